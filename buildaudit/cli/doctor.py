@@ -15,7 +15,8 @@ def command(file: str | None, output_format: str) -> int:
 
     Changes nothing. Given FILE, also says whether it holds machine code for this GPU.
     """
-    from buildaudit.verify import doctor, machine
+    from buildaudit.profilers import machine
+    from buildaudit.verify import doctor
     from buildaudit.verify.target import read_file
 
     artifacts = read_file(file) if file is not None else ()

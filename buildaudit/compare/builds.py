@@ -77,8 +77,8 @@ def _commands(first: str, second: str) -> Aspect | None:
     """A release build seldom records its flags in its binaries, but its directory has them."""
     if not os.path.isdir(first) or not os.path.isdir(second):
         return None
+    from buildaudit.frontends.build_dir.build_directory import is_build_directory
     from buildaudit.frontends.projects import read_project
-    from buildaudit.frontends.records.build_directory import is_build_directory
 
     if not all(map(is_build_directory, (first, second))):
         return None

@@ -82,7 +82,7 @@ def effective_commands(build: PlannedBuild) -> list[tuple[Command, list[Word]]]:
             flags = [o.word._replace(text=o.spelling) for o in options if o.meaning not in _FILES]
         elif isinstance(step, FileChange) and (step.strips or step.saves_debug_info):
             flags = [step.strips.word._replace(text=step.strips.spelling)] if step.strips else []
-        elif isinstance(step, Profiling) or (isinstance(step, Opaque) and step.gap):
+        elif isinstance(step, Profiling) or (isinstance(step, Opaque) and step.unknown):
             flags = []
         else:
             continue

@@ -59,7 +59,7 @@ def blame(option: Option, command: Command, effect: str, notes: tuple[str, ...] 
     word = option.word
     subject = f"`{option.spelling}`" + (f", from {word.via}," if word.via else "")
     return Cause(
-        word.origin or command.flags_home or command.location,
+        word.origin or command.fix_location or command.location,
         f"{subject} {effect}",
         (command.target,),
         option.spelling,

@@ -102,12 +102,12 @@ def _differences(
 def _doubt(found: list[_Difference], step: Compilation, other: Compilation) -> Unknown | None:
     """Unknown text hides drift or fakes it only if the two builds do not share it."""
     gaps = [
-        {option.word.unknown for option in each.options.host if option.meaning == "gap"}
+        {option.word.unknown for option in each.options.host if option.meaning == "unknown-text"}
         for each in (step, other)
     ]
     words = [option.word for difference in found for option in difference if option]
-    doubts = [*(gaps[0] ^ gaps[1]), *(word.unknown or word.doubt for word in words)]
-    return min(filter(None, (*doubts, step.command.doubt)), default=None, key=repr)
+    doubts = [*(gaps[0] ^ gaps[1]), *(word.unknown or word.unresolved_condition for word in words)]
+    return min(filter(None, (*doubts, step.command.unresolved_condition)), default=None, key=repr)
 
 
 def _cause(

@@ -87,8 +87,8 @@ def no_build_id(build: PlannedBuild, context: Context) -> Verdicts:
 def instrumented(build: PlannedBuild, context: Context) -> Verdicts:
     for step in build.compilations:
         for option in step.host.instrumentation if step.host else ():
-            doubt = option.word.doubt or step.command.doubt
-            yield doubt or blame(option, step.command, "instruments the code")
+            unresolved = option.word.unresolved_condition or step.command.unresolved_condition
+            yield unresolved or blame(option, step.command, "instruments the code")
 
 
 def missing_arch(build: PlannedBuild, context: Context) -> Verdicts:
@@ -112,17 +112,22 @@ def lacks_arch(codes: list[GpuCode], gpu: str) -> tuple[str, Severity] | None:
 
 def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> Verdicts:
     command = step.command
-    home = command.flags_home or command.location
+    home = command.fix_location or command.location
     codes = built_for(step.options.device)
     if any(code.arch in ("all", "all-major") for code in codes):
         return
     lack = lacks_arch([code for code in codes if is_named(code)], gpu)
     if not lack:
         return
-    doubts = [option.word.unknown or option.word.doubt for option in codes.values()]
-    doubts += [option.word.unknown for option in step.options.device if option.meaning == "gap"]
-    if doubt := next(filter(None, (*doubts, *build.build.blind_spots, command.doubt)), None):
-        yield doubt
+    doubts = [option.word.unknown or option.word.unresolved_condition for option in codes.values()]
+    doubts += [
+        option.word.unknown for option in step.options.device if option.meaning == "unknown-text"
+    ]
+    if unresolved := next(
+        filter(None, (*doubts, *build.build.unknown_flag_sources, command.unresolved_condition)),
+        None,
+    ):
+        yield unresolved
     elif unnamed := [option for code, option in codes.items() if not is_named(code)]:
         reason = f"`{unnamed[0].spelling}` depends on the machine that builds"
         yield Unknown(unnamed[0].place or home, reason)
@@ -142,13 +147,13 @@ def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str
         if fact is None or fact.holds:
             continue
         command = step.command
-        blind_spot = None if fact.option else next(iter(build.build.blind_spots), None)
-        if gap := fact.gap or command.doubt or blind_spot:
+        blind_spot = None if fact.option else next(iter(build.build.unknown_flag_sources), None)
+        if gap := fact.unknown or command.unresolved_condition or blind_spot:
             yield gap
         elif fact.option:
             yield blame(fact.option, command, effect, _overriding(fact))
         else:
-            home = command.flags_home or command.location
+            home = command.fix_location or command.location
             yield Cause(home, if_missing, (command.target,), command=command, lacking=step)
 
 

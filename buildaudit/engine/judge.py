@@ -136,11 +136,11 @@ class Judge:
 
 def _gaps(build: PlannedBuild) -> Iterable[Unknown]:
     """Unknown text could hold a -G or a -s, even where it holds no finding back."""
-    yield from build.build.blind_spots
+    yield from build.build.unknown_flag_sources
     for step in build.steps:
-        if isinstance(step, Opaque) and step.gap:
-            yield step.gap
+        if isinstance(step, Opaque) and step.unknown:
+            yield step.unknown
     for step in build.compilations:
         for option in step.options.driver:
-            if option.meaning == "gap" and option.word.unknown:
+            if option.meaning == "unknown-text" and option.word.unknown:
                 yield option.word.unknown

@@ -23,9 +23,11 @@ def lost_flag(build: PlannedBuild, context: Context) -> Verdicts:
         lacking = [
             step
             for step in build.compilations
-            if (fact := fact_of(step)) and fact.holds is False and not step.command.doubt
+            if (fact := fact_of(step))
+            and fact.holds is False
+            and not step.command.unresolved_condition
         ]
-        if lacking and not build.build.blind_spots:
+        if lacking and not build.build.unknown_flag_sources:
             causes = _dropped(build, meaning, lacking) or _misdirected(build, meaning, lacking)
             yield from (cause._replace(beside=rule) for cause in causes)
 
@@ -35,7 +37,7 @@ def _dropped(build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]) 
     return [
         _cause(lost.word, flag, lost.how, step)
         for lost in build.build.lost
-        if lost.word.origin and not lost.word.doubt
+        if lost.word.origin and not lost.word.unresolved_condition
         if (flag := profiling_flags(lost.word.text).get(meaning))
         for step in lacking
         if lost.language in (None, step.language)
@@ -74,7 +76,10 @@ def _written(step: Compilation, meaning: Meaning) -> Word | None:
     """The flag of this kind that the project itself surely gives `step`."""
     options = step.options.device if meaning == "lineinfo" else step.options.host
     words = (option.word for option in options if option.meaning == meaning)
-    return next((word for word in words if word.origin and not word.via and not word.doubt), None)
+    return next(
+        (word for word in words if word.origin and not word.via and not word.unresolved_condition),
+        None,
+    )
 
 
 def _reaches_only(language: str | None, step: Compilation) -> str:

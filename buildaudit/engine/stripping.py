@@ -22,7 +22,11 @@ def stripped(build: PlannedBuild, context: Context) -> Verdicts:
     for step in build.compilations:
         fact = step.link.keeps_symbols if step.link else None
         if fact and fact.option and not fact.holds:
-            yield fact.gap or step.command.doubt or _blame(fact.option, step.command)
+            yield (
+                fact.unknown
+                or step.command.unresolved_condition
+                or _blame(fact.option, step.command)
+            )
     changes = [step for step in build.steps if isinstance(step, FileChange)]
     if any(change.strips for change in changes):
         yield from _lost_after_linking(build, changes)
@@ -45,8 +49,12 @@ def _lost_after_linking(build: PlannedBuild, changes: list[FileChange]) -> Verdi
     for change, option, origin in strips:
         command = change.command
         if not _is_saved(origin, saved):
-            doubt = option.word.doubt or command.doubt or _may_be_saved(build, change, changes)
-            yield doubt or _blame(option, command)
+            unresolved = (
+                option.word.unresolved_condition
+                or command.unresolved_condition
+                or _may_be_saved(build, change, changes)
+            )
+            yield unresolved or _blame(option, command)
 
 
 def _is_saved(path: str, saved: set[str]) -> bool:

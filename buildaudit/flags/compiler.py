@@ -50,7 +50,7 @@ def read_compilation(family: Family, launched: Launched, command: Command) -> Co
     """None if the command builds nothing: `gcc -E`, `nvcc --version`."""
     options = route(family, launched.arguments, command)
     meanings = {option.meaning for option in options.driver}
-    if "no-output" in meanings or not meanings & {"input", "gap"}:
+    if "no-output" in meanings or not meanings & {"input", "unknown-text"}:
         return None
     compile_only = bool(meanings & {"no-link", "device-only"})
     sources = _sources(family, options.driver, command, compile_only)
@@ -129,7 +129,7 @@ def _host_code(family: Family, options: Routed, launched: Launched) -> HostCode:
     ):
         by_default = YES
     elif optimized.holds is None:
-        by_default = Fact(None, gap=optimized.gap)
+        by_default = Fact(None, unknown=optimized.unknown)
     else:
         by_default = NO if optimized.holds else YES
     return HostCode(

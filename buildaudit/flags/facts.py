@@ -12,7 +12,7 @@ class Fact(NamedTuple):
 
     holds: bool | None  # None: it depends on `gap`
     option: Option | None = None  # the flag that decides it; None for the tool's default
-    gap: Unknown | None = None
+    unknown: Unknown | None = None
     overrides: Option | None = None  # an earlier flag that said the opposite
 
 
@@ -34,18 +34,18 @@ def decide(
     """
     fact = default
     for option in options:
-        if option.meaning == "gap":
+        if option.meaning == "unknown-text":
             if gaps_may_help and fact.holds is False:
-                fact = Fact(None, gap=option.word.unknown)
+                fact = Fact(None, unknown=option.word.unknown)
             continue
         view = vote(option)
         if view is None:
             continue
-        if not option.word.doubt:
+        if not option.word.unresolved_condition:
             earlier = fact.option if fact.holds is (not view) else fact.overrides
             fact = Fact(view, option, overrides=earlier)
         elif view != fact.holds:
-            fact = Fact(None, option, option.word.doubt)
+            fact = Fact(None, option, option.word.unresolved_condition)
     return fact
 
 

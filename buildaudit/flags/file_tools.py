@@ -85,7 +85,8 @@ def read_cmake(launched: Launched, command: Command) -> list[FileChange]:
 def _options(launched: Launched, command: Command, table: Table) -> list[Option]:
     options = Tokenizer(command.directory, command.location).options(launched.arguments, table)
     return [
-        o._replace(meaning="input", value=o.spelling) if o.meaning == "gap" else o for o in options
+        o._replace(meaning="input", value=o.spelling) if o.meaning == "unknown-text" else o
+        for o in options
     ]
 
 

@@ -66,12 +66,12 @@ def _wrapped(launched: Launched, command: Command) -> Launched:
 
 
 def _msvc(command: Command) -> Unknown:
-    return Unknown(command.flags_home or command.location, "MSVC commands are not audited", False)
+    return Unknown(command.fix_location or command.location, "MSVC commands are not audited", False)
 
 
 def _unaudited(launched: Launched, command: Command) -> Unknown | None:
     name = base_name(launched.word.text)
-    place = command.flags_home or command.location
+    place = command.fix_location or command.location
     if "msvc" in (launched.program, command.family):
         return _msvc(command)
     if launched.program == "other-compiler":

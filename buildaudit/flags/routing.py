@@ -52,15 +52,15 @@ def _route_nvcc(options: list[Option], tokenizer: Tokenizer) -> Routed:
     forwarded = [
         option
         for option in options
-        if option.meaning in ("to-host", "unlisted", "gap") or _is_host_level(option)
+        if option.meaning in ("to-host", "unlisted", "unknown-text") or _is_host_level(option)
     ]
     host = _forward(forwarded, _nvcc_list, GCC, tokenizer)
     # nvcc puts its own options after the forwarded ones, and passes no -O0 at all.
     levels = [o for o in options if o.meaning == "optimize" and not _is_host_level(o)]
-    if levels and levels[-1].value == "0" and not levels[-1].word.doubt:
+    if levels and levels[-1].value == "0" and not levels[-1].word.unresolved_condition:
         host.insert(0, levels[-1])
     else:
-        host += [o for o in options if o in levels or (levels and o.meaning == "gap")]
+        host += [o for o in options if o in levels or (levels and o.meaning == "unknown-text")]
     host += [o for o in options if o.meaning in ("debug-info", "instrument", "define", "undefine")]
     ptxas = _forward([o for o in options if o.meaning == "to-ptxas"], _nvcc_list, PTXAS, tokenizer)
     to_linker = [option for option in options if option.meaning == "to-linker"]
@@ -74,7 +74,7 @@ def _is_host_level(option: Option) -> bool:
 
 
 def _linker_options(options: list[Option], tokenizer: Tokenizer) -> list[Option]:
-    passed = [option for option in options if option.meaning in ("to-linker", "gap")]
+    passed = [option for option in options if option.meaning in ("to-linker", "unknown-text")]
     stripping = [option for option in options if option.meaning == "strip-all"]
     return stripping + _forward(passed, _commas, LINKER, tokenizer)
 

@@ -60,7 +60,7 @@ class Opaque(NamedTuple):
 
     command: Command
     files: tuple[str, ...]
-    gap: Unknown | None = None  # set if it seems to compile something
+    unknown: Unknown | None = None  # set if it seems to compile something
 
 
 Step = Compilation | FileChange | Profiling | Opaque

@@ -4,7 +4,7 @@ from typing import Literal
 
 Meaning = Literal[
     "input",  # not an option: a file
-    "gap",  # unknown text that could hold any flag
+    "unknown-text",  # unknown text that could hold any flag
     "unlisted",  # an option that the table does not know
     "ignored",
     "output",

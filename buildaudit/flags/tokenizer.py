@@ -48,7 +48,7 @@ class Tokenizer:
             word = pending.pop()
             text = word.text
             if word.unknown and word.unknown.could_supply_flags:
-                options.append(Option("gap", "", text, word))
+                options.append(Option("unknown-text", "", text, word))
                 if not text.startswith(("-D", "-o")):
                     continue
             if text[:1] == "@" and table.at_files:
@@ -63,7 +63,11 @@ class Tokenizer:
                     if not pending:
                         break
                     holder = pending.pop()
-                    holder = holder._replace(doubt=word.doubt) if word.doubt else holder
+                    holder = (
+                        holder._replace(unresolved_condition=word.unresolved_condition)
+                        if word.unresolved_condition
+                        else holder
+                    )
                     value, spelling = holder.text, f"{spelling} {holder.text}"
                 if meaning == "options-file":
                     for name in reversed(value.split(",")):

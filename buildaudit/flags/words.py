@@ -19,7 +19,9 @@ def join_pieces(pieces: list[Word]) -> Word:
     return first._replace(
         text="".join(piece.text for piece in pieces),
         unknown=max(gaps, key=lambda gap: gap.could_supply_flags, default=None),
-        doubt=next((piece.doubt for piece in pieces if piece.doubt), None),
+        unresolved_condition=next(
+            (piece.unresolved_condition for piece in pieces if piece.unresolved_condition), None
+        ),
     )
 
 

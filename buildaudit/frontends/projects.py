@@ -11,7 +11,7 @@ from typing import Literal
 from buildaudit import parallel
 from buildaudit.errors import BuildauditError, InputError, UsageError
 from buildaudit.files import read_text
-from buildaudit.frontends import generated
+from buildaudit.frontends.generated import builds as generated
 from buildaudit.model.build import Project, Request
 
 Kind = Literal["cmake", "make", "database", "build-directory", "packaging"]
@@ -57,11 +57,11 @@ def read_project(path: str, request: Request) -> Project:
         case "make":
             from buildaudit.frontends.make.project import read_project as read
         case "database":
-            from buildaudit.frontends.records.database import read_compile_database as read
+            from buildaudit.frontends.build_dir.database import read_compile_database as read
         case "build-directory":
-            from buildaudit.frontends.records.build_directory import read_build_directory as read
+            from buildaudit.frontends.build_dir.build_directory import read_build_directory as read
         case "packaging":
-            from buildaudit.frontends.packaging import read_packaging as read
+            from buildaudit.frontends.packaging.project import read_packaging as read
         case None:
             raise InputError(path, "not a build file, a compile database or a built file")
     return generated.apply(read(path, request), request)
@@ -111,7 +111,7 @@ def read_projects(
         if project.covered and not request.every_build:
             request = request._replace(audited={**request.audited, path: project.covered})
         if project.system != "packaging":
-            reached |= project.files | project.claimed
+            reached |= project.files | project.referenced_files
     return projects, errors
 
 

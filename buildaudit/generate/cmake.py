@@ -11,7 +11,7 @@ from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.frontends.cmake.presets import Preset, read_presets
 from buildaudit.frontends.cmake.project import configure, read_project
 from buildaudit.frontends.cmake.survey import is_debug
-from buildaudit.frontends.generated import CMAKE_FILE, DIRECTORY
+from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 from buildaudit.generate import release, release_preset, scripts, wheel
 from buildaudit.generate.draft import Draft, ProfilingBuild
 from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_ours

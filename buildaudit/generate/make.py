@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
-from buildaudit.frontends.generated import (
+from buildaudit.frontends.generated.builds import (
     DIRECTORY,
     MAKE_FILE,
     MAKE_SCRIPT,

@@ -7,7 +7,7 @@ import re
 from buildaudit import tools
 from buildaudit.errors import InputError, ToolError, UsageError
 from buildaudit.files import read_text, shown_path
-from buildaudit.frontends.generated import CMAKE_FILE, LAUNCHER, MAKE_FILE
+from buildaudit.frontends.generated.builds import CMAKE_FILE, LAUNCHER, MAKE_FILE
 from buildaudit.frontends.make.project import read_project as read_make
 from buildaudit.frontends.projects import MAKEFILE_NAMES, PRESET_FILES, kind_of
 from buildaudit.generate import cmake, guide, make, scripts

@@ -12,7 +12,7 @@ from buildaudit.flags.interpret import interpret
 from buildaudit.flags.programs import find_program
 from buildaudit.flags.steps import Compilation, Step
 from buildaudit.flags.tokenizer import Option
-from buildaudit.frontends.generated import DIRECTORY, LAUNCHER, TOOLS_DIRECTORY
+from buildaudit.frontends.generated.builds import DIRECTORY, LAUNCHER, TOOLS_DIRECTORY
 from buildaudit.generate.draft import Draft
 from buildaudit.model.build import Build, Project
 
@@ -83,7 +83,7 @@ def note_faults(draft: Draft, build: Build | None, project: Project, switch_pref
 def build_file_texts(project: Project) -> dict[str, str]:
     """The text of each of the project's own build files."""
     texts = {}
-    for path in sorted({project.root, *project.files, *project.claimed}):
+    for path in sorted({project.root, *project.files, *project.referenced_files}):
         if os.path.basename(os.path.dirname(path)) != DIRECTORY:
             with contextlib.suppress(InputError):  # one that only another configuration reads
                 texts[path] = read_text(path)

@@ -8,7 +8,7 @@ from buildaudit.errors import InputError, UsageError
 from buildaudit.files import read_text
 from buildaudit.frontends.cmake.presets import Preset, preset_files
 from buildaudit.frontends.cmake.survey import is_debug
-from buildaudit.frontends.generated import CMAKE_FILE, DIRECTORY
+from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 from buildaudit.generate.presets_file import BUILD, Fields, parse
 from buildaudit.model.build import Project
 from buildaudit.wording import suggestion

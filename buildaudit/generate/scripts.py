@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from importlib import resources
 
-from buildaudit.frontends.generated import DIRECTORY
+from buildaudit.frontends.generated.builds import DIRECTORY
 from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.generate.stamp import Stamp, may_replace
 

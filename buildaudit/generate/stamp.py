@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.frontends.generated import FORMAT, STAMP, require_known_format
+from buildaudit.frontends.generated.builds import FORMAT, STAMP, require_known_format
 from buildaudit.generate.draft import Draft
 
 

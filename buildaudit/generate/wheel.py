@@ -3,7 +3,7 @@
 import os
 
 from buildaudit.files import read_text
-from buildaudit.frontends.generated import CMAKE_FILE, DIRECTORY
+from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 
 
 def command(directory: str, build_directory: str) -> str:

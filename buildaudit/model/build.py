@@ -20,7 +20,9 @@ class Word(NamedTuple):
     condition: str = ""  # the guards around that line, as written: "if(WITH_DEBUG)"
     via: str = ""  # who adds it, where `origin` does not spell it: "pybind11_add_module"
     unknown: Unknown | None = None  # the text is, or holds, a placeholder for something unknown
-    doubt: Unknown | None = None  # the word is there only if an undecidable condition holds
+    unresolved_condition: Unknown | None = (
+        None  # the word is there only if an undecidable condition holds
+    )
 
 
 class Command(NamedTuple):
@@ -33,13 +35,13 @@ class Command(NamedTuple):
     directory: str  # absolute working directory
     location: Location  # the recipe line, add_executable() call or database entry
     target: str  # the name a user knows it by
-    flags_home: Location | None = None  # where a missing flag belongs, if not at `location`
+    fix_location: Location | None = None  # where a missing flag belongs, if not at `location`
     language: Language | None = None  # set where file names and words[0] do not tell
     family: Family | None = None  # likewise
     prepend_flags: tuple[Word, ...] = ()  # NVCC_PREPEND_FLAGS, split into words
     append_flags: tuple[Word, ...] = ()  # NVCC_APPEND_FLAGS, likewise
     installs: bool = False  # part of an install step, so it acts on a copy
-    doubt: Unknown | None = None  # it runs only if an undecidable condition holds
+    unresolved_condition: Unknown | None = None  # it runs only if an undecidable condition holds
 
 
 class LostFlag(NamedTuple):
@@ -63,7 +65,7 @@ class Build(NamedTuple):
     inherits: str = ""  # the name of the build that it is derived from
     lost: tuple[LostFlag, ...] = ()
     # Gaps that could add flags to any command, such as an include that is absent.
-    blind_spots: tuple[Unknown, ...] = ()
+    unknown_flag_sources: tuple[Unknown, ...] = ()
 
 
 class Switch(NamedTuple):
@@ -85,7 +87,7 @@ class Project(NamedTuple):
     assumptions: tuple[str, ...] = ()
     switches: tuple[Switch, ...] = ()
     files: frozenset[str] = frozenset()  # build files that were read
-    claimed: frozenset[str] = frozenset()  # others it reaches under some option: not roots
+    referenced_files: frozenset[str] = frozenset()  # others it reaches under some option: not roots
     covered: frozenset[str] = frozenset()  # Make targets that were walked; "" is the default goal
 
 

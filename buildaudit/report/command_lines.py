@@ -50,7 +50,9 @@ def _command_json(command: Command, flags: Sequence[Word]) -> dict[str, object]:
                 "line": word.origin.line if word.origin else None,
                 "via": word.via,
                 "condition": word.condition,
-                "unknown": gap.reason if (gap := word.unknown or word.doubt) else None,
+                "unknown": gap.reason
+                if (gap := word.unknown or word.unresolved_condition)
+                else None,
             }
             for word in flags
         ],
@@ -82,6 +84,6 @@ def _source(word: Word) -> str:
     parts = [shown_place(word.origin) if word.origin else "", word.via]
     if word.condition:
         parts.append(f"under {word.condition}")
-    if gap := word.unknown or word.doubt:
+    if gap := word.unknown or word.unresolved_condition:
         parts.append(f"unknown: {gap.reason}")
     return ", ".join(filter(None, parts)) or "a default"

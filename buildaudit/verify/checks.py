@@ -8,7 +8,8 @@ from functools import partial
 from buildaudit.binary.mapping import map_file
 from buildaudit.errors import ToolError, UsageError
 from buildaudit.model.verify import TOOLS, Check, Request
-from buildaudit.verify import cupti, gdb, ncu, perf, workload
+from buildaudit.profilers import workload
+from buildaudit.verify import cupti, gdb, ncu, perf
 from buildaudit.verify.results import NotTested
 from buildaudit.verify.target import Target
 

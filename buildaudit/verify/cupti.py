@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from buildaudit import tools
 from buildaudit.binary.device.names import demangle, is_runtime
 from buildaudit.model.verify import Check, Function, Problem, Request
-from buildaudit.verify import explain, locate, workload
+from buildaudit.profilers import explain, locate, workload
 from buildaudit.verify.results import (
     NotTested,
     Place,
@@ -29,7 +29,7 @@ MAX_CUBIN_BYTES = 64 << 20  # of the cubins with line info, and again of those w
 OFFSETS_PER_KERNEL = 16
 
 _INSTRUCTION_BYTES = 16
-_CHILD = os.path.join(os.path.dirname(__file__), "cupti_child.py")
+_CHILD = os.path.join(os.path.dirname(locate.__file__), "cupti_child.py")
 
 _Answer = dict[str, list[Place | None]] | str  # see cupti_child
 

@@ -6,8 +6,8 @@ from buildaudit.files import shown_path
 from buildaudit.flags.arch import GpuCode, describe, support
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.verify import Diagnosis, Problem
-from buildaudit.verify import explain
-from buildaudit.verify.machine import Gpu, Machine
+from buildaudit.profilers import explain
+from buildaudit.profilers.machine import Gpu, Machine
 from buildaudit.wording import listed
 
 _MISSING = {

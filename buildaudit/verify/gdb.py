@@ -9,7 +9,7 @@ from typing import NamedTuple
 from buildaudit import tools
 from buildaudit.binary.elf.verdicts import LINES_COVER
 from buildaudit.model.verify import Check, Request
-from buildaudit.verify import explain, locate, workload
+from buildaudit.profilers import explain, locate, workload
 from buildaudit.verify.results import (
     NotTested,
     Place,

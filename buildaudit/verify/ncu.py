@@ -8,7 +8,7 @@ from buildaudit import tools
 from buildaudit.binary.device.names import demangle, is_runtime, is_written_in_source, stable_symbol
 from buildaudit.errors import InputError
 from buildaudit.model.verify import Check, Ending, Request
-from buildaudit.verify import explain, locate, ncu_report, workload
+from buildaudit.profilers import explain, locate, ncu_report, workload
 from buildaudit.verify.results import (
     NotTested,
     missing_sources,

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from buildaudit.model.verify import Check, Function, Problem, Request
-from buildaudit.verify import explain, locate, stacks, workload
-from buildaudit.verify.perf_record import CALLERS, STACKS, Perf
-from buildaudit.verify.perf_script import Frame, Sample, Script
+from buildaudit.profilers import explain, locate, workload
+from buildaudit.profilers.perf_record import CALLERS, STACKS, Perf
+from buildaudit.profilers.perf_script import Frame, Sample, Script
+from buildaudit.verify import stacks
 from buildaudit.verify.results import (
     TOLERATED_SHARE,
     NotTested,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.errors import InputError
-from buildaudit.verify.perf_script import UNKNOWN, Frame
+from buildaudit.profilers.perf_script import UNKNOWN, Frame
 from buildaudit.verify.target import Target
 
 Stack = tuple[Frame, ...]

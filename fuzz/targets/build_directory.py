@@ -4,7 +4,7 @@ import pathlib
 import re
 import tempfile
 
-from buildaudit.frontends.records.build_directory import read_build_directory
+from buildaudit.frontends.build_dir.build_directory import read_build_directory
 from buildaudit.model.build import Request
 
 _FILES = {

@@ -4,7 +4,7 @@ import json
 import pathlib
 import tempfile
 
-from buildaudit.frontends.records.database import read_compile_database
+from buildaudit.frontends.build_dir.database import read_compile_database
 from buildaudit.model.build import Request
 
 

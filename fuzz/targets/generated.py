@@ -3,7 +3,7 @@
 import json
 
 from buildaudit.files import decode
-from buildaudit.frontends.launcher import Launcher
+from buildaudit.frontends.generated.launcher import Launcher
 from buildaudit.generate import json_text, presets_file, scripts
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Location

@@ -3,9 +3,9 @@
 import pathlib
 import tempfile
 
-from buildaudit.frontends.records.ninja import Manifest
-from buildaudit.frontends.records.ninja_steps import default_steps
-from buildaudit.frontends.records.recorder import Recorder
+from buildaudit.frontends.build_dir.ninja import Manifest
+from buildaudit.frontends.build_dir.ninja_steps import default_steps
+from buildaudit.frontends.build_dir.recorder import Recorder
 
 _RULES = b"""
 rule C_COMPILER__a.2bb_Release

@@ -3,7 +3,7 @@
 import pathlib
 import tempfile
 
-from buildaudit.frontends.packaging import read_packaging
+from buildaudit.frontends.packaging.project import read_packaging
 from buildaudit.model.build import Request
 
 _NAMES = ("pyproject.toml", "Cargo.toml", "setup.py")

@@ -3,8 +3,9 @@
 import contextlib
 import os
 
-from buildaudit.verify import ncu, ncu_report
-from buildaudit.verify.perf_script import Script
+from buildaudit.profilers import ncu_report
+from buildaudit.profilers.perf_script import Script
+from buildaudit.verify import ncu
 from buildaudit.verify.results import NotTested
 
 

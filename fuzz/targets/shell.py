@@ -27,7 +27,9 @@ def run(data):
     # `~` switches between plain, unknown and doubtful text. No path leads to a real file.
     text = data.decode("latin-1").replace("..", "_").replace("/", ",")
     pieces = [
-        (Word(part, PLACE), placeholder(GAP), Word(part, PLACE, doubt=GAP))[index % 3]
+        (Word(part, PLACE), placeholder(GAP), Word(part, PLACE, unresolved_condition=GAP))[
+            index % 3
+        ]
         for index, part in enumerate(text.split("~"))
     ]
     read_script(pieces, "/nonexistent", PLACE, "app", {"A": "-g"})

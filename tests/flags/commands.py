@@ -13,7 +13,11 @@ def words(text):
     def marked(word):
         if word.text == "?":
             return word._replace(unknown=GAP)
-        return word._replace(text=word.text[1:], doubt=GAP) if word.text[:1] == "?" else word
+        return (
+            word._replace(text=word.text[1:], unresolved_condition=GAP)
+            if word.text[:1] == "?"
+            else word
+        )
 
     return tuple(map(marked, split_word(Word(text, PLACE))))
 

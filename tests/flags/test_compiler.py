@@ -74,7 +74,7 @@ def test_what_a_command_builds(line, language, parts):
 )
 def test_unknown_text_makes_an_answer_unknown_only_if_it_could_change_it(flags, optimized):
     fact = step(f"gcc {flags} -c a.c").host.optimized
-    assert (fact.holds, fact.gap) == (optimized, GAP if optimized is None else None)
+    assert (fact.holds, fact.unknown) == (optimized, GAP if optimized is None else None)
 
 
 def test_unknown_text_does_not_excuse_a_flag_that_is_there():
@@ -98,7 +98,7 @@ def test_a_wrapper_script_may_add_flags():
 def test_other_compilers_are_said_not_to_be_audited(line, words_of_reason):
     opaque = step(line)
     assert isinstance(opaque, Opaque)
-    assert words_of_reason in opaque.gap.reason
+    assert words_of_reason in opaque.unknown.reason
 
 
 def test_the_environment_goes_before_and_after_the_arguments_of_nvcc_alone():

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from buildaudit.model.verify import Problem
-from buildaudit.verify import locate
-from buildaudit.verify.perf_record import Perf
+from buildaudit.profilers import locate
+from buildaudit.profilers.perf_record import Perf
 from tests.support import need, run, unavailable
 from tests.verify.programs import KERNEL, MAIN, PROFILING, SPIN, compile_in, split
 

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from buildaudit.model.verify import Request
-from buildaudit.verify import checks, locate
+from buildaudit.profilers import locate
+from buildaudit.verify import checks
 from buildaudit.verify import cupti as cupti_check
 from tests.support import run
 from tests.verify.programs import KERNEL, compile_in, one

@@ -7,10 +7,10 @@ import pytest
 
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.device import Image
-from buildaudit.verify import explain
+from buildaudit.profilers import explain
+from buildaudit.profilers.machine import Kernel, Machine, Program, read_gpus, read_kernel
+from buildaudit.profilers.perf_record import Recorder
 from buildaudit.verify.doctor import diagnose
-from buildaudit.verify.machine import Kernel, Machine, Program, read_gpus, read_kernel
-from buildaudit.verify.perf_record import Recorder
 from tests.support import buildaudit, need, run, write_tree
 from tests.verify.programs import compile_in, one
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from buildaudit.verify import locate, machine
+from buildaudit.profilers import locate, machine
 from tests.support import SAMPLES, buildaudit, check, rules_in, run
 from tests.verify.programs import FIXTURES, hottest, one, split
 

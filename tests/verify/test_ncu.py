@@ -7,7 +7,8 @@ import pytest
 
 from buildaudit import tools
 from buildaudit.model.verify import Request
-from buildaudit.verify import explain, ncu, ncu_report
+from buildaudit.profilers import explain, ncu_report
+from buildaudit.verify import ncu
 from buildaudit.verify.results import NotTested
 from tests.support import buildaudit
 from tests.verify.programs import FIXTURES, compile_in, one

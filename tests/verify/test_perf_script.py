@@ -1,6 +1,6 @@
 import pytest
 
-from buildaudit.verify.perf_script import Frame, Script
+from buildaudit.profilers.perf_script import Frame, Script
 
 MAPPING = (
     " 7 1.5: PERF_RECORD_MMAP2 7/7: [0x55da33237000(0x1000) @ 0x1000 fe:00 53 17]: r-xp /a (b)/app"

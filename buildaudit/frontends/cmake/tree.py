@@ -75,7 +75,7 @@ class Target:
         self.location = location
         self.imported = False
         self.omits_default_standard = False
-        self.doubt: Unknown | None = None
+        self.unresolved_condition: Unknown | None = None
         self.properties: Properties = {}
         self.before_link: list[CustomCommand] = []
         self.after_link: list[CustomCommand] = []  # for a custom target, its own commands too

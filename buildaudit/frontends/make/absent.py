@@ -26,7 +26,7 @@ def note_absent_include(makefile: Makefile, name: str, location: Location, optio
     why = "is made by the build" if generated else "is not in the project"
     gap = Unknown(location, f"the included `{outside.tree.shown(name)}` {why}")
     if not optional or "conf" in base or "flag" in base:
-        makefile.blind_spots.append(gap)
+        makefile.unknown_flag_sources.append(gap)
     else:
         makefile.notes.append(gap._replace(could_supply_flags=False))
 

@@ -67,9 +67,11 @@ class Assigner:
                 exported="export" in assignment.modifiers,
             )
         if operator == "?=" and visible:
-            if not visible.doubt:
+            if not visible.unresolved_condition:
                 return
-            new = merged_variable(visible.doubt, visible, new)._replace(doubt=None)
+            new = merged_variable(visible.unresolved_condition, visible, new)._replace(
+                unresolved_condition=None
+            )
         elif old and RANK[old.origin] > RANK[origin]:
             if table is None:
                 self._drop(value, f"`{name}` is overridden, so this line has no effect", old.home)
@@ -87,7 +89,7 @@ class Assigner:
     def _appended(self, old: Variable, new: Variable) -> Variable:
         addition = new.body if old.recursive else tuple(self._expander.expand(new.body))
         self._expander.budget.spend(len(old.body) // 256)
-        if not addition and not old.doubt and old.origin != new.origin:
+        if not addition and not old.unresolved_condition and old.origin != new.origin:
             return old  # make leaves even its origin
         keeps_home = old.origin == new.origin and old.home and (new.guarded or not old.guarded)
         return (old if keeps_home else new)._replace(
@@ -95,7 +97,7 @@ class Assigner:
             recursive=old.recursive,
             appends=old.appends,
             fallback=old.fallback,
-            doubt=None,
+            unresolved_condition=None,
         )
 
     def _note_overwriting(self, name: str, old: Variable, new: Variable, guard: str) -> None:

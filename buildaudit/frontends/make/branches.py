@@ -37,7 +37,7 @@ class Branches:
     def __init__(self, expander: Expander, outer_doubt: Unknown | None) -> None:
         self._expander = expander
         self._frames: list[_Frame] = []
-        self.doubt = self._outer_doubt = outer_doubt
+        self.unresolved_condition = self._outer_doubt = outer_doubt
         self.guard = ""
         self.skipped: Arm | None = None  # the outermost arm that is not being read
 
@@ -118,7 +118,7 @@ class Branches:
         self._expander.budget.spend(len(frames))
         self.skipped = next((frame.arm for frame in frames if not frame.reading), None)
         doubts = (frame.holds for frame in frames if isinstance(frame.holds, Unknown))
-        self.doubt = next(doubts, self._outer_doubt)
+        self.unresolved_condition = next(doubts, self._outer_doubt)
         self.guard = ""
         if frames:
             outer, (conditional, _, is_else) = frames[-1].outer_guard, frames[-1].arm

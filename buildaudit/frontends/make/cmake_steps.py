@@ -18,7 +18,7 @@ _OTHER_MODES = ("-E", "-P", "--version", "--help")
 
 class Built(NamedTuple):
     commands: tuple[Command, ...] = ()
-    blind_spots: tuple[Unknown, ...] = ()
+    unknown_flag_sources: tuple[Unknown, ...] = ()
     notes: tuple[Unknown, ...] = ()
 
 
@@ -27,7 +27,7 @@ class _Configuration(NamedTuple):
     binary_directory: str
     defines: tuple[tuple[str, str], ...]
     preset: str | None
-    gap: Unknown | None  # an argument that is not known
+    unknown: Unknown | None  # an argument that is not known
 
 
 Configured = dict[_Configuration, Build | Unknown]  # shared by a project's goals
@@ -97,11 +97,11 @@ class CMakeSteps:
         installs = any(goal.startswith("install") for goal in goals)
         commands = tuple(each for each in build.commands if installs or not each.installs)
         gaps = (
-            (configuration.gap,)
-            if configuration.gap and configuration.gap.could_supply_flags
+            (configuration.unknown,)
+            if configuration.unknown and configuration.unknown.could_supply_flags
             else ()
         )
-        return Built(commands, build.blind_spots + gaps)
+        return Built(commands, build.unknown_flag_sources + gaps)
 
     def _evaluate(self, configuration: _Configuration, command: Command) -> Build | Unknown:
         from buildaudit.frontends.cmake.project import configure

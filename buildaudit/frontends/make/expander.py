@@ -22,9 +22,9 @@ from buildaudit.frontends.shell.text import (
     SPACE,
     Text,
     cut,
-    doubted,
     either,
     is_filled,
+    mark_conditional,
     plain,
     retext,
     trimmed,
@@ -145,7 +145,9 @@ class Expander:
         gap = uncertainty(name)
         if not gap:
             return self.expand((Reference(plain(name), at),))
-        shaky = [index for index, piece in enumerate(name) if piece.unknown or piece.doubt]
+        shaky = [
+            index for index, piece in enumerate(name) if piece.unknown or piece.unresolved_condition
+        ]
         prefix, suffix = plain(name[: shaky[0]]), plain(name[shaky[-1] + 1 :])
         self.budget.spend(len(self.globals) // 4)
         names = [
@@ -160,14 +162,14 @@ class Expander:
                 value = either(gap, self.expand((Reference(each, at),)), value)
         return value
 
-    def _either(self, doubt: Unknown, first: Expression, second: Expression) -> Text:
+    def _either(self, unresolved: Unknown, first: Expression, second: Expression) -> Text:
         """An arm that ends in $(error) is not the one taken."""
         try:
             one = self.expand(first)
         except STOPS:
             return self.expand(second)
         try:
-            return either(doubt, one, self.expand(second))
+            return either(unresolved, one, self.expand(second))
         except STOPS:
             return one
 
@@ -216,13 +218,13 @@ class Expander:
 
     def _and(self, *conditions: Expression) -> Text:
         text: Text = ()
-        doubt = None
+        unresolved = None
         for condition in conditions:
             text, holds = self._condition(condition)
             if not holds:
                 return ()
-            doubt = holds if isinstance(holds, Unknown) else doubt
-        return doubted(text, doubt)
+            unresolved = holds if isinstance(holds, Unknown) else unresolved
+        return mark_conditional(text, unresolved)
 
     def _foreach(self, name: Expression, items: Expression, body: Expression) -> Text:
         variable = plain(self.expand(name)).strip()
@@ -233,8 +235,8 @@ class Expander:
             for value in values:
                 self.budget.spend(4)
                 # Each pass is worked out as if its word were there, and then doubted as a whole.
-                self.locals[variable] = automatic([value._replace(doubt=None)])
-                result = doubted(self.expand(body), value.doubt)
+                self.locals[variable] = automatic([value._replace(unresolved_condition=None)])
+                result = mark_conditional(self.expand(body), value.unresolved_condition)
                 size += len(plain(result))
                 self.budget.check_size(size, len(text))
                 text += [*result, SPACE]
@@ -258,7 +260,11 @@ class Expander:
 
     def shell(self, script: Text) -> Text:
         output, status = self.outside.shell(script)
-        code = harmless(status.doubt) if status.doubt else [Word("0" if status.succeeded else "1")]
+        code = (
+            harmless(status.unresolved_condition)
+            if status.unresolved_condition
+            else [Word("0" if status.succeeded else "1")]
+        )
         self.globals[".SHELLSTATUS"] = Variable(tuple(code), origin="override")
         return output
 
@@ -274,7 +280,7 @@ class Expander:
         variable = self.lookup(plain(name))
         if variable is None:
             return [Word("undefined")]
-        return [Word(describe(variable), doubt=variable.doubt)]
+        return [Word(describe(variable), unresolved_condition=variable.unresolved_condition)]
 
 
 _LAZY: dict[str, Callable[..., Text]] = {

@@ -47,7 +47,7 @@ class Call(NamedTuple):
 class Either(NamedTuple):
     """What the two arms of an undecidable conditional made of a variable."""
 
-    doubt: Unknown
+    unresolved_condition: Unknown
     first: "Expression"
     second: "Expression"
 
@@ -75,7 +75,9 @@ def as_written(expression: Expression) -> list[Word]:
     for node in expression:
         if isinstance(node, Either):
             arm = as_written(node.first or node.second)
-            text += [piece._replace(doubt=node.doubt) for piece in arm]
+            text += [
+                piece._replace(unresolved_condition=node.unresolved_condition) for piece in arm
+            ]
         else:
             text.append(node if isinstance(node, Word) else node.at)
     return text
@@ -138,6 +140,8 @@ def _bracketed(spans: Spans, dollar: int, marks: list[int], depth: int) -> Node:
         return Call(match[1], tuple(arguments), at)
     name = _parse(spans, start, end, depth)
     only = name[0] if len(name) == 1 else None
-    if isinstance(only, Word) and not (":" in only.text or only.unknown or only.doubt):
+    if isinstance(only, Word) and not (
+        ":" in only.text or only.unknown or only.unresolved_condition
+    ):
         return Reference(only.text, at)
     return Computed(name, at)

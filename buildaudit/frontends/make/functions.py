@@ -13,7 +13,7 @@ from buildaudit.frontends.shell.text import (
     Spans,
     Text,
     certain_part,
-    doubted,
+    mark_conditional,
     placeholder,
     plain,
     retext,
@@ -42,7 +42,7 @@ def _subst(budget: Budget, old: Text, new: Text, text: Text) -> Text:
     count = plain(text).count(plain(old))
     budget.reserve(count * len(plain(new)), count * (len(new) + 8))
     if gap := uncertainty(old):
-        return doubted(text, gap)
+        return mark_conditional(text, gap)
     return Spans(text).replaced(re.escape(plain(old)), new) if count else text
 
 
@@ -65,8 +65,8 @@ def patsubst(budget: Budget, pattern: Text, replacement: Text, text: Text) -> Te
         if spelt or new.suffix is not None or old.suffix is None:
             place = model if spells and model.origin else word
             gap = (word.unknown or model.unknown) if PLACEHOLDER in spelt else None
-            doubt = word.doubt or model.doubt
-            result.append(Word(spelt, place.origin, place.condition, place.via, gap, doubt))
+            unresolved = word.unresolved_condition or model.unresolved_condition
+            result.append(Word(spelt, place.origin, place.condition, place.via, gap, unresolved))
     if old.suffix is None:  # then make keeps the white space as it is
         gaps = [Word(gap) for gap in re.split(r"\S+", plain(text))]
         if len(gaps) == len(result) + 1:
@@ -85,7 +85,7 @@ def _findstring(budget: Budget, needle: Text, text: Text) -> Text:
     ):
         return needle if ours else ()
     gap = (gap if plain(text) else None) or _could_hold(text, plain(needle))
-    return doubted(needle, gap) if gap else ()
+    return mark_conditional(needle, gap) if gap else ()
 
 
 def _could_hold(text: Text, needle: str) -> Unknown | None:
@@ -94,8 +94,8 @@ def _could_hold(text: Text, needle: str) -> Unknown | None:
         if word.unknown and (word.unknown.could_supply_flags or not _is_a_flag(needle)):
             return word.unknown
         # A doubtful flag is there or not; a doubtful name may stand for another.
-        if word.doubt and (needle in word.text or not word.text.startswith("-")):
-            return word.doubt
+        if word.unresolved_condition and (needle in word.text or not word.text.startswith("-")):
+            return word.unresolved_condition
     return None
 
 
@@ -131,7 +131,9 @@ def _filter(budget: Budget, patterns: Text, text: Text) -> Text:
     kept = [word for word in items if matches(word.text)]
     if gap := uncertainty(patterns):
         certain = _matching([Word(certain_part(patterns))], budget, len(items))
-        return spaced(w if certain(w.text) else doubted([w], gap)[0] for w in kept or items)
+        return spaced(
+            w if certain(w.text) else mark_conditional([w], gap)[0] for w in kept or items
+        )
     gap = _could_hold(text, "".join(plain(patterns).split()[:1]))
     if gap and gap.could_supply_flags and plain(patterns).lstrip().startswith("-"):
         return spaced([*kept, placeholder(gap)])
@@ -144,7 +146,7 @@ def _filter_out(budget: Budget, patterns: Text, text: Text) -> Text:
     certain = _matching([Word(certain_part(patterns))], budget, len(items))
     gap = uncertainty(patterns)
     return spaced(
-        doubted([word], gap)[0] if gap and matches(word.text) else word
+        mark_conditional([word], gap)[0] if gap and matches(word.text) else word
         for word in items
         if not certain(word.text)
     )
@@ -180,7 +182,14 @@ def _words(budget: Budget, text: Text) -> Text:
 def _affixed(budget: Budget, prefix: Text, text: Text, suffix: Text) -> Text:
     items = words(text)
     budget.reserve(len(items) * len(plain([*prefix, *suffix])))
-    return _listed([*doubted(prefix, w.doubt), w, *doubted(suffix, w.doubt)] for w in items)
+    return _listed(
+        [
+            *mark_conditional(prefix, w.unresolved_condition),
+            w,
+            *mark_conditional(suffix, w.unresolved_condition),
+        ]
+        for w in items
+    )
 
 
 def _listed(items: Iterable[list[Word]]) -> Text:

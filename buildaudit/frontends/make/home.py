@@ -18,7 +18,7 @@ _FLAGS_NAME = re.compile(
 _CARRIERS = ("-Xcompiler", "--compiler-options")
 
 
-def flags_home(command: Text, seen: Seen) -> Location | None:
+def fix_location(command: Text, seen: Seen) -> Location | None:
     """The main assignment of the variable that gives `command` most of its code flags."""
     direct = {
         word.text

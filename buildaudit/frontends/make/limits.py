@@ -21,7 +21,7 @@ class NotAudited(Exception):
     """The makefile is not damaged, but gives no build: it stops with $(error), say."""
 
     def __init__(self, location: Location, reason: str) -> None:
-        self.gap = Unknown(location, reason)
+        self.unknown = Unknown(location, reason)
 
 
 class Mistake(InputError):

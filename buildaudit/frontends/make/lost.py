@@ -42,7 +42,7 @@ def _unreached(suspects: list[LostFlag], commands: Sequence[Command]) -> list[Lo
 
 
 def _unused(makefile: Makefile, workspace: Workspace) -> Iterator[LostFlag]:
-    if makefile.blind_spots or makefile.exports_all:
+    if makefile.unknown_flag_sources or makefile.exports_all:
         return
     for name, variable in makefile.expander.globals.items():
         flags = list(profiling_flags(variable.body)) if variable.home else []

@@ -49,7 +49,7 @@ class Makefile:
         self.exports: dict[str, bool] = {}
         self.exports_all = False
         self.notes: list[Unknown] = []
-        self.blind_spots: list[Unknown] = []
+        self.unknown_flag_sources: list[Unknown] = []
         self.dropped: list[LostFlag] = []
         self.skipped: list[tuple[Arm, str]] = []  # each line that a conditional left out
         self.state = 0  # a digest of what recipes have given to $(eval), which later ones see

@@ -12,7 +12,7 @@ from buildaudit.frontends.shell.script import capture
 from buildaudit.frontends.shell.text import (
     Text,
     cut,
-    doubted,
+    mark_conditional,
     placeholder,
     plain,
     retext,
@@ -73,7 +73,11 @@ class Outside:
         if exists is False:
             return ()
         gap = Unknown(word.origin or self._budget.location, f"`{word.text}` may not exist", False)
-        return harmless(gap) if has_wildcard(path) else doubted([word], None if exists else gap)
+        return (
+            harmless(gap)
+            if has_wildcard(path)
+            else mark_conditional([word], None if exists else gap)
+        )
 
     def abspath(self, names: Text) -> Text:
         return each_word(names, lambda name: as_one_word(resolve(self.directory, name)))

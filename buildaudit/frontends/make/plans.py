@@ -140,10 +140,14 @@ class Planner:
             first, second = _divided(names)
             normal += first
             order_only += second
-            if rule.doubt and not (main and main.doubt):
-                doubts |= dict.fromkeys(names, rule.doubt)
+            if rule.unresolved_condition and not (main and main.unresolved_condition):
+                doubts |= dict.fromkeys(names, rule.unresolved_condition)
         for rule in rules if doubts else ():
-            doubts = {n: d for n, d in doubts.items() if rule.doubt or n not in rule.prerequisites}
+            doubts = {
+                n: d
+                for n, d in doubts.items()
+                if rule.unresolved_condition or n not in rule.prerequisites
+            }
         if not (main and main.recipe):
             return Plan(normal, order_only, [], rules[0].location, doubts=doubts)
         stems = (

@@ -38,7 +38,7 @@ def read_project(makefile: str, request: Request) -> Project:
             return _project(makefile, Loader(workspace, request))
     except NotAudited as error:
         files = frozenset((makefile, *workspace.scripts))
-        return Project(makefile, "make", (), (error.gap,), files=files)
+        return Project(makefile, "make", (), (error.unknown,), files=files)
     except RecursionError:
         raise workspace.budget.refusal("evaluation runs away: it nests too deep") from None
 
@@ -87,7 +87,7 @@ def _project(root: str, loader: Loader) -> Project:
             goal.default,
             settings=settings,
             lost=tuple(lost_flags(goal.walk, commands, workspace)),
-            blind_spots=tuple(dict.fromkeys(goal.walk.blind_spots)),
+            unknown_flag_sources=tuple(dict.fromkeys(goal.walk.unknown_flag_sources)),
         )
         for settings, survey in surveys.items()
         for goal in survey.goals

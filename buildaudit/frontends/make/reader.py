@@ -126,13 +126,13 @@ class _Reader:
         self._budget.spend(20 + len(text))
         gap = uncertainty(text) if plain(text).strip() == PLACEHOLDER else None
         if gap and gap.could_supply_flags:
-            self._makefile.blind_spots.append(gap)
+            self._makefile.unknown_flag_sources.append(gap)
         self._read(Script(text, location))
         self._budget.location = location
 
     def _stop(self, at: Word, message: str) -> None:
         guard = at.condition or self._branches.guard
-        if only_misses_a_dependency(guard, message) and not self._branches.doubt:
+        if only_misses_a_dependency(guard, message) and not self._branches.unresolved_condition:
             return
         message = self._workspace.tree.shown(" ".join(message.split()))[:120]
         reason = f'make stops here ("{message}"), so this is not audited; -D sets a variable'
@@ -140,7 +140,7 @@ class _Reader:
 
     def _read(self, script: Script) -> None:
         outer = self._branches
-        self._branches = Branches(self._expander, outer.doubt)
+        self._branches = Branches(self._expander, outer.unresolved_condition)
         self._budget.descend()
         try:
             self._read_lines(script, self._branches)
@@ -161,7 +161,9 @@ class _Reader:
                 continue
             if recipe is not None and in_recipe:
                 parsed = partial(script.recipe, index, branches.guard)
-                recipe.append(RecipeLine(line, parsed, script.location(index), branches.doubt))
+                recipe.append(
+                    RecipeLine(line, parsed, script.location(index), branches.unresolved_condition)
+                )
                 continue
             statement = script.statement(index, branches.guard)
             if statement is None:
@@ -189,9 +191,9 @@ class _Reader:
         branches.finish()
 
     def _carry_out(self, statement: Statement, location: Location) -> Recipe | None:
-        guard, doubt = self._branches.guard, self._branches.doubt
+        guard, unresolved = self._branches.guard, self._branches.unresolved_condition
         if isinstance(statement, RuleLine):
-            return self._rule_reader.read(statement, location, guard, doubt)
+            return self._rule_reader.read(statement, location, guard, unresolved)
         if isinstance(statement, Assignment):
             name = plain(self._expander.expand(statement.name)).strip()
             self._assigner.assign(name, statement, location, guard)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from buildaudit.frontends.make.expression import Expression, Reference, as_written
-from buildaudit.frontends.make.home import Seen, flags_home
+from buildaudit.frontends.make.home import Seen, fix_location
 from buildaudit.frontends.make.invocation import Invocation, is_make, with_arguments
 from buildaudit.frontends.make.limits import NotAudited
 from buildaudit.frontends.make.makefile import Makefile
@@ -139,12 +139,18 @@ class RecipeExpander:
                 place = line.location or job.location
                 for run in trace(script, directory, place, self._exports, tree):
                     expander.budget.spend(50 + 3 * len(run.words))
-                    run = run._replace(doubt=line.doubt) if line.doubt else run
+                    run = (
+                        run._replace(unresolved_condition=line.unresolved_condition)
+                        if line.unresolved_condition
+                        else run
+                    )
                     command = as_command(run, place, job.serves)
                     if is_make(run.words[0].text):
                         steps.append(Step(command, self._submake(run)))
                     else:
-                        steps.append(Step(command._replace(flags_home=flags_home(run.words, seen))))
+                        steps.append(
+                            Step(command._replace(fix_location=fix_location(run.words, seen)))
+                        )
         return steps
 
     def _scripts(self, plan: Plan, location: Location) -> list[tuple[RecipeLine, Text, Seen]]:
@@ -168,13 +174,16 @@ class RecipeExpander:
 
     def _with_program(self, expression: Expression) -> Expression:
         """Where an include is absent, an undefined first word is a program that it would name."""
-        blind_spots, lookup = self._makefile.blind_spots, self._makefile.expander.lookup
-        for index, node in enumerate(expression if blind_spots else ()):
+        unknown_flag_sources, lookup = (
+            self._makefile.unknown_flag_sources,
+            self._makefile.expander.lookup,
+        )
+        for index, node in enumerate(expression if unknown_flag_sources else ()):
             variable = lookup(node.name) if isinstance(node, Reference) else None
             if isinstance(node, Reference) and not variable:
                 rest = expression[index + 1 :]
                 if rest and isinstance(rest[0], Word) and rest[0].text[:1] == " ":
-                    return (placeholder(blind_spots[0]), *rest)
+                    return (placeholder(unknown_flag_sources[0]), *rest)
             elif plain(as_written(variable.body if variable else (node,))).strip(_PREFIX_MARKS):
                 break
         return expression

@@ -53,17 +53,17 @@ class RuleReader:
         self._assigner = assigner
 
     def read(
-        self, line: RuleLine, location: Location, guard: str, doubt: Unknown | None
+        self, line: RuleLine, location: Location, guard: str, unresolved: Unknown | None
     ) -> Recipe | None:
         """Returns the recipe that the following lines add to, if the line is a rule."""
         expander = self._makefile.expander
         targets = expander.expand(line.targets)
         if line.assignment:
             for target in file_names(self._makefile, plain(targets)):
-                self._assign(target, line, location, guard, doubt)
+                self._assign(target, line, location, guard, unresolved)
             return None
         if line.prerequisites is None:
-            return self._read_expanded(targets, line, location, guard, doubt)
+            return self._read_expanded(targets, line, location, guard, unresolved)
         prerequisites = Spans(expander.expand(line.prerequisites))
         recipe_text = line.recipe
         end = prerequisites.source.find(";") if recipe_text is None else -1
@@ -72,13 +72,15 @@ class RuleReader:
         recipe: Recipe = []
         if recipe_text is not None:
             parsed = cache(partial(parse_recipe, recipe_text))
-            recipe.append(RecipeLine(plain(recipe_text), parsed, location, doubt))
-        rule = Rule([], recipe, location, double_colon=line.double_colon, doubt=doubt)
+            recipe.append(RecipeLine(plain(recipe_text), parsed, location, unresolved))
+        rule = Rule(
+            [], recipe, location, double_colon=line.double_colon, unresolved_condition=unresolved
+        )
         self._record(plain(targets), plain(prerequisites.slice(0, end if end >= 0 else None)), rule)
         return recipe
 
     def _read_expanded(
-        self, text: Text, line: RuleLine, location: Location, guard: str, doubt: Unknown | None
+        self, text: Text, line: RuleLine, location: Location, guard: str, unresolved: Unknown | None
     ) -> Recipe | None:
         """A line with no colon must expand to nothing, or to a rule."""
         if not plain(text).strip():
@@ -92,8 +94,8 @@ class RuleReader:
                 again.assignment or again.prerequisites is not None
             ):
                 again = again._replace(recipe=again.recipe or line.recipe)
-                return self.read(again, location, guard, doubt)
-        if doubt or uncertainty(text):
+                return self.read(again, location, guard, unresolved)
+        if unresolved or uncertainty(text):
             return None
         cause = "this is not a rule, an assignment or a directive"
         if plain(text).startswith((" ", "\t")):
@@ -101,20 +103,25 @@ class RuleReader:
         raise self._makefile.expander.budget.mistake(cause, location)
 
     def _assign(
-        self, target: str, line: RuleLine, location: Location, guard: str, doubt: Unknown | None
+        self,
+        target: str,
+        line: RuleLine,
+        location: Location,
+        guard: str,
+        unresolved: Unknown | None,
     ) -> None:
         assert line.assignment
         expander = self._makefile.expander
         table = self._makefile.rules.variables_of(target)
-        before = dict(table) if doubt else table
+        before = dict(table) if unresolved else table
         with expander.within(layered(expander.globals, {}, table), expander.locals):
             name = plain(expander.expand(line.assignment.name)).strip()
             is_fallback = line.assignment.operator == "?=" and "%" in target and name not in table
             self._assigner.assign(name, line.assignment, location, guard, table=table)
-        if is_fallback and name in table and not doubt:
+        if is_fallback and name in table and not unresolved:
             table[name] = table[name]._replace(fallback=len(table[name].body))
-        if doubt:
-            table.update(merged(doubt, table, before))
+        if unresolved:
+            table.update(merged(unresolved, table, before))
 
     def _record(self, left: str, right: str, rule: Rule) -> None:
         makefile, rules = self._makefile, self._makefile.rules

@@ -13,7 +13,7 @@ class RecipeLine(NamedTuple):
     written: str
     parsed: Callable[[], Expression]  # most recipes never run, so this waits until one does
     location: Location | None  # None in a built-in rule
-    doubt: Unknown | None = None
+    unresolved_condition: Unknown | None = None
 
 
 Recipe = list[RecipeLine]  # filled in as the lines after the rule are read
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
     deferred: str = ""  # prerequisites that wait for the second expansion
     double_colon: bool = False
     group: tuple[str, ...] = ()  # all that one run of the recipe makes
-    doubt: Unknown | None = None
+    unresolved_condition: Unknown | None = None
 
 
 class PatternRule(NamedTuple):
@@ -76,6 +76,10 @@ class Rules:
         """The rule whose recipe is used: the last, but of an undecided pair the first."""
         chosen = None
         for rule in self.explicit.get(target, ()):
-            if rule.recipe and not (chosen and chosen.doubt and chosen.doubt == rule.doubt):
+            if rule.recipe and not (
+                chosen
+                and chosen.unresolved_condition
+                and chosen.unresolved_condition == rule.unresolved_condition
+            ):
                 chosen = rule
         return chosen

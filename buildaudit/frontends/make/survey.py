@@ -131,7 +131,7 @@ class Survey:
         if is_build or goal.default:
             self.notes += walk.notes
             self.notes += [walk.missing_object] if is_first and walk.missing_object else []
-            self.notes += [] if is_build else walk.blind_spots
+            self.notes += [] if is_build else walk.unknown_flag_sources
 
     def _walk(self, goal: Goal, invocation: Invocation) -> bool:
         """False if the goal is not to be audited."""
@@ -144,7 +144,7 @@ class Survey:
                 raise NotAudited(goal.location, _FOREIGN)
         except (Abandoned, NotAudited) as error:
             if isinstance(error, NotAudited) and (goal.default or goal.purpose == "profile"):
-                self.notes.append(error.gap)
+                self.notes.append(error.unknown)
             else:
                 self.left_out.append(goal.name)
             return False

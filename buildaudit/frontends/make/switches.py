@@ -132,4 +132,4 @@ def _is_settable(name: str, makefile: Makefile) -> bool:
     body = as_written(variable.body)
     value = plain(body).strip()
     is_probed = "$" in value or value in ("Linux", "x86_64") or any(w.unknown for w in body)
-    return variable.origin == "file" and not is_probed and not variable.doubt
+    return variable.origin == "file" and not is_probed and not variable.unresolved_condition

@@ -77,7 +77,12 @@ class Template:
         self._command = command
         self._blanks = [pair for pair in enumerate(command.words) if BLANK in pair[1].text]
         self._filled: dict[tuple[str, str], Command] = {}
-        elsewhere = (command.directory, command.words[0], command.doubt, command.prepend_flags)
+        elsewhere = (
+            command.directory,
+            command.words[0],
+            command.unresolved_condition,
+            command.prepend_flags,
+        )
         gaps = [word.unknown for word in command.words if word.unknown]
         if ascii(BLANK)[1:-1] in ascii((elsewhere, command.append_flags, gaps)):
             raise DependsOnName

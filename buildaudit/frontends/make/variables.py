@@ -34,7 +34,7 @@ class Variable(NamedTuple):
     origin: Origin = "file"
     home: Location | None = None  # where a user would add to it
     guarded: bool = False  # `home` is inside a conditional
-    doubt: Unknown | None = None  # it may not be defined at all
+    unresolved_condition: Unknown | None = None  # it may not be defined at all
     # These are for target-specific variables.
     appends: bool = False
     private: bool = False
@@ -53,17 +53,17 @@ def concatenated(first: Expression, second: Expression) -> Expression:
     return (*first, SPACE, *second) if first and second else first or second
 
 
-def merged(doubt: Unknown, first: Variables, second: Variables) -> Variables:
+def merged(unresolved: Unknown, first: Variables, second: Variables) -> Variables:
     """The variables after a conditional of which either arm may have been taken."""
     result = {**second, **first}
     for name in result:
         one, other = first.get(name), second.get(name)
         if one is not other:
-            result[name] = merged_variable(doubt, one, other)
+            result[name] = merged_variable(unresolved, one, other)
     return result
 
 
-def merged_variable(doubt: Unknown, one: Variable | None, other: Variable | None) -> Variable:
+def merged_variable(unresolved: Unknown, one: Variable | None, other: Variable | None) -> Variable:
     model = one or other
     assert model
     first, second = one.body if one else (), other.body if other else ()
@@ -73,13 +73,15 @@ def merged_variable(doubt: Unknown, one: Variable | None, other: Variable | None
         shared = 0
     recursive = any(variable and variable.recursive for variable in (one, other))
     if recursive:
-        rest: Expression = (Either(doubt, first[shared:], second[shared:]),)
+        rest: Expression = (Either(unresolved, first[shared:], second[shared:]),)
     else:
-        rest = tuple(either(doubt, cast(Text, first[shared:]), cast(Text, second[shared:])))
+        rest = tuple(either(unresolved, cast(Text, first[shared:]), cast(Text, second[shared:])))
     return model._replace(
         body=first[:shared] + rest if first != second else first,
         recursive=recursive,
-        doubt=(one.doubt or other.doubt) if one and other else doubt,
+        unresolved_condition=(one.unresolved_condition or other.unresolved_condition)
+        if one and other
+        else unresolved,
     )
 
 
@@ -108,8 +110,8 @@ def layered(global_variables: Variables, inherited: Variables, own: Variables) -
             and variable.origin == "file"
         ):
             continue
-        if below and variable.doubt and not variable.appends:
-            variable = merged_variable(variable.doubt, variable, below)
+        if below and variable.unresolved_condition and not variable.appends:
+            variable = merged_variable(variable.unresolved_condition, variable, below)
         elif below and variable.appends:
             variable = variable._replace(
                 body=concatenated(below.body, variable.body),

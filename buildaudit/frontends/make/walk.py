@@ -37,7 +37,7 @@ class _Context(NamedTuple):
     location: Location
     serves: str = ""
     installs: bool = False
-    doubt: Unknown | None = None
+    unresolved_condition: Unknown | None = None
     scope: Variables | None = None
     scope_owners: tuple[str, ...] = ()  # the targets that `scope` comes from
 
@@ -52,7 +52,7 @@ class Walk:
         self.commands: list[Command] = []
         self.makefiles: list[Loaded] = []  # the top one first
         self.notes: list[Unknown] = []
-        self.blind_spots: list[Unknown] = []
+        self.unknown_flag_sources: list[Unknown] = []
         self.missing_object: Unknown | None = None  # the first
         self.assumed_sources = 0  # absent, though it is plain which rule would compile them
         self.top_targets: set[str] = set()
@@ -80,33 +80,41 @@ class Walk:
         finally:
             self._running.pop()
             self.notes += loaded.makefile.notes
-            self.blind_spots += loaded.makefile.blind_spots
+            self.unknown_flag_sources += loaded.makefile.unknown_flag_sources
         if not self._running or invocation.directory == self._running[0].directory:
             self.top_targets |= process.visited
 
     def take(self, step: Step, context: _Context) -> None:
         command, submake = step
-        if context.installs or context.doubt:
+        if context.installs or context.unresolved_condition:
             command = command._replace(
-                installs=context.installs, doubt=command.doubt or context.doubt
+                installs=context.installs,
+                unresolved_condition=command.unresolved_condition or context.unresolved_condition,
             )
         if built := self._cmake.follow(command, submake):
             self.commands += built.commands
-            self.blind_spots += built.blind_spots
+            self.unknown_flag_sources += built.unknown_flag_sources
             self.notes += built.notes
         elif submake is None:
             if self.stops_at and self.stops_at(command):
                 raise Abandoned
             self.commands.append(command)
         elif submake.options.isdisjoint("nqtv") and not (self.skips and self.skips(submake)):
-            self._follow(submake, _Context(command.location, context.serves, doubt=command.doubt))
+            self._follow(
+                submake,
+                _Context(
+                    command.location,
+                    context.serves,
+                    unresolved_condition=command.unresolved_condition,
+                ),
+            )
 
     def _follow(self, submake: Invocation, context: _Context) -> None:
         workspace = self.loader.workspace
         self._ran_away |= submake.level > MAX_MAKE_DEPTH
         is_again = self._ran_away and any(r.directory == submake.directory for r in self._running)
         if is_again or submake.level > MAX_MAKE_DEPTH or submake._replace(level=0) in self._running:
-            if context.doubt:
+            if context.unresolved_condition:
                 return
             reason = "make in `{}` starts itself again here, which is not followed"
         elif not submake.find_makefiles(workspace.tree):
@@ -117,7 +125,7 @@ class Walk:
             try:
                 self.run(submake, context)
             except NotAudited as error:
-                self.notes.append(error.gap)
+                self.notes.append(error.unknown)
             return
         place = workspace.tree.shown(submake.directory)
         self.notes.append(Unknown(context.location, reason.format(place), False))
@@ -159,8 +167,13 @@ class _Process:
             for plan in plans:
                 for name in self._needed(plan):
                     if name not in self.visited:
-                        doubt = plan.doubts and plan.doubts.get(name)
-                        self.update(name, inherited._replace(doubt=doubt) if doubt else inherited)
+                        unresolved = plan.doubts and plan.doubts.get(name)
+                        self.update(
+                            name,
+                            inherited._replace(unresolved_condition=unresolved)
+                            if unresolved
+                            else inherited,
+                        )
                 self.visited.update(plan.group)
                 if plan.recipe and not (is_file and path in self._walk.made):
                     self._run_recipe(target, path, plan, own)
@@ -199,7 +212,14 @@ class _Process:
             parent.installs and not path.startswith(self._top) and target.startswith("/")
         )
         location = plan.location or parent.location
-        return _Context(location, serves, installs, parent.doubt, parent.scope, parent.scope_owners)
+        return _Context(
+            location,
+            serves,
+            installs,
+            parent.unresolved_condition,
+            parent.scope,
+            parent.scope_owners,
+        )
 
     def _label(self, path: str) -> str:
         """Baselines store it, so it must not depend on where the project is checked out."""

@@ -15,7 +15,7 @@ def are_equal(one: Text, other: Text) -> bool | Unknown:
     literal = plain(known)
     if not literal and is_filled(shaky) is True:
         return False
-    if not any(piece.doubt for piece in shaky) and PLACEHOLDER in plain(shaky):
+    if not any(piece.unresolved_condition for piece in shaky) and PLACEHOLDER in plain(shaky):
         head, *_, tail = plain(shaky).split(PLACEHOLDER)
         if not (literal.startswith(head) and literal.endswith(tail)):
             return False

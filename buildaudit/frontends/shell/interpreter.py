@@ -25,8 +25,8 @@ from buildaudit.frontends.shell.syntax import Node, ShellSyntaxError, Token
 from buildaudit.frontends.shell.text import (
     Text,
     cut,
-    doubted,
     either,
+    mark_conditional,
     pieces_of,
     placeholder,
     plain,
@@ -84,8 +84,12 @@ class Shell:
 
     def value(self, name: str) -> Text | None:
         if name == "?":
-            doubt = self.status.doubt
-            return [placeholder(doubt) if doubt else Word("0" if self.status.succeeded else "1")]
+            unresolved = self.status.unresolved_condition
+            return [
+                placeholder(unresolved)
+                if unresolved
+                else Word("0" if self.status.succeeded else "1")
+            ]
         if name == "PWD":
             return [Word(as_one_word(self.directory))]
         return self._variables[name] if name in self._variables else self._inherited.get(name)
@@ -123,15 +127,15 @@ class Shell:
                 raise
             return leave.status
 
-    def _run(self, node: Node, doubt: Unknown | None = None) -> Status:
+    def _run(self, node: Node, unresolved: Unknown | None = None) -> Status:
         outer = self._doubt
-        self._doubt = outer or doubt
+        self._doubt = outer or unresolved
         self._depth += 1
         try:
             self._spend(1)
             self.status = _HANDLERS[type(node)](self, node)
         except _Leave:
-            if doubt is None:  # an exit that may not happen is taken not to
+            if unresolved is None:  # an exit that may not happen is taken not to
                 raise
         finally:
             self._doubt = outer
@@ -146,9 +150,9 @@ class Shell:
                 status = self._run(link)
             elif wanted and status.succeeded:  # a build goes on only if its steps succeed
                 latest = self._run(link)
-                status = latest if latest.doubt or not latest.succeeded else status
-            elif status.doubt:
-                latest = self._run(link, status.doubt)
+                status = latest if latest.unresolved_condition or not latest.succeeded else status
+            elif status.unresolved_condition:
+                latest = self._run(link, status.unresolved_condition)
                 status = latest if latest == Status(not wanted) else status
         return status
 
@@ -160,7 +164,10 @@ class Shell:
             status, piped = child._until(("exit",), stage), child.output
         self.output += piped or ()
         if node.negated:
-            return Status(None if status.doubt else not status.succeeded, status.doubt)
+            return Status(
+                None if status.unresolved_condition else not status.succeeded,
+                status.unresolved_condition,
+            )
         return status
 
     def _redirected(self, node: syntax.Redirected) -> Status:
@@ -177,14 +184,14 @@ class Shell:
 
     def _if(self, node: syntax.If) -> Status:
         status = self._run(node.condition)
-        if not status.doubt:
+        if not status.unresolved_condition:
             return self._run(node.then if status.succeeded else node.otherwise)
         output = self.output
         arms: list[list[Word]] = [[], []]
         for self.output, arm in zip(arms, (node.then, node.otherwise), strict=True):
-            self._run(arm, status.doubt)
+            self._run(arm, status.unresolved_condition)
         self.output = output
-        output += either(status.doubt, *arms)
+        output += either(status.unresolved_condition, *arms)
         return SUCCESS
 
     def _for(self, node: syntax.For) -> Status:
@@ -199,16 +206,16 @@ class Shell:
         return SUCCESS
 
     def _while(self, node: syntax.While) -> Status:
-        doubt = self._run(node.condition).doubt
-        self._run(node.body, doubt or Unknown(self._location, "a shell loop is not followed"))
+        unresolved = self._run(node.condition).unresolved_condition
+        self._run(node.body, unresolved or Unknown(self._location, "a shell loop is not followed"))
         return SUCCESS
 
     def _case(self, node: syntax.Case) -> Status:
         subject = unsplit(node.subject.parts or (), self)
-        doubt = uncertainty(subject)
+        unresolved = uncertainty(subject)
         for patterns, body in node.arms:
-            if doubt:
-                self._run(body, doubt)
+            if unresolved:
+                self._run(body, unresolved)
             elif any(fnmatchcase(plain(subject), self._pattern(each)) for each in patterns):
                 return self._run(body)
         return SUCCESS
@@ -298,7 +305,7 @@ class Shell:
         if not self._building and "-o" in call.arguments[:-1]:  # a probe may look for its output
             self._made.add(resolve(self.directory, call.arguments[call.arguments.index("-o") + 1]))
         self._spend(len(output))
-        self.output += doubted(output, self._doubt)
+        self.output += mark_conditional(output, self._doubt)
         return status
 
     def _environment(self, settings: dict[str, Text]) -> Environment:

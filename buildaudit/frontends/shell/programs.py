@@ -15,8 +15,8 @@ from buildaudit.frontends.shell.filters import FILTERS, NotModelled, grep, split
 from buildaudit.frontends.shell.runs import FAILURE, SUCCESS, Status
 from buildaudit.frontends.shell.text import (
     Text,
-    doubted,
     is_filled,
+    mark_conditional,
     placeholder,
     plain,
     retext,
@@ -148,7 +148,7 @@ def _which(call: Call) -> Result:
     found = [name for name, state in zip(names, installed, strict=True) if state is not False]
     output, status = call.printed([*map(machine.location_of, found)], found == names)
     return (
-        (doubted(output, call.gap()), Status(None, call.gap()))
+        (mark_conditional(output, call.gap()), Status(None, call.gap()))
         if None in installed
         else (output, status)
     )

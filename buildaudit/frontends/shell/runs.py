@@ -51,14 +51,14 @@ class Run(NamedTuple):
     words: Sequence[Word]
     directory: str
     environment: Environment
-    doubt: Unknown | None = None
+    unresolved_condition: Unknown | None = None
 
 
 class Status(NamedTuple):
     """How a command ends. Where `doubt` is set, `succeeded` is only what usually happens."""
 
     succeeded: bool | None
-    doubt: Unknown | None = None
+    unresolved_condition: Unknown | None = None
 
 
 SUCCESS = Status(True)

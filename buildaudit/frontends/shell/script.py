@@ -74,7 +74,7 @@ def capture(
 def as_command(run: Run, location: Location, target: str) -> Command:
     program = run.words[0]
     # Doubt about which compiler it is leaves no doubt that one runs.
-    may_not_run = program.doubt and not compiler_name(program.text)
+    may_not_run = program.unresolved_condition and not compiler_name(program.text)
     return Command(
         tuple(map(_as_typed, run.words)),
         run.directory,
@@ -82,7 +82,8 @@ def as_command(run: Run, location: Location, target: str) -> Command:
         target,
         prepend_flags=tuple(split_words(run.environment.get("NVCC_PREPEND_FLAGS", ()))),
         append_flags=tuple(split_words(run.environment.get("NVCC_APPEND_FLAGS", ()))),
-        doubt=run.doubt or (program.doubt if may_not_run else None),
+        unresolved_condition=run.unresolved_condition
+        or (program.unresolved_condition if may_not_run else None),
     )
 
 

@@ -61,8 +61,8 @@ def too_large(text: Text) -> bool:
 def uncertainty(text: Text) -> Unknown | None:
     """Why `text` might read otherwise, if it might."""
     for piece in text:
-        if piece.unknown or (piece.doubt and piece.text.strip()):
-            return piece.unknown or piece.doubt
+        if piece.unknown or (piece.unresolved_condition and piece.text.strip()):
+            return piece.unknown or piece.unresolved_condition
     return None
 
 
@@ -71,7 +71,7 @@ def certain_part(text: Text) -> str:
     return "".join(
         [
             piece.text.replace(PLACEHOLDER, " ")
-            if not piece.doubt and (not piece.unknown or PLACEHOLDER in piece.text)
+            if not piece.unresolved_condition and (not piece.unknown or PLACEHOLDER in piece.text)
             else " "
             for piece in text
         ]
@@ -83,10 +83,13 @@ def is_filled(text: Text) -> bool | Unknown:
     return bool(certain_part(text).strip()) or uncertainty(text) or False
 
 
-def doubted(text: Text, doubt: Unknown | None) -> Text:
-    if doubt is None:
+def mark_conditional(text: Text, unresolved: Unknown | None) -> Text:
+    if unresolved is None:
         return text
-    return [piece if piece.doubt else piece._replace(doubt=doubt) for piece in text]
+    return [
+        piece if piece.unresolved_condition else piece._replace(unresolved_condition=unresolved)
+        for piece in text
+    ]
 
 
 def cut(text: Text, start: int, end: int | None = None) -> list[Word]:
@@ -207,25 +210,29 @@ def spaced(pieces: Iterable[Word]) -> list[Word]:
     return list(chain.from_iterable((SPACE, piece) for piece in pieces))[1:]
 
 
-def either(doubt: Unknown, first: Text, second: Text) -> Text:
+def either(unresolved: Unknown, first: Text, second: Text) -> Text:
     """One text that stands for two, where it cannot be told which of them holds.
 
     What both have is certain. Flags of either are kept, in doubt. Where the two name
     different programs or files, the first is taken: both together would make no command.
     """
     if "\n" in plain(first).strip() + plain(second).strip():  # lines cannot be mixed
-        return doubted(first or second, doubt)
+        return mark_conditional(first or second, unresolved)
     ones, others = words(first), words(second)
     head = _shared_length(ones, others)
     tail = _shared_length(ones[head:][::-1], others[head:][::-1])
     if head == len(ones) == len(others):
         return first
     one, other = ones[head : len(ones) - tail], others[head : len(others) - tail]
-    shared = {word.text for word in one} & {word.text for word in other if not word.doubt}
+    shared = {word.text for word in one} & {
+        word.text for word in other if not word.unresolved_condition
+    }
     if one and other and not (other[0].text.startswith("-") or other[0].unknown):
         other = []
     middle = [
-        word if word.doubt or word.text in shared else word._replace(doubt=doubt)
+        word
+        if word.unresolved_condition or word.text in shared
+        else word._replace(unresolved_condition=unresolved)
         for word in one + other
     ]
     merged = spaced(ones[:head] + middle + ones[len(ones) - tail :])
@@ -235,6 +242,6 @@ def either(doubt: Unknown, first: Text, second: Text) -> Text:
 
 def _shared_length(ones: Text, others: Text) -> int:
     for index, (one, other) in enumerate(zip(ones, others, strict=False)):
-        if one.text != other.text or (other.doubt and not one.doubt):
+        if one.text != other.text or (other.unresolved_condition and not one.unresolved_condition):
             return index
     return min(len(ones), len(others))

@@ -31,7 +31,9 @@ def place(location):
 def gaps(build):
     """All that holds back a finding about a missing flag."""
     on_words = [word.unknown for command in build.commands for word in command.words]
-    return [gap for gap in (*on_words, *build.blind_spots) if gap and gap.could_supply_flags]
+    return [
+        gap for gap in (*on_words, *build.unknown_flag_sources) if gap and gap.could_supply_flags
+    ]
 
 
 def names(project):

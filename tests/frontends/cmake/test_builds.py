@@ -86,7 +86,7 @@ def test_directories_behind_untaken_branches_are_claimed(tmp_path):
     lists = [f"{name}/CMakeLists.txt" for name in ("off", "off/deep", "with-a", "apart")]
     text = "if(NO)\nadd_subdirectory(off)\nadd_subdirectory(with-${name})\nendif()"
     project = read(tmp_path, text, dict.fromkeys(lists, ""))
-    assert project.claimed == {str(tmp_path / name) for name in lists[:3]}
+    assert project.referenced_files == {str(tmp_path / name) for name in lists[:3]}
 
 
 def presets(*entries, **more):

@@ -57,7 +57,7 @@ def test_defaults_have_no_origin_and_guards_are_kept(tmp_path):
 
 
 def homes(project):
-    return {c.target: place(c.flags_home) for c in project.builds[0].commands if c.language}
+    return {c.target: place(c.fix_location) for c in project.builds[0].commands if c.language}
 
 
 def test_missing_flags_belong_with_the_flags_that_reach_the_target(tmp_path):

@@ -53,7 +53,7 @@ def test_gap_in_a_subdirectory_stays_there(tmp_path):
     files = {"sub/CMakeLists.txt": "include(flags.cmake)\nadd_library(inner a.c)"}
     build = read(tmp_path, "add_subdirectory(sub)" + APP, files).builds[0]
     assert {c.target for c in build.commands if any(w.unknown for w in c.words)} == {"inner"}
-    assert not build.blind_spots
+    assert not build.unknown_flag_sources
 
 
 def test_a_fragment_of_a_larger_project(tmp_path):
@@ -87,9 +87,9 @@ def test_what_is_not_audited_is_said(tmp_path):
 def test_undecidable_conditions_put_only_their_own_flags_in_doubt(tmp_path, text):
     text = f"set(CMAKE_CXX_FLAGS -Wall)\n{ASK}{text}\nadd_compile_options(-w){APP}"
     build = read(tmp_path, text).builds[0]
-    assert word_of(build, "-pg").doubt
-    assert not any(word_of(build, flag).doubt for flag in ("-Wall", "-w", "-O3"))
-    assert not build.commands[0].doubt
+    assert word_of(build, "-pg").unresolved_condition
+    assert not any(word_of(build, flag).unresolved_condition for flag in ("-Wall", "-w", "-O3"))
+    assert not build.commands[0].unresolved_condition
 
 
 @pytest.mark.parametrize(
@@ -112,21 +112,21 @@ def test_conditions_that_the_assumptions_decide(tmp_path, condition):
         "execute_process(COMMAND uname -m OUTPUT_VARIABLE ARCH OUTPUT_STRIP_TRAILING_WHITESPACE)\n"
     )
     text += f"if({condition})\nadd_compile_options(-pg)\nendif()"
-    assert word_of(read(tmp_path, text + APP).builds[0], "-pg").doubt is None
+    assert word_of(read(tmp_path, text + APP).builds[0], "-pg").unresolved_condition is None
 
 
 def test_the_arm_that_stops_cmake_is_not_the_one_taken(tmp_path):
     text = ASK + 'if(OUT)\nadd_compile_options(-pg)\nelse()\nmessage(FATAL_ERROR "no")\nendif()'
     project = read(tmp_path, text + APP)
-    assert word_of(project.builds[0], "-pg").doubt is None
+    assert word_of(project.builds[0], "-pg").unresolved_condition is None
     assert not project.unknowns
 
 
 def test_a_target_that_may_not_exist_is_sure_of_its_own_flags(tmp_path):
     text = ASK + f"if(OUT){APP}target_compile_options(app PRIVATE -pg)\nendif()"
     build = read(tmp_path, text).builds[0]
-    assert build.commands[0].doubt
-    assert word_of(build, "-pg").doubt is None
+    assert build.commands[0].unresolved_condition
+    assert word_of(build, "-pg").unresolved_condition is None
 
 
 def test_a_package_does_not_take_over_the_projects_own_variables(tmp_path):

@@ -108,14 +108,14 @@ def test_a_makefile_that_compiles_nothing_is_silent(tmp_path):
     ],
 )
 def test_a_missing_flag_belongs_with_the_other_flags(tmp_path, makefile, line):
-    home = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].flags_home
+    home = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].fix_location
     assert (home and home.line) == line
 
 
 def test_a_missing_flag_belongs_in_the_makefile_that_exports_the_others(tmp_path):
     files = {"lib/Makefile": "lib: ; cc $(CFLAGS) a.c\n", "lib/a.c": ""}
     project = project_of(tmp_path, "all: ; $(MAKE) -C lib\nexport CFLAGS = -O2\n", files)
-    assert project.builds[0].commands[0].flags_home == (str(tmp_path / "Makefile"), 2)
+    assert project.builds[0].commands[0].fix_location == (str(tmp_path / "Makefile"), 2)
 
 
 def test_a_goal_with_an_unknown_part_is_named_with_a_star(tmp_path):
@@ -208,7 +208,7 @@ def test_makefiles_reached_only_by_tests_or_other_settings_are_claimed(tmp_path)
         "clean: ; $(MAKE) -C other clean\n"
     )
     inner = {f"{name}/Makefile": "x: ; cc -s x.c\n" for name in ("more", "t", "other")}
-    claimed = project_of(tmp_path, makefile, inner).claimed
+    claimed = project_of(tmp_path, makefile, inner).referenced_files
     assert claimed == {str(tmp_path / name / "Makefile") for name in ("more", "t")}
 
 
@@ -227,7 +227,7 @@ def test_a_recipe_that_builds_with_cmake_gets_its_commands(tmp_path, recipe):
     commands = project.builds[0].commands
     assert any(each.target == "app" and "-O3" in texts(each) for each in commands)
     assert texts(commands[-1]) == "perf record build/app"
-    assert str(tmp_path / "CMakeLists.txt") not in project.files | project.claimed
+    assert str(tmp_path / "CMakeLists.txt") not in project.files | project.referenced_files
 
 
 def test_files_that_are_already_built_change_nothing(tmp_path):

@@ -15,7 +15,7 @@ def flags(root, makefile, files=()):
     return " ".join(
         "!"
         if word.unknown and word.unknown.could_supply_flags
-        else word.text + "?" * bool(word.doubt)
+        else word.text + "?" * bool(word.unresolved_condition)
         for word in command.words[1:]
     )
 
@@ -79,8 +79,8 @@ def test_many_undecidable_conditions_do_not_multiply(tmp_path, operator):
 def test_a_recipe_line_in_an_undecidable_arm_is_in_doubt(tmp_path):
     project = project_of(tmp_path, f"app:\n\tcc a.c\n{UNDECIDED}\tstrip a.out\nendif\n")
     link, strip = project.builds[0].commands
-    assert link.doubt is None
-    assert strip.doubt.location.line == 3
+    assert link.unresolved_condition is None
+    assert strip.unresolved_condition.location.line == 3
 
 
 def test_an_unknown_list_of_sources_still_shows_the_flags(tmp_path):
@@ -108,11 +108,15 @@ def test_an_unknown_prerequisite_invents_no_command(tmp_path):
 )
 def test_only_an_absent_include_that_could_hold_flags_blinds(tmp_path, include, blind, noted):
     project = project_of(tmp_path, RULE + include + "\n")
-    assert (bool(project.builds[0].blind_spots), bool(project.unknowns)) == (blind, noted)
+    assert (bool(project.builds[0].unknown_flag_sources), bool(project.unknowns)) == (blind, noted)
 
 
 def test_the_output_of_configure_blinds_even_if_optional(tmp_path):
-    assert project_of(tmp_path, "-include config.mak" + RULE, ["configure"]).builds[0].blind_spots
+    assert (
+        project_of(tmp_path, "-include config.mak" + RULE, ["configure"])
+        .builds[0]
+        .unknown_flag_sources
+    )
 
 
 def test_a_compiler_that_an_absent_include_would_name_is_unknown(tmp_path):
@@ -162,7 +166,10 @@ def test_what_is_not_audited_is_said_to_be_so(tmp_path, makefile, line, reason):
 def test_a_compiler_that_is_looked_for_is_found(tmp_path, compiler):
     project = project_of(tmp_path, f"C := $(shell which {compiler})\napp: ; $C -O2 a.cpp\n")
     (command,) = project.builds[0].commands
-    assert (texts(command), command.doubt) == (f"/usr/bin/{compiler} -O2 a.cpp", None)
+    assert (texts(command), command.unresolved_condition) == (
+        f"/usr/bin/{compiler} -O2 a.cpp",
+        None,
+    )
 
 
 LINK = "app: k.o ; nvcc -o $@ $^\n"

@@ -153,7 +153,7 @@ def test_an_unknown_piece_is_never_parsed():
 
 def test_what_follows_an_undecidable_test_is_in_doubt():
     commands = read("./gen && cc a.c; if ./probe; then strip a; exit; fi; ./try || ld a; ar x")
-    doubted = [command.words[0].text for command in commands if command.doubt]
+    doubted = [command.words[0].text for command in commands if command.unresolved_condition]
     assert doubted == ["strip", "ld"]
     assert texts(commands[-1]) == "ar x"
 

@@ -68,7 +68,7 @@ def _set_cache(cm: Interpreter, name: str, value: str, kind: str, force: bool) -
 def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
     old = cm.variables.scope.get(name, cm.variables.cache.get(name))
     cm.record_edit(name, overwrites=f"{{{name}}}" not in cm.call.source)
-    if not isinstance(old, Text) or old in new or cm.doubt:
+    if not isinstance(old, Text) or old in new or cm.unresolved_condition:
         return
     upper = name.upper()
     if "FLAGS" not in upper and "OPT" not in upper:

@@ -56,7 +56,9 @@ def _pybind11_strip(cm: Interpreter, arguments: list[str]) -> None:
 
 def _strip_after_link(cm: Interpreter, target: Target, build_type: str) -> None:
     if cm.variables.is_on("CMAKE_STRIP"):
-        place = cm.place()._replace(doubt=cm.doubt or uncertainty(build_type))
+        place = cm.place()._replace(
+            unresolved_condition=cm.unresolved_condition or uncertainty(build_type)
+        )
         words = [*cm.variables["CMAKE_STRIP"].split(";"), f"$<TARGET_FILE:{target.name}>"]
         line = [stamped(str(word), place) for word in words]
         target.after_link.append(CustomCommand([line], place, cm.directory, verbatim=True))

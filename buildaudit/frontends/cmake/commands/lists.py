@@ -12,8 +12,8 @@ from buildaudit.frontends.cmake.language.text import (
     appended,
     computed,
     concat,
-    doubted,
     join,
+    mark_conditional,
     split_list,
     uncertainty,
     unknown_in,
@@ -58,14 +58,14 @@ def _list(cm: Interpreter, arguments: list[str]) -> None:
 def _get(items: list[str], indices: list[str], value: str) -> str:
     if not value:
         return "NOTFOUND"
-    return doubted(join([items[int(index)] for index in indices]), uncertainty(*indices))
+    return mark_conditional(join([items[int(index)] for index in indices]), uncertainty(*indices))
 
 
 def _find(items: list[str], rest: list[str], value: str) -> str:
     if rest[0] not in items:
-        return doubted("-1", uncertainty(value, rest[0]))
+        return mark_conditional("-1", uncertainty(value, rest[0]))
     index = items.index(rest[0])
-    return doubted(str(index), uncertainty(items[index]))
+    return mark_conditional(str(index), uncertainty(items[index]))
 
 
 def _sublist(items: list[str], rest: list[str], _: str) -> str:
@@ -74,7 +74,7 @@ def _sublist(items: list[str], rest: list[str], _: str) -> str:
 
 
 _QUERIES: dict[str, Callable[[list[str], list[str], str], str]] = {
-    "LENGTH": lambda items, _, value: doubted(str(len(items)), uncertainty(value)),
+    "LENGTH": lambda items, _, value: mark_conditional(str(len(items)), uncertainty(value)),
     "GET": _get,
     "FIND": _find,
     "JOIN": lambda items, rest, _: join(items, rest[0]),

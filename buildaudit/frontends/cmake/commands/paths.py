@@ -5,7 +5,12 @@ from collections.abc import Callable
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import doubted, from_pieces, uncertainty, unknown_in
+from buildaudit.frontends.cmake.language.text import (
+    from_pieces,
+    mark_conditional,
+    uncertainty,
+    unknown_in,
+)
 from buildaudit.model.build import Word
 
 
@@ -43,7 +48,7 @@ def derived_path(result: str, *inputs: str) -> str:
     """`result` keeps its text, which may well name a file, and the uncertainty of `inputs`."""
     if unknown := unknown_in(*inputs):
         return from_pieces([Word(result or "{path}", unknown=unknown)])
-    return doubted(result, uncertainty(*inputs))
+    return mark_conditional(result, uncertainty(*inputs))
 
 
 def _component(kind: str, path: str, last_only: bool = False) -> str:
@@ -106,10 +111,12 @@ def _cmake_path(cm: Interpreter, arguments: list[str]) -> None:
         variables[operands[-1]] = name if action == "CONVERT" else path
     elif action == "COMPARE":
         holds = (name == operands[1]) == (operands[0] == "EQUAL")
-        variables[operands[2]] = doubted("ON" if holds else "OFF", uncertainty(name, operands[1]))
+        variables[operands[2]] = mark_conditional(
+            "ON" if holds else "OFF", uncertainty(name, operands[1])
+        )
     elif action.startswith(("IS_", "HAS_")):
         holds = _answer(action, path, operands)
-        variables[operands[-1]] = doubted("ON" if holds else "OFF", uncertainty(path))
+        variables[operands[-1]] = mark_conditional("ON" if holds else "OFF", uncertainty(path))
     else:
         base = groups.get("BASE_DIRECTORY", [cm.directory.source])[0]
         result = _edited(action, path, operands, base, last_only)

@@ -41,7 +41,12 @@ def _tables(cm: Interpreter, kind: str, words: list[str]) -> list[Properties]:
 
 def _replace(cm: Interpreter, properties: Properties, name: str, value: str) -> None:
     old = properties.get(name)
-    if name in _FLAG_PROPERTIES and isinstance(old, Text) and old not in value and not cm.doubt:
+    if (
+        name in _FLAG_PROPERTIES
+        and isinstance(old, Text)
+        and old not in value
+        and not cm.unresolved_condition
+    ):
         cm.overwrites.append(Overwrite(old, name, "", cm.call.location))
     cm.set_property(properties, name, value)
 

@@ -10,9 +10,9 @@ from buildaudit.frontends.cmake.language.text import (
     computed,
     concat,
     cut,
-    doubted,
     from_pieces,
     join,
+    mark_conditional,
     part,
     pieces_of,
     replaced,
@@ -60,7 +60,9 @@ EDITS: dict[str, Callable[[str], str]] = {
     "STRIP": stripped,
     "GENEX_STRIP": _without_generator_expressions,
     "MAKE_C_IDENTIFIER": c_identifier,
-    "LENGTH": lambda value: doubted(str(len(value.encode(errors="replace"))), uncertainty(value)),
+    "LENGTH": lambda value: mark_conditional(
+        str(len(value.encode(errors="replace"))), uncertainty(value)
+    ),
     "HEX": lambda value: computed(value.encode(errors="replace").hex(), value),
 }
 
@@ -111,13 +113,13 @@ def _substring(value: str, start: str, length: str) -> str:
     if unknown_in(value, start, length):
         return computed("", value, start, length)
     end = None if int(length) < 0 else int(start) + int(length)
-    return doubted(part(value, int(start), end), uncertainty(start, length))
+    return mark_conditional(part(value, int(start), end), uncertainty(start, length))
 
 
 def _find(value: str, wanted: str, reverse: bool) -> str:
     index = value.rfind(wanted) if reverse else value.find(wanted)
     deciding = value if index < 0 else part(value, index, index + len(wanted))
-    return doubted(str(index), uncertainty(deciding, wanted))
+    return mark_conditional(str(index), uncertainty(deciding, wanted))
 
 
 def _hash(algorithm: str, value: str) -> str:
@@ -154,7 +156,7 @@ def _string(cm: Interpreter, arguments: list[str]) -> None:
         if test not in COMPARISONS:
             raise ValueError(test)
         holds = compare(f"STR{test}", rest[1], rest[2]) != rest[0].startswith("NOT")
-        variables[rest[3]] = doubted(str(int(holds)), uncertainty(*rest[1:3]))
+        variables[rest[3]] = mark_conditional(str(int(holds)), uncertainty(*rest[1:3]))
     elif action == "REPEAT":
         check_length(max(1, len(rest[0])) * int(rest[1]))
         variables[rest[2]] = concat(*[rest[0]] * int(rest[1]))

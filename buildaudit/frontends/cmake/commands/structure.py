@@ -138,7 +138,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
         return
     binary = parent.binary_path(rest[0] if rest else os.path.relpath(source, parent.source))
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
-        if cm.doubt:
+        if cm.unresolved_condition:
             return
         raise LimitError(f"{cm.call.written()} adds a directory to itself")
     child = Directory(source, binary, parent)
@@ -223,7 +223,7 @@ def _cmake_policy(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _message(cm: Interpreter, arguments: list[str]) -> None:
-    if arguments[:1] in (["FATAL_ERROR"], ["SEND_ERROR"]) and not cm.doubt:
+    if arguments[:1] in (["FATAL_ERROR"], ["SEND_ERROR"]) and not cm.unresolved_condition:
         cm.fatal_errors.setdefault(cm.call.location, " ".join("".join(arguments[1:]).split()))
 
 

@@ -64,10 +64,14 @@ _FROM_VARIABLES |= {
 def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> Target:
     directory = cm.directory
     target = Target(name, kind, directory, cm.call.location)
-    target.doubt = cm.doubt
+    target.unresolved_condition = cm.unresolved_condition
     target.imported = "IMPORTED" in arguments
     if earlier := cm.targets.get(name):  # made by both arms of an undecided if()
-        target.doubt = target.doubt if earlier.doubt is not cm.doubt else None
+        target.unresolved_condition = (
+            target.unresolved_condition
+            if earlier.unresolved_condition is not cm.unresolved_condition
+            else None
+        )
         if earlier in earlier.directory.targets:
             earlier.directory.targets.remove(earlier)
     cm.targets[name] = target

@@ -79,7 +79,7 @@ class Generator:
             commands=self._in_environment(commands),
             build_type=config,
             lost=(*lost, *dict.fromkeys(self._compiling.dropped)),
-            blind_spots=tuple(dict.fromkeys(cm.blind_spots)),
+            unknown_flag_sources=tuple(dict.fromkeys(cm.unknown_flag_sources)),
         )
         goals = [
             main._replace(

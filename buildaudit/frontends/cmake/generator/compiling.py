@@ -45,9 +45,14 @@ def definition_words(value: str) -> list[Word]:
 
 def _without_own_doubt(words: list[Word], target: Target) -> tuple[Word, ...]:
     """Where the target exists at all, what was set along with it holds."""
-    if target.doubt is None:
+    if target.unresolved_condition is None:
         return tuple(words)
-    return tuple(w._replace(doubt=None) if w.doubt is target.doubt else w for w in words)
+    return tuple(
+        w._replace(unresolved_condition=None)
+        if w.unresolved_condition is target.unresolved_condition
+        else w
+        for w in words
+    )
 
 
 class Compiling:
@@ -108,7 +113,7 @@ class Compiling:
             home,
             language,
             compiler.family,
-            doubt=target.doubt,
+            unresolved_condition=target.unresolved_condition,
         )
 
     def _launchers(self, target: Target, rule: str, tool: str) -> list[Word]:

@@ -17,10 +17,10 @@ from buildaudit.frontends.cmake.language.text import (
     Text,
     concat,
     cut,
-    doubted,
     from_pieces,
     is_false,
     join,
+    mark_conditional,
     pieces_of,
     placeholder,
     split_list,
@@ -162,12 +162,12 @@ class Expressions:
             limit = f"the limit of {MAX_EXPRESSION_STEPS:,} steps"
             raise LimitError(f"a generator expression runs past {limit}")
         name = self._sequence(node.name, source, scope)
-        doubt = uncertainty(name)
-        if name == "0" and not doubt:
+        unresolved = uncertainty(name)
+        if name == "0" and not unresolved:
             return ""
         values = (self._sequence(parameter, source, scope) for parameter in node.parameters)
-        if name in _WHOLE_CONTENT or doubt:
-            content = doubted(join(list(values), ","), doubt)
+        if name in _WHOLE_CONTENT or unresolved:
+            content = mark_conditional(join(list(values), ","), unresolved)
             guard = source.text[node.span[0] + 2 : node.span[1]].partition(">:")[0] + ">"
             return (
                 _under(content, guard) if name == "1" and guard.startswith("$<CONFIG:") else content
@@ -177,12 +177,12 @@ class Expressions:
             for value in values:
                 if value == decisive and not uncertainty(value):
                     return decisive
-                result = doubted(result, uncertainty(value))
+                result = mark_conditional(result, uncertainty(value))
             return result
         if name == "IF" and len(node.parameters) == 3:
             condition = next(values)
-            if doubt := uncertainty(condition):
-                return doubted(join(list(values)), doubt)
+            if unresolved := uncertainty(condition):
+                return mark_conditional(join(list(values)), unresolved)
             return self._sequence(node.parameters[1 if condition == "1" else 2], source, scope)
         try:
             return self._apply(name, list(values), scope)
@@ -196,11 +196,13 @@ class Expressions:
         if name in _CONSTANTS:
             return _CONSTANTS[name]
         if name in _TESTS:
-            return doubted(str(int(_TESTS[name](values))), uncertainty(*values))
+            return mark_conditional(str(int(_TESTS[name](values))), uncertainty(*values))
         if name in _FUNCTIONS:
             return _FUNCTIONS[name](values)
         if name.startswith("VERSION_"):
-            return doubted(str(int(compare(name, values[0], values[1]))), uncertainty(*values))
+            return mark_conditional(
+                str(int(compare(name, values[0], values[1]))), uncertainty(*values)
+            )
         if name.startswith("TARGET_"):
             return self._of_target(name, values, scope)
         if name == "GENEX_EVAL":
@@ -217,7 +219,7 @@ class Expressions:
         if name.endswith("_VERSION"):
             return str(int(version(fact) == version(values[0])))
         matches = fact.upper() in map(str.upper, values) if name == "CONFIG" else fact in values
-        return doubted(str(int(matches)), uncertainty(fact, *values))
+        return mark_conditional(str(int(matches)), uncertainty(fact, *values))
 
     def _fact(self, name: str, scope: Scope) -> str:
         """What an expression such as $<CONFIG> gives, or compares its parameters with."""

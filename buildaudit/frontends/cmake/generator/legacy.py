@@ -40,7 +40,7 @@ def legacy_compile(context: Context, usage: Usage, rule: NvccRule) -> Command:
         context.home(rule.directory, f"{tool}_FLAGS", rule.language),
         "CUDA" if is_cuda else "HIP",
         "nvcc" if is_cuda else "hipcc",
-        doubt=rule.place.doubt,
+        unresolved_condition=rule.place.unresolved_condition,
     )
 
 

@@ -23,7 +23,7 @@ def option_words(value: str, dropped: list[LostFlag]) -> list[Word]:
     for option in split_list(value):
         new = _expanded(option)
         if option not in first_at:
-            if not any(word.doubt or word.unknown for word in new):
+            if not any(word.unresolved_condition or word.unknown for word in new):
                 first_at[option] = len(words)
             words += new
         elif is_profiling_flag(option) and _matters(option, words, first_at[option]):

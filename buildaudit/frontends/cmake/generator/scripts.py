@@ -68,7 +68,12 @@ class Scripts:
 
         location = place.origin or self._cm.call.location
         commands = read_script(pieces, directory, location, name, self._environment)
-        return [command._replace(doubt=command.doubt or place.doubt) for command in commands]
+        return [
+            command._replace(
+                unresolved_condition=command.unresolved_condition or place.unresolved_condition
+            )
+            for command in commands
+        ]
 
     def installs(self) -> list[Command]:
         commands = []
@@ -98,7 +103,11 @@ class Scripts:
             location = step.place.origin or target.location
             commands += [
                 Command(
-                    tuple(words), directory.binary, location, target.name, doubt=step.place.doubt
+                    tuple(words),
+                    directory.binary,
+                    location,
+                    target.name,
+                    unresolved_condition=step.place.unresolved_condition,
                 )
                 for words in lines
             ]
@@ -144,7 +153,9 @@ class Scripts:
                 Word("|") if value == "COMMAND" else _for_shell(as_word(value), verbatim=True)
                 for value in groups[""][1:]
             ]
-            here = cm.place()._replace(doubt=cm.doubt or place.doubt)
+            here = cm.place()._replace(
+                unresolved_condition=cm.unresolved_condition or place.unresolved_condition
+            )
             commands.extend(self._run(_spaced(words), where, here, name))
             for result in groups.get("RESULT_VARIABLE", [])[:1]:
                 cm.variables[result] = "0"

@@ -10,9 +10,9 @@ from buildaudit.frontends.cmake.generator.context import Context
 from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, Scope
 from buildaudit.frontends.cmake.language.text import (
     as_word,
-    doubted,
     is_false,
     join,
+    mark_conditional,
     placeholder,
     shell_words,
     uncertainty,
@@ -80,15 +80,17 @@ class Usage:
             scope = Scope(target.directory, target, "", linking)
             for item in self.expressions.items(target.properties.get(name, ""), scope):
                 if library := self._cm.target(item):
-                    doubt = uncertainty(item)
-                    links.append((library, None if doubt is target.doubt else doubt))
+                    unresolved = uncertainty(item)
+                    links.append(
+                        (library, None if unresolved is target.unresolved_condition else unresolved)
+                    )
                 else:
                     others.append(item)
         return self._links[key]
 
     def _onward(self, link: _Link, linking: bool) -> list[_Link]:
         links = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES", linking)[1]
-        return [(library, link[1] or doubt) for library, doubt in links]
+        return [(library, link[1] or unresolved) for library, unresolved in links]
 
     def linked(self, target: Target, linking: bool = True) -> list[_Link]:
         return self._libraries(target, "LINK_LIBRARIES", linking)[1]
@@ -113,9 +115,11 @@ class Usage:
         )
         self._resolving.add((target, name))
         values = [self.expressions.evaluate(target.properties.get(name, ""), scope)]
-        for library, doubt in self._closures[interface].under(links):
+        for library, unresolved in self._closures[interface].under(links):
             values.append(
-                doubted(self.expressions.evaluate(library.properties[interface], scope), doubt)
+                mark_conditional(
+                    self.expressions.evaluate(library.properties[interface], scope), unresolved
+                )
             )
         self._resolving.remove((target, name))
         return join(list(filter(None, values)))
@@ -167,7 +171,9 @@ class Usage:
 
     def _flags_of(self, link: _Link) -> tuple[list[Word], list[_Link]]:
         others = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES", True)[0]
-        return _flag_words([doubted(item, link[1]) for item in others]), self._onward(link, True)
+        return _flag_words([mark_conditional(item, link[1]) for item in others]), self._onward(
+            link, True
+        )
 
     def library_flags(self, target: Target) -> list[Word]:
         """The flags, such as -s, that are listed among libraries."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from buildaudit.frontends.cmake.language.text import (
     FLAG,
     Text,
-    doubted,
     from_pieces,
     join,
+    mark_conditional,
     split_list,
     uncertainty,
     unknown_in,
@@ -128,7 +128,7 @@ def expand(parts: tuple[str | Reference, ...], lookup: Lookup, macro: Mapping[st
             if isinstance(name, Text) and unknown_in(name):
                 values.append(name)
             else:
-                values.append(doubted(lookup(item.kind, name), uncertainty(name)))
+                values.append(mark_conditional(lookup(item.kind, name), uncertainty(name)))
         elif item.name in macro and not item.kind:
             value = macro[item.name]
             if "${" in value or "\\" in value:  # pasted into the source, so it is read again

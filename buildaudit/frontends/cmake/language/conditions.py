@@ -149,7 +149,11 @@ class Conditions:
             return name.startswith("CMP0")
         if test == "TARGET":
             if target := self._state.target(name):
-                return target.doubt if target.doubt not in (None, self._state.doubt) else True
+                return (
+                    target.unresolved_condition
+                    if target.unresolved_condition not in (None, self._state.unresolved_condition)
+                    else True
+                )
             return "::" in name and name.partition("::")[0].upper() in self._state.packages
         if test == "TEST":
             return False
@@ -161,7 +165,14 @@ class Conditions:
         value = self._variables.get(name)
         if value is None:
             return False
-        return next((piece.doubt for piece in pieces_of(value)[:1] if piece.doubt), True)
+        return next(
+            (
+                piece.unresolved_condition
+                for piece in pieces_of(value)[:1]
+                if piece.unresolved_condition
+            ),
+            True,
+        )
 
     def _binary(self, tokens: list[_Token], index: int) -> tuple[int, Truth] | None:
         if tokens[index].keyword == "MATCHES":  # its left side expanded to nothing
@@ -216,7 +227,9 @@ def _is_found(value: str) -> bool:
 
 def _is_never_empty(value: str) -> bool:
     return any(
-        piece.text and not piece.doubt and (not piece.unknown or isinstance(piece.unknown, Present))
+        piece.text
+        and not piece.unresolved_condition
+        and (not piece.unknown or isinstance(piece.unknown, Present))
         for piece in pieces_of(value)
     )
 
@@ -229,7 +242,11 @@ def _truth_of(value: str) -> Truth:
 def _is_certain_part(value: Text, start: int, end: int) -> bool:
     offset = 0
     for piece in value.pieces:
-        if (piece.unknown or piece.doubt) and offset <= end and offset + len(piece.text) >= start:
+        if (
+            (piece.unknown or piece.unresolved_condition)
+            and offset <= end
+            and offset + len(piece.text) >= start
+        ):
             return False
         offset += len(piece.text)
     return True

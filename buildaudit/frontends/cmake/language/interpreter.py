@@ -162,14 +162,14 @@ class Interpreter(State):
         policies: Policies | None,
         is_macro: bool = False,
     ) -> Jump | None:
-        if self.doubt and self._active.count(name) > 1:
+        if self.unresolved_condition and self._active.count(name) > 1:
             return None  # a recursion whose end cannot be decided
         if len(self._active) >= MAX_CALL_DEPTH:
             culprit = os.path.basename(name)
             cause = f"{culprit} reaches itself again and again" if name in self._active else ""
             raise LimitError(f"{cause or 'calls nest'}, past the limit of {MAX_CALL_DEPTH} levels")
         outer = self.call, self.macro_arguments, self.policies
-        doubt, left = self.doubt, len(self._maybe_left)
+        unresolved, left = self.unresolved_condition, len(self._maybe_left)
         self._active.append(name)
         self.macro_arguments, self.policies = macro_arguments, policies or self.policies
         jump = self.run(body)
@@ -178,19 +178,19 @@ class Interpreter(State):
         if policies:
             self.policies = outer[2]
         if not is_macro:  # a macro's return() is its caller's
-            self._rejoin(left, doubt)
+            self._rejoin(left, unresolved)
         return jump
 
-    def _maybe_leave(self, doubt: Unknown) -> None:
+    def _maybe_leave(self, unresolved: Unknown) -> None:
         """A jump may have been made, so all up to where it would land is in doubt."""
-        self._maybe_left.append(doubt)
+        self._maybe_left.append(unresolved)
         self.variables.begin()
-        self.doubt = self.doubt or doubt
+        self.unresolved_condition = self.unresolved_condition or unresolved
 
-    def _rejoin(self, depth: int, doubt: Unknown | None) -> None:
+    def _rejoin(self, depth: int, unresolved: Unknown | None) -> None:
         while len(self._maybe_left) > depth:
             self.variables.merge([self.variables.roll_back(), {}], self._maybe_left.pop())
-        self.doubt = doubt
+        self.unresolved_condition = unresolved
 
     def decide(self, call: Call) -> Truth:
         self.call = call
@@ -205,7 +205,7 @@ class Interpreter(State):
 
     def _if(self, call: Call) -> Jump | None:
         possible: list[list[Call]] = []
-        doubt = None
+        unresolved = None
         arms = iter((call, *call.arms))
         for arm in arms:
             truth = self.decide(arm)
@@ -215,38 +215,40 @@ class Interpreter(State):
             possible.append(arm.body)
             if truth is True:
                 break
-            doubt = doubt or truth
+            unresolved = unresolved or truth
         else:
             possible.append([])
         for arm in arms:
             self.skipped[arm] = self.directory
-        if doubt is None:
+        if unresolved is None:
             return self.run(possible[0])
         # The project is taken to configure, so an arm that stops cmake is not the one.
         possible = [body for body in possible if not _stops_cmake(body)] or [[]]
-        return self.run(possible[0]) if len(possible) == 1 else self._run_one_of(possible, doubt)
+        return (
+            self.run(possible[0]) if len(possible) == 1 else self._run_one_of(possible, unresolved)
+        )
 
-    def _run_one_of(self, bodies: Sequence[Sequence[Call]], doubt: Unknown) -> Jump | None:
-        outer, left = self.doubt, len(self._maybe_left)
+    def _run_one_of(self, bodies: Sequence[Sequence[Call]], unresolved: Unknown) -> Jump | None:
+        outer, left = self.unresolved_condition, len(self._maybe_left)
         outcomes: list[Changes] = []
         jumps = []
         may_leave = False
         for body in bodies:
-            self.doubt = doubt
+            self.unresolved_condition = unresolved
             self.variables.begin()
             jumps.append(self.run(body))
             may_leave |= len(self._maybe_left) > left
             self._rejoin(left, outer)
             outcomes.append(self.variables.roll_back())
-        self.variables.merge(outcomes, doubt)
+        self.variables.merge(outcomes, unresolved)
         if all(jumps):
             return jumps[0]
         if may_leave or any(jumps):
-            self._maybe_leave(doubt)
+            self._maybe_leave(unresolved)
         return None
 
     def _loop(self, call: Call, turns: Iterable[Truth]) -> Jump | None:
-        doubt, left = self.doubt, len(self._maybe_left)
+        unresolved, left = self.unresolved_condition, len(self._maybe_left)
         jump = None
         for count, truth in enumerate(turns):
             if count >= MAX_LOOP_TURNS:
@@ -259,8 +261,8 @@ class Interpreter(State):
             may_have_left = len(self._maybe_left) > left
             if jump in (Jump.BREAK, Jump.RETURN) or (may_have_left and call.name == "while"):
                 break
-            self._rejoin(left, doubt)
-        self._rejoin(left, doubt)
+            self._rejoin(left, unresolved)
+        self._rejoin(left, unresolved)
         return jump if jump is Jump.RETURN else None
 
     def _while(self, call: Call) -> Jump | None:
@@ -275,8 +277,8 @@ class Interpreter(State):
                 for name, value in zip(names, row, strict=False):
                     self.variables[name] = value
                 # An item that may not be in the list at all gets a turn that may not happen.
-                if doubt := None if unknown_in(row[0] or "") else uncertainty(row[0] or ""):
-                    self._maybe_leave(doubt)
+                if unresolved := None if unknown_in(row[0] or "") else uncertainty(row[0] or ""):
+                    self._maybe_leave(unresolved)
                 yield True
 
         jump = self._loop(call, turns())

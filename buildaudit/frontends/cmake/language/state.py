@@ -11,9 +11,9 @@ from buildaudit.frontends.cmake.language.text import (
     Present,
     Text,
     appended,
-    doubted,
     either,
     join,
+    mark_conditional,
     placeholder,
     split_list,
     stamped,
@@ -83,7 +83,9 @@ class State:
         self.saved_policies: list[Policies] = []
         self.call = Call("", "", Location(sources.cmakelists, 1), "")
         self.macro_arguments: Mapping[str, str] = {}
-        self.doubt: Unknown | None = None  # why the current command may not run at all
+        self.unresolved_condition: Unknown | None = (
+            None  # why the current command may not run at all
+        )
         self.via = ""  # the modelled command at work
         self.steps = 0
 
@@ -104,7 +106,7 @@ class State:
         self.skipped: dict[Call, Directory] = {}  # arms of if() that were not taken
         self.overwrites: list[Overwrite] = []
         self.unknowns: dict[str, Unknown] = {}
-        self.blind_spots: list[Unknown] = []
+        self.unknown_flag_sources: list[Unknown] = []
         self.fatal_errors: dict[Location, str] = {}
         self.probes = 0
 
@@ -137,7 +139,9 @@ class State:
         return values
 
     def place(self) -> Word:
-        return Word("", self.call.location, self.call.guard, self.via, None, self.doubt)
+        return Word(
+            "", self.call.location, self.call.guard, self.via, None, self.unresolved_condition
+        )
 
     def unknown(self, name: str, reason: str, could_supply_flags: bool = False) -> str:
         return placeholder(name, Unknown(self.call.location, reason, could_supply_flags))
@@ -149,7 +153,7 @@ class State:
     def blind(self, reason: str) -> None:
         """Record a gap that could add flags to all in the current directory and below."""
         if self.directory is self.top:
-            self.blind_spots.append(Unknown(self.call.location, reason))
+            self.unknown_flag_sources.append(Unknown(self.call.location, reason))
         else:
             gap = self.unknown("flags", reason, could_supply_flags=True)
             self.append_property(self.directory.properties, "COMPILE_OPTIONS", [gap])
@@ -170,12 +174,12 @@ class State:
     def _traced(self, name: str, value: str) -> str:
         if any(kind in name for kind in _TRACED_PROPERTIES):
             return stamped(value, self.place())
-        return doubted(value, self.doubt)
+        return mark_conditional(value, self.unresolved_condition)
 
     def set_property(self, properties: Properties, name: str, value: str) -> None:
         value = self._traced(name, value)
-        if self.doubt and name in properties:
-            value = either([value, properties[name]], self.doubt) or ""
+        if self.unresolved_condition and name in properties:
+            value = either([value, properties[name]], self.unresolved_condition) or ""
         properties[name] = value
 
     def append_property(
@@ -217,7 +221,7 @@ class State:
         elif match:
             groups = [(i, text) for i, text in enumerate([match[0], *match.groups()][:10]) if text]
             for index, text in groups:
-                variables[f"CMAKE_MATCH_{index}"] = doubted(text, uncertainty(subject))
+                variables[f"CMAKE_MATCH_{index}"] = mark_conditional(text, uncertainty(subject))
             variables["CMAKE_MATCH_COUNT"] = str(groups[-1][0] if groups else 0)
 
     def is_project_file(self, path: str) -> bool:

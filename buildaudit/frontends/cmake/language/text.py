@@ -94,7 +94,7 @@ def cut(value: str, spans: Iterable[tuple[int, int]]) -> list[str]:
             if stop > end:
                 break
             index, offset = index + 1, stop
-        marked = any(p.origin or p.via or p.unknown or p.doubt for p in found)
+        marked = any(p.origin or p.via or p.unknown or p.unresolved_condition for p in found)
         parts.append(from_pieces(found) if marked else value[start:end])
     return parts
 
@@ -105,7 +105,7 @@ def part(value: str, start: int, end: int | None = None) -> str:
 
 def stripped(value: str) -> str:
     if not value.strip():
-        return doubted("", uncertainty(value))
+        return mark_conditional("", uncertainty(value))
     return part(value, len(value) - len(value.lstrip()), len(value.rstrip()))
 
 
@@ -165,26 +165,45 @@ def uncertainty(*values: str) -> Unknown | None:
     for value in values:
         if isinstance(value, Text):
             for piece in value.pieces:
-                if piece.unknown or piece.doubt:
-                    return piece.unknown or piece.doubt
+                if piece.unknown or piece.unresolved_condition:
+                    return piece.unknown or piece.unresolved_condition
     return None
 
 
-def doubted(value: str, doubt: Unknown | None) -> str:
-    if doubt is None:
+def mark_conditional(value: str, unresolved: Unknown | None) -> str:
+    if unresolved is None:
         return value
     pieces = pieces_of(value) or (Word(""),)
-    return from_pieces([p if p.doubt else p._replace(doubt=doubt) for p in pieces])
+    return from_pieces(
+        [
+            p if p.unresolved_condition else p._replace(unresolved_condition=unresolved)
+            for p in pieces
+        ]
+    )
 
 
 def stamped(value: str, place: Word) -> str:
     """`value`, with what its pieces do not know about themselves taken from `place`."""
-    _, origin, condition, via, _, doubt = place
+    _, origin, condition, via, _, unresolved = place
     return from_pieces(
         [
-            Word(p.text, p.origin, p.condition or condition, p.via, p.unknown, p.doubt or doubt)
+            Word(
+                p.text,
+                p.origin,
+                p.condition or condition,
+                p.via,
+                p.unknown,
+                p.unresolved_condition or unresolved,
+            )
             if p.origin
-            else Word(p.text, origin, condition, p.via or via, p.unknown, p.doubt or doubt)
+            else Word(
+                p.text,
+                origin,
+                condition,
+                p.via or via,
+                p.unknown,
+                p.unresolved_condition or unresolved,
+            )
             for p in pieces_of(value)
         ]
     )
@@ -193,7 +212,11 @@ def stamped(value: str, place: Word) -> str:
 def computed(result: str, *inputs: str) -> str:
     """A result that is no better known than the inputs it was worked out from."""
     unknown = unknown_in(*inputs)
-    return placeholder("unknown", unknown) if unknown else doubted(result, uncertainty(*inputs))
+    return (
+        placeholder("unknown", unknown)
+        if unknown
+        else mark_conditional(result, uncertainty(*inputs))
+    )
 
 
 def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
@@ -204,7 +227,7 @@ def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
     for value in inputs:
         for token in cut(value, [match.span() for match in _TOKEN.finditer(value)]):
             before.setdefault(token, token)
-    unknown, doubt = unknown_in(*inputs), uncertainty(*inputs)
+    unknown, unresolved = unknown_in(*inputs), uncertainty(*inputs)
     parts, end = [], 0
     for match in _TOKEN.finditer(result):
         token = match[0]
@@ -213,13 +236,15 @@ def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
         elif unknown:
             token = from_pieces([Word(token, unknown=unknown)])
         else:
-            token = doubted(stamped(token, place) if FLAG.search(token) else token, doubt)
+            token = mark_conditional(
+                stamped(token, place) if FLAG.search(token) else token, unresolved
+            )
         parts += [result[end : match.start()], token]
         end = match.end()
-    return concat(*parts, result[end:]) if parts else doubted(result, doubt)
+    return concat(*parts, result[end:]) if parts else mark_conditional(result, unresolved)
 
 
-def either(values: Sequence[str | None], doubt: Unknown) -> str | None:
+def either(values: Sequence[str | None], unresolved: Unknown) -> str | None:
     """One value for several, of which an undecidable condition picks one. None is "unset"."""
     distinct = list(dict.fromkeys(values))
     if len(distinct) == 1:
@@ -227,11 +252,11 @@ def either(values: Sequence[str | None], doubt: Unknown) -> str | None:
     texts = [value or "" for value in distinct]
     shared = _shared_length(texts)
     if not shared and not any(FLAG.search(text) or ";" in text for text in texts):
-        return doubted(next(filter(None, texts), ""), doubt)
+        return mark_conditional(next(filter(None, texts), ""), unresolved)
     parts = [part(texts[0], 0, shared)]
     for rest in filter(None, [part(text, shared) for text in texts]):
         separator = "" if rest[0] in "; " or not any(parts) else ";"
-        parts += [separator, doubted(rest, doubt)]
+        parts += [separator, mark_conditional(rest, unresolved)]
     return concat(*parts)
 
 

@@ -88,10 +88,10 @@ class Variables:
                 table[slot[1]] = old
         return changes
 
-    def merge(self, outcomes: Sequence[Changes], doubt: Unknown) -> None:
+    def merge(self, outcomes: Sequence[Changes], unresolved: Unknown) -> None:
         """Apply one of `outcomes`, without knowing which."""
         tables = {slot: table for changes in outcomes for slot, (table, _) in changes.items()}
         for slot, table in tables.items():
             old = table.get(slot[1])
             values = [changes[slot][1] if slot in changes else old for changes in outcomes]
-            self.write(table, slot[1], either(values, doubt))
+            self.write(table, slot[1], either(values, unresolved))

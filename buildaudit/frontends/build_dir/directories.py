@@ -1,0 +1,52 @@
+"""What reading a CMake build directory and a Meson one have in common."""
+
+import os
+
+from buildaudit.files import shown_path
+from buildaudit.frontends.build_dir.database import read_compile_database
+from buildaudit.model.build import Project, Request, System
+from buildaudit.model.place import Location, Unknown
+from buildaudit.wording import listed
+
+
+def source_directory(directory: str, recorded: str, recorded_source: str) -> str | None:
+    """The sources of the build in `directory`, which may have moved along with them."""
+    if not os.path.isabs(recorded) or not os.path.isabs(recorded_source):
+        return None
+    alongside = os.path.normpath(
+        os.path.join(directory, os.path.relpath(recorded_source, recorded))
+    )
+    moved = not _same(directory, recorded)
+    if _is_project(alongside) and (moved or _same(alongside, recorded_source)):
+        return alongside
+    return recorded_source if _is_project(recorded_source) else None
+
+
+def unread(marker: str, system: System, reason: str, request: Request) -> Project:
+    """A build directory whose generated files are not read: its compile database, if it has one."""
+    directory = os.path.dirname(marker)
+    database = os.path.join(directory, "compile_commands.json")
+    project = Project(directory, system, ())
+    if os.path.isfile(database):
+        project = read_compile_database(database, request)._replace(root=directory)
+        reason += ", so its link and post-build commands are not visible"
+    gap = Unknown(Location(marker), reason, could_supply_flags=False)
+    return project._replace(unknowns=(gap,), files=project.files | {marker})
+
+
+def left_out_note(directory: str, targets: list[str]) -> tuple[str, ...]:
+    if not targets:
+        return ()
+    names = listed([f"`{target}`" for target in targets])
+    return (
+        f"in {shown_path(directory)}, what the default build leaves out is not audited: {names}",
+    )
+
+
+def _is_project(directory: str) -> bool:
+    names = ("CMakeLists.txt", "meson.build")
+    return any(os.path.isfile(os.path.join(directory, name)) for name in names)
+
+
+def _same(one: str, other: str) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)

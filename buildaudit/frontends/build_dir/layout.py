@@ -1,0 +1,79 @@
+"""What the place of a compile database says about it: whose build it is, and where that ran."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from buildaudit.errors import InputError
+from buildaudit.frontends.build_dir import meson_info
+from buildaudit.frontends.build_dir.cache import CACHE_FILE, read_cache
+
+_DEEPEST_TAIL = 32
+_OBJECT_FOLDER = re.compile(r"CMakeFiles/([^/]+)\.dir(?:/|$)|([^/]+)\.p/")
+_BUILD_WORDS = re.compile(
+    r"(?:[-_.]*(?:cmake|build(?:dir)?|out|debug|release|prof(?:ile|iling)?))+", re.IGNORECASE
+)
+
+
+def target_of(output: str) -> str:
+    """The target that an object file belongs to, where CMake or Meson named its folder."""
+    match = _OBJECT_FOLDER.search(output) if ".dir" in output or ".p/" in output else None
+    return match[1] or match[2] if match else ""
+
+
+def configuration_name(build: str, configuration: str) -> str:
+    """Debug goes by its own name: it is no profiling build, even in a directory called one."""
+    return configuration if configuration.lower() == "debug" else f"{build}:{configuration}"
+
+
+class Layout:
+    def __init__(self, database: str) -> None:
+        self._database = database
+        # Editors want the database at the top of the sources, so it is often a link.
+        real = os.path.realpath(database) if os.path.islink(database) else database
+        self._folder = os.path.dirname(real)
+        self._directories: dict[str, str] = {}
+        self._is_cmake = os.path.isfile(os.path.join(self._folder, CACHE_FILE))
+        self.in_build_directory = self._is_cmake or meson_info.is_configured(self._folder)
+
+    def build_type(self) -> str:
+        try:
+            if self._is_cmake:
+                return read_cache(self._folder).value("CMAKE_BUILD_TYPE")
+            if self.in_build_directory:
+                return meson_info.build_type(meson_info.options(self._folder))
+        except InputError:  # the database is what was asked for, and is of use without this
+            pass
+        return ""
+
+    def build_name(self, sources: Sequence[tuple[str, str]]) -> str:
+        """The folder's name, which sets the role, unless the folder is the project itself.
+
+        A project that is called `debug-tools` is no debug build. `sources` holds the
+        `directory` and `file` of entries.
+        """
+        name = os.path.basename(self._folder)
+        inside = sum(
+            os.path.normpath(os.path.join(self.local_directory(directory), file)).startswith(
+                self._folder + os.sep
+            )
+            for directory, file in sources
+        )
+        out_of_source = self.in_build_directory and 2 * inside <= len(sources)
+        named_as_one = _BUILD_WORDS.fullmatch(name) or name.lower().startswith("build-")
+        return name if out_of_source or named_as_one else os.path.basename(self._database)
+
+    def local_directory(self, recorded: str) -> str:
+        """Where an entry's `directory` is on this machine, for finding its response files."""
+        if recorded not in self._directories:
+            self._directories[recorded] = self._find(recorded)
+        return self._directories[recorded]
+
+    def _find(self, recorded: str) -> str:
+        parts = [part for part in re.split(r"[\\/]", recorded) if part][-_DEEPEST_TAIL:]
+        tails = (os.path.join(*parts[start:]) for start in range(len(parts)))
+        for path in (recorded, *tails):
+            found = os.path.normpath(os.path.join(self._folder, path))
+            if os.path.isdir(found):
+                return found
+        return self._folder

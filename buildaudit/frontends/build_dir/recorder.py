@@ -1,0 +1,85 @@
+"""Turns the shell lines of a generated build into commands, one for all compiles that are alike."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from buildaudit.flags.words import split_word
+from buildaudit.frontends.build_dir.arguments import PER_SOURCE_OPTIONS, per_source_places, without
+from buildaudit.frontends.shell.script import as_command, trace
+from buildaudit.frontends.shell.text import Text, plain
+from buildaudit.frontends.shell.tree import Tree
+from buildaudit.model.build import Command, Word
+from buildaudit.model.place import Location
+
+_FILE = r""" ((?:"[^"]*"|'[^']*'|[^\s"'])+)"""
+_SOURCE = re.compile(r" -d?c" + _FILE)
+_PER_SOURCE = re.compile(rf" (?:-d?c|{'|'.join(PER_SOURCE_OPTIONS)}){_FILE}| \S+\.modmap")
+
+
+class Step(NamedTuple):
+    """One line that make or Ninja would hand to the shell."""
+
+    text: Text
+    location: Location
+    target: str
+    compiles: bool = False  # one source, named after `-c`
+
+
+class Recorder:
+    """For the build directory `directory`, which was called `recorded` when it was configured."""
+
+    def __init__(self, directory: str, recorded: str, env: Mapping[str, str]) -> None:
+        self._directory = directory
+        moved = recorded.rstrip("/") not in ("", directory)
+        self._old_name = re.compile(re.escape(recorded) + r"(?![^/])") if moved else None
+        self._environment = {name: [Word(value, via=name)] for name, value in env.items()}
+        self._tree = Tree(directory)
+
+    def commands(self, steps: Iterable[Step]) -> list[Command]:
+        groups: dict[object, tuple[Step, list[Word]]] = {}
+        for index, step in enumerate(steps):
+            text = plain(step.text)
+            source = _SOURCE.search(text) if step.compiles else None
+            if not source:
+                groups[index] = (step, [])
+                continue
+            word = split_word(Word(source[1], step.location))[0]
+            key = (step.target, os.path.splitext(word.text)[1], _PER_SOURCE.sub("", text))
+            groups.setdefault(key, (step, []))[1].append(self._relocated(word))
+        return [
+            _compiling(command, sources)
+            for step, sources in groups.values()
+            for command in self.run(step, self._directory)
+        ]
+
+    def run(self, step: Step, directory: str) -> list[Command]:
+        runs = trace(step.text, directory, step.location, self._environment, self._tree)
+        commands = [as_command(run, step.location, step.target) for run in runs]
+        if not self._old_name:
+            return commands
+        return [
+            c._replace(
+                words=tuple(map(self._relocated, c.words)), directory=self.local(c.directory)
+            )
+            for c in commands
+        ]
+
+    def local(self, text: str) -> str:
+        """`text` with its paths brought up to date, if the directory was moved or copied."""
+        if not self._old_name or text.startswith(self._directory + "/") or text == self._directory:
+            return text
+        return self._old_name.sub(lambda _: self._directory, text, count=1)
+
+    def _relocated(self, word: Word) -> Word:
+        return word._replace(text=self.local(word.text)) if self._old_name else word
+
+
+def _compiling(command: Command, sources: list[Word]) -> Command:
+    """`command`, which compiles the first of `sources`, made to compile them all."""
+    texts = [word.text for word in command.words]
+    if len(sources) < 2 or sources[0].text not in texts:
+        return command
+    shared = without(command.words, per_source_places(texts, texts.index(sources[0].text)))
+    return command._replace(words=(*shared, *sources))

@@ -1,0 +1,1 @@
+"""The profiling builds that `generate` added, and the launcher that they run."""

@@ -1,0 +1,149 @@
+"""Finds the profiling builds that `generate` added, and gives them the commands that really run.
+
+Every project passes through here, so one without generated files costs a single stat().
+"""
+
+import os
+import re
+
+from buildaudit.errors import InputError
+from buildaudit.files import read_text
+from buildaudit.model.build import Build, Project, Request
+from buildaudit.model.place import Location, Unknown
+
+FORMAT = 1  # of all generated files
+STAMP = r"\(format (\d{1,9}), checksum (\w+)\)"
+
+DIRECTORY = ".buildaudit"
+LAUNCHER = "launch.sh"
+CMAKE_FILE = "profile.cmake"
+MAKE_FILE = "profile.mk"
+MAKE_SCRIPT = "make.sh"
+TOOLS_DIRECTORY = ".profile-tools"  # marks a profiling build's directory
+
+_NAME = "profile"
+
+
+def apply(project: Project, request: Request) -> Project:
+    if project.system == "compile-database" or os.path.isdir(project.root):
+        return _configured(project)
+    if _is_in_a_copy(project.root):
+        return project._replace(builds=(), unknowns=(), assumptions=(), switches=())
+    generated = os.path.join(os.path.dirname(project.root), DIRECTORY)
+    if not os.path.isdir(generated):
+        return project
+    if project.system == "make":
+        return _make(project, request, generated)
+    if project.system == "packaging":
+        return _wheel(project, generated)
+    return _cmake(project, os.path.join(generated, LAUNCHER))
+
+
+def require_known_format(version: int, path: str) -> None:
+    if version > FORMAT:
+        raise InputError(path, f"holds format {version}, which needs a newer buildaudit")
+
+
+def read_generated(path: str) -> str:
+    text = read_text(path)
+    if stamp := re.search(STAMP, text.partition("\n")[0]):
+        require_known_format(int(stamp[1]), path)
+    return text
+
+
+def make_setting(text: str, name: str) -> str:
+    """The value that the text of profile.mk gives BUILDAUDIT_`name`."""
+    found = re.search(rf"^BUILDAUDIT_{name} *[?:]?=(.*)", text, re.MULTILINE)
+    return found[1].strip() if found else ""
+
+
+def make_goal(text: str) -> str:
+    """The goal that the text of profile.mk adds."""
+    found = re.search(rf"^([\w-]+) *:.*{MAKE_SCRIPT}", text, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _launched(build: Build, launcher: str, reaches_all: bool = False) -> Build:
+    if not os.path.isfile(launcher):
+        gap = Unknown(build.location, f"the launcher {DIRECTORY}/{LAUNCHER} is not there")
+        return build._replace(commands=(), unknown_flag_sources=(*build.unknown_flag_sources, gap))
+    from buildaudit.frontends.generated.launcher import Launcher
+
+    return Launcher(launcher, read_generated(launcher)).applied_to(build, reaches_all=reaches_all)
+
+
+def _cmake(project: Project, launcher: str) -> Project:
+    builds = []
+    for build in project.builds:
+        if not _uses_launcher(build):
+            builds.append(build)
+            continue
+        builds.append(_launched(build, launcher))
+        # The reader turns GPU code on for the release build alone. The same switch works on ours.
+        builds += [
+            _derived(other, build.name, build.location, launcher)
+            for other in project.builds
+            if other.settings and other.name == other.build_type == build.build_type
+        ]
+    return project._replace(builds=tuple(builds))
+
+
+def _uses_launcher(build: Build) -> bool:
+    name = f"{DIRECTORY}/{LAUNCHER}"
+    return any(w.text.endswith(name) for command in build.commands for w in command.words[:2])
+
+
+def _configured(project: Project) -> Project:
+    """A compile database does not show launchers, but its directory says that there is one."""
+    root = os.path.realpath(project.root)
+    directory = root if os.path.isdir(root) else os.path.dirname(root)
+    settings = os.path.join(directory, TOOLS_DIRECTORY, "env.sh")
+    if not os.path.isfile(settings):
+        return project
+    found = re.search(r"BUILDAUDIT_LAUNCH=((?:'[^']*'|\\')+)", read_text(settings))
+    launcher = found[1][1:-1].replace("'\\''", "'") if found else ""
+    if not os.path.isfile(launcher):  # the whole project has moved
+        launcher = os.path.join(os.path.dirname(directory), DIRECTORY, LAUNCHER)
+    # A multi-config generator adds a Debug build, which the preset never builds.
+    builds = [b for b in project.builds if b.build_type.lower() != "debug"] or project.builds
+    return project._replace(builds=tuple(_launched(build, launcher) for build in builds))
+
+
+def _is_in_a_copy(path: str) -> bool:
+    """`make profile` copies the build files too. They describe the release build, not the copy."""
+    for found in re.finditer(r"/build-profile[^/]*(?=/)", path) if "/build-p" in path else ():
+        if os.path.isdir(os.path.join(path[: found.end()], TOOLS_DIRECTORY)):
+            return True
+    return False
+
+
+def _make(project: Project, request: Request, generated: str) -> Project:
+    path = os.path.join(generated, MAKE_FILE)
+    if path not in project.files:
+        return project
+    text = read_generated(path)
+    name = make_goal(text)
+    if not name:
+        return project
+    place = Location(path, text.count("\n", 0, text.index(f"\n{name}") + 1) + 1)
+    theirs = [build for build in project.builds if build.name not in (name, f"{name}-split")]
+    goals = request.defines.get("BUILDAUDIT_GOALS", make_setting(text, "GOALS")).split()
+    goals = goals or [build.name for build in theirs if build.default]
+    launcher = os.path.join(generated, LAUNCHER)
+    ours = [_derived(build, name, place, launcher) for build in theirs if build.name in goals]
+    return project._replace(builds=(*theirs, *ours))
+
+
+def _wheel(project: Project, generated: str) -> Project:
+    """The guide's `pip wheel` command is scikit-build-core's profiling build."""
+    path = os.path.join(generated, CMAKE_FILE)
+    if not os.path.isfile(path) or "scikit_build_core" not in read_text(project.root):
+        return project
+    launcher = os.path.join(generated, LAUNCHER)
+    ours = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]
+    return project._replace(builds=(*project.builds, *ours))
+
+
+def _derived(release: Build, name: str, place: Location, launcher: str) -> Build:
+    build = release._replace(name=name, location=place, default=False, inherits=release.name)
+    return _launched(build, launcher, reaches_all=True)

@@ -1,0 +1,51 @@
+"""cibuildwheel's settings for Linux: the environment of a wheel's build, and its repair."""
+
+import os
+from collections.abc import Mapping
+
+from buildaudit.flags.programs import base_name
+from buildaudit.flags.words import split_word
+from buildaudit.frontends.cmake.language.text import from_pieces
+from buildaudit.frontends.packaging.settings import Setting
+from buildaudit.frontends.packaging.stripping import strip_command
+from buildaudit.frontends.shell.script import read_script
+from buildaudit.model.build import Command, Word
+
+_REPAIR = "repair-wheel-command"
+
+
+def assignments(pyproject: Setting, option: str) -> dict[str, str]:
+    """`environment` or `config-settings`: a table, or a string of NAME=VALUE."""
+    setting = _for_linux(pyproject, option)
+    pairs = [word.text.partition("=")[::2] for word in split_word(Word(setting.text))]
+    pairs += [(name, str(entry.value)) for name, entry in setting.entries().items()]
+    return {
+        name: from_pieces([Word(value, setting.get(name).place(name))]) for name, value in pairs
+    }
+
+
+def repair_commands(pyproject: Setting, target: str, env: Mapping[str, str]) -> list[Command]:
+    """What is run on the finished wheel, if `auditwheel repair --strip` is among it."""
+    overrides = pyproject.get("tool", "cibuildwheel", "overrides").elements()
+    commands = []
+    for setting in (_for_linux(pyproject, _REPAIR), *(table.get(_REPAIR) for table in overrides)):
+        place = setting.place("--strip")
+        script = Word(" && ".join(line.text for line in setting.elements()), place)
+        steps = read_script([script], os.path.dirname(place.path), place, target, env)
+        if any(map(_strips, steps)):
+            strip = strip_command(place, "`auditwheel repair --strip`", target)
+            commands += [
+                strip._replace(unresolved_condition=s.unresolved_condition) if _strips(s) else s
+                for s in steps
+            ]
+    return commands
+
+
+def _for_linux(pyproject: Setting, option: str) -> Setting:
+    settings = pyproject.get("tool", "cibuildwheel")
+    own = settings.get("linux", option)
+    return settings.get(option) if own.value is None else own
+
+
+def _strips(command: Command) -> bool:
+    return {"auditwheel", "repair", "--strip"} <= {base_name(word.text) for word in command.words}

@@ -1,0 +1,32 @@
+"""Reads what Python packaging tools do to native code without the project's files spelling it."""
+
+import os
+
+from buildaudit.files import read_text
+from buildaudit.model.build import Project, Request
+
+MAX_FILE_BYTES = 1 << 22
+
+# A file that holds none of its words is not even parsed.
+_TELLTALES = {
+    "pyproject.toml": ("scikit_build_core", "scikit-build", "maturin", "repair-wheel-command"),
+    "setup.py": ("Pybind11Extension", "intree_extensions"),
+    "Cargo.toml": ("strip",),
+}
+
+
+def read_packaging(path: str, request: Request) -> Project:
+    """For pyproject.toml, setup.py or Cargo.toml. Most of those have no builds to audit."""
+    name = os.path.basename(path)
+    text = read_text(path, MAX_FILE_BYTES)
+    if not any(word in text for word in _TELLTALES.get(name, ())):
+        return Project(path, "packaging", ())
+    from buildaudit.frontends.packaging import cargo, pyproject, setup_script
+
+    readers = {
+        "pyproject.toml": pyproject.read_pyproject,
+        "setup.py": setup_script.read_setup_script,
+        "Cargo.toml": cargo.read_manifest,
+    }
+    project = readers[name](path, text, request)
+    return project._replace(files=project.files | {path})
