@@ -1,0 +1,83 @@
+"""What `diagnose` concludes from a profile. Paths are as reports show them; None is unknown."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from buildaudit.model.profile import Gpu, LaunchShape, SourceLine
+from buildaudit.model.report import Finding, Remark, Severity
+
+
+class RooflinePoint(NamedTuple):
+    precision: str  # "FP32", "FP64", "FP16" or "tensor": the one that comes nearest to its peak
+    intensity: float  # operations for each byte of DRAM traffic
+    flops: float  # operations a second
+    peak_flops: float
+    peak_bandwidth: float  # bytes a second
+
+    @property
+    def roof(self) -> float:
+        return min(self.peak_flops, self.intensity * self.peak_bandwidth)
+
+
+class KernelOccupancy(NamedTuple):
+    theoretical: float  # from 0 to 1
+    achieved: float | None
+    limited_by: tuple[str, ...]  # "registers", "shared memory", "blocks", ...
+
+
+class SampledLine(NamedTuple):
+    place: SourceLine
+    text: str
+    samples: float
+    stall: str  # the commonest reason
+
+
+class KernelDiagnosis(NamedTuple):
+    name: str
+    launches: int
+    duration_ns: int  # of all launches together
+    limiter: str | None = None
+    at_limit: bool = False  # the hardware allows no more: leave it alone
+    summary: str = ""
+    place: SourceLine | None = None  # the line that causes it
+    source: str = ""  # that line's text
+    max_speedup: float | None = None
+    ceiling: str = ""  # what stops the gain at `max_speedup`
+    evidence: tuple[str, ...] = ()
+    help: str = ""
+    shape: LaunchShape | None = None
+    roofline: RooflinePoint | None = None
+    occupancy: KernelOccupancy | None = None
+    stalls: tuple[tuple[str, float], ...] = ()  # reason and share, largest first
+    lines: tuple[SampledLine, ...] = ()  # in source order
+
+
+class ProgramFinding(NamedTuple):
+    rule: str
+    severity: Severity
+    place: SourceLine | None
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    cost_ns: int
+    message: str
+    help: str
+    source: str = ""
+    build_finding: Finding | None = None  # what `check` says of the flag at fault
+
+
+class TimeSplit(NamedTuple):
+    wall_ns: int
+    parts: Mapping[str, int]  # they add up to `wall_ns`; with several GPUs, each is their mean
+    gpus: int
+    processes: int
+
+
+class Diagnosis(NamedTuple):
+    paths: tuple[str, ...]
+    gpus: tuple[Gpu, ...] = ()
+    time: TimeSplit | None = None  # None without a timeline
+    kernels: tuple[KernelDiagnosis, ...] = ()  # by total time, largest first
+    first_kernel: str | None = None  # the one to look at first
+    findings: tuple[ProgramFinding, ...] = ()  # by cost, largest first
+    unknown: tuple[Remark, ...] = ()
+    dropped_samples: int = 0
+    dropped_events: int = 0
