@@ -7,7 +7,7 @@ import click
 from buildaudit.cli import console
 
 if TYPE_CHECKING:
-    from buildaudit.generate.draft import Draft
+    from buildaudit.model.generation import Generation
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -33,32 +33,31 @@ def command(path: str, diff: bool, output_format: str, **options: Any) -> int:
     stripping and no -G. It builds without buildaudit, and the release build stays as it is.
     CONTRIBUTING.md gets a section on which build to use for what.
     """
-    from buildaudit.generate import summary
     from buildaudit.generate.draft import write
     from buildaudit.generate.project import plan
+    from buildaudit.report import generation
 
-    draft = plan(path, **options)
+    result = plan(path, **options)
     if not diff:
-        write(draft.changes)
+        write(result.changes)
     if output_format == "json":
-        console.emit_json(summary.to_json(draft, written=not diff))
+        console.emit_json(generation.to_json(result, written=not diff))
     elif diff:
-        _show_diff(draft)
+        _show_diff(result)
     else:
-        console.emit(summary.render(draft))
-    return int(diff and bool(draft.changes))
+        console.emit(generation.render(result))
+    return int(diff and bool(result.changes))
 
 
-def _show_diff(draft: "Draft") -> None:
+def _show_diff(result: "Generation") -> None:
     """Standard output holds the patch alone, so that it can be applied."""
-    from buildaudit.generate.draft import unified_diff
-    from buildaudit.generate.summary import note_lines
+    from buildaudit.report.generation import note_lines, unified_diff
     from buildaudit.wording import printable
 
-    lines = "".join(map(unified_diff, draft.changes)).split("\n")[:-1]
+    lines = "".join(map(unified_diff, result.changes)).split("\n")[:-1]
     if console.use_color():
         shown = (printable(line.rstrip("\r").expandtabs()) for line in lines)
         lines = [click.style(line, fg=_DIFF_COLORS.get(line[:1])) for line in shown]
     console.emit("\n".join(lines))
-    for line in note_lines(draft):
+    for line in note_lines(result):
         click.echo(line, err=True)

@@ -13,11 +13,12 @@ from buildaudit.frontends.cmake.project import configure, read_project
 from buildaudit.frontends.cmake.survey import is_debug
 from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 from buildaudit.generate import release, release_preset, scripts, wheel
-from buildaudit.generate.draft import Draft, ProfilingBuild
-from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_ours
+from buildaudit.generate.draft import Draft
+from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_generated
 from buildaudit.model.build import Build, Project, Request
+from buildaudit.model.generation import ProfilingBuild
 
-# Each has CMake include a file during project(). The first works with the oldest CMake.
+# Variables that make CMake include a file during project(). The first needs the oldest CMake.
 _HOOKS = (
     "CMAKE_PROJECT_INCLUDE",
     "CMAKE_PROJECT_TOP_LEVEL_INCLUDES",
@@ -25,7 +26,7 @@ _HOOKS = (
 )
 _BUILD_TYPE = "CMAKE_BUILD_TYPE"
 _SHELL_SYNTAX = re.compile(r"""COMMAND\s+["\\]*(?:(?:if|for|while|until|case|!)\s|[({])""")
-# It would find the sources that CMake writes into a build directory to test the compilers.
+# Such a glob would find the compiler tests that CMake writes into a build directory in the tree.
 _WHOLE_TREE_GLOB = re.compile(
     r"""GLOB_RECURSE\s[^)]*?[\s"](?:\./|\$\{\w+_(?:SOURCE|LIST)_DIR\}/)?\*+\.(?:c|cpp|cu)[\s")]"""
 )
@@ -35,12 +36,12 @@ _FIRST_WITH_OPTIONAL_GENERATOR = 3
 
 def add(draft: Draft, cmakelists: str) -> None:
     file = PresetsFile(draft.directory)
-    earlier = next(filter(is_ours, file.presets(CONFIGURE)), {})
+    earlier = next(filter(is_generated, file.presets(CONFIGURE)), {})
     presets = [p for p in read_presets(draft.directory, {}) if p.name != earlier.get("name")]
     build_presets = [
         (path, fields)
         for path, fields in release_preset.build_presets(draft.directory, presets)
-        if not is_ours(fields)
+        if not is_generated(fields)
     ]
     project = read_project(cmakelists, Request(every_build=True))
     text = "\n".join(release.build_file_texts(project).values())
@@ -49,7 +50,7 @@ def add(draft: Draft, cmakelists: str) -> None:
     directory = _directory(draft, name, cmakelists, presets, earlier)
 
     parent = release_preset.choose(presets, project, draft.release, earlier.get("inherits"))
-    parent_build = release_preset.its_build_preset(parent, build_presets) if parent else {}
+    parent_build = release_preset.build_preset_for(parent, build_presets) if parent else {}
     build_type = parent_build.get("configuration") or _build_type(project, parent)
     generator, hook = _required_generator(file, presets), _free_hook(cmakelists, parent, text)
     split = scripts.is_split(draft, CMAKE_FILE)
@@ -68,16 +69,16 @@ def add(draft: Draft, cmakelists: str) -> None:
     program = release.main_program(build, binary_dir).removeprefix("../")
     if parent and _is_multi_config(parent) and build_type not in program.split("/"):
         program = os.path.join(os.path.dirname(program), build_type, os.path.basename(program))
-    configure_it = f"cmake --preset {name} && cmake --build --preset"
+    build_command = f"cmake --preset {name} && cmake --build --preset"
     draft.builds.append(
         ProfilingBuild(
             "cmake",
             name,
             directory,
-            command=f"{configure_it} {name}",
+            command=f"{build_command} {name}",
             release_command=_release_command(draft, parent, parent_build, build_type),
             program=shlex.quote(f"{directory}/{program}"),
-            split_command=f"{configure_it} {name}-split" if split else "",
+            split_command=f"{build_command} {name}-split" if split else "",
             wheel_command=wheel.command(draft.directory, directory),
         )
     )
@@ -86,13 +87,13 @@ def add(draft: Draft, cmakelists: str) -> None:
 def _directory(
     draft: Draft, name: str, cmakelists: str, presets: Sequence[Preset], earlier: Fields
 ) -> str:
-    theirs = {preset.binary_dir for preset in presets}
+    used = {preset.binary_dir for preset in presets}
     return release.choose_directory(
         draft,
         f"build-{name}",
         str(earlier.get("binaryDir")).removeprefix(_SOURCE_DIR),
-        searcher=cmakelists if _WHOLE_TREE_GLOB.search(read_text(cmakelists)) else "",
-        is_taken=lambda path: os.path.normpath(f"{draft.directory}/{path}") in theirs,
+        searching_file=cmakelists if _WHOLE_TREE_GLOB.search(read_text(cmakelists)) else "",
+        is_taken=lambda path: os.path.normpath(f"{draft.directory}/{path}") in used,
     )
 
 

@@ -1,36 +1,17 @@
 """What a run of `generate` would do, gathered before anything is written."""
 
 import contextlib
-import difflib
 import os
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from buildaudit.errors import InputError
-from buildaudit.files import Decoded, decode, read_bytes, shown_path, write_atomically
+from buildaudit.files import Decoded, decode, read_bytes, write_atomically
+from buildaudit.model.generation import Change, ProfilingBuild
 
 MAX_EDITED_BYTES = 16 << 20
 
 Layout = Literal["separate", "split"]
-
-
-class Change(NamedTuple):
-    path: str
-    before: bytes | None  # None for a new file
-    after: bytes
-
-
-class ProfilingBuild(NamedTuple):
-    """How to use what was generated. Commands run, and paths start, in the project's directory."""
-
-    system: Literal["cmake", "make"]
-    name: str
-    directory: str
-    command: str
-    release_command: str
-    program: str  # one that it builds, as a shell word; PROGRAM stands in if none is known
-    split_command: str = ""  # only in the split layout
-    wheel_command: str = ""
 
 
 @dataclass
@@ -52,7 +33,7 @@ class Draft:
 
 
 class TextFile:
-    """A file as it is on disk, line ends and all. One that is not there has no text."""
+    """A file's text with its line ends as they are. A missing file has empty text."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -63,10 +44,10 @@ class TextFile:
 
     def with_paragraph(self, paragraph: str) -> str:
         """Its text, then an empty line, then `paragraph` with this file's line ends."""
-        gap = ""
-        while self.text and not (self.text + gap).endswith(self.newline * 2):
-            gap += self.newline
-        return self.text + gap + paragraph.replace("\n", self.newline)
+        separator = ""
+        while self.text and not (self.text + separator).endswith(self.newline * 2):
+            separator += self.newline
+        return self.text + separator + paragraph.replace("\n", self.newline)
 
 
 def write(changes: list[Change]) -> None:
@@ -86,24 +67,3 @@ def write(changes: list[Change]) -> None:
             else:
                 undo.callback(write_atomically, path, before)
         undo.pop_all()
-
-
-def unified_diff(change: Change) -> str:
-    """In the form that `git apply` and `patch -p1` take."""
-    name = shown_path(change.path)
-    tab = "\t" if " " in name else ""
-    old_name = "/dev/null" if change.before is None else f"a/{name}{tab}"
-    lines = difflib.unified_diff(
-        _lines(change.before or b"", change.path),
-        _lines(change.after, change.path),
-        old_name,
-        f"b/{name}{tab}",
-    )
-    return "".join(
-        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
-    )
-
-
-def _lines(data: bytes, path: str) -> list[str]:
-    *whole, last = decode(data, path).text.split("\n")
-    return [line + "\n" for line in whole] + ([last] if last else [])

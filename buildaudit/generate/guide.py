@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from buildaudit.errors import InputError
-from buildaudit.generate.draft import Draft, ProfilingBuild, TextFile
+from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.generate.stamp import Stamp, may_replace
+from buildaudit.model.generation import ProfilingBuild
 from buildaudit.wording import printable
 
 _PLACES = ("", ".github", "docs")  # where GitHub looks for the guide

@@ -72,15 +72,15 @@ def _skip(text: str, position: int) -> int:
 
 
 def _replaced(text: str, span: Span, value: object) -> str:
-    return text[: span.value_start] + _spelled(text, span, value) + text[span.end :]
+    return text[: span.value_start] + _formatted(text, span, value) + text[span.end :]
 
 
 def _appended(text: str, last: Span, label: str, value: object) -> str:
-    addition = "," + (_line_break(text, last) or " ") + label + _spelled(text, last, value)
+    addition = "," + (_line_break(text, last) or " ") + label + _formatted(text, last, value)
     return text[: last.end] + addition + text[last.end :]
 
 
-def _spelled(text: str, neighbour: Span, value: object) -> str:
+def _formatted(text: str, neighbour: Span, value: object) -> str:
     line_break = _line_break(text, neighbour)
     if not line_break:
         return json.dumps(value)

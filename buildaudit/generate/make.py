@@ -16,8 +16,9 @@ from buildaudit.frontends.generated.builds import (
 )
 from buildaudit.frontends.projects import MAKEFILE_NAMES
 from buildaudit.generate import make_copy, release, scripts
-from buildaudit.generate.draft import Draft, ProfilingBuild, TextFile
+from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.model.build import Build, Project
+from buildaudit.model.generation import ProfilingBuild
 from buildaudit.wording import suggestion
 
 _INCLUDE = f"-include {DIRECTORY}/{MAKE_FILE}"
@@ -30,13 +31,13 @@ _USUAL_GOALS = ("all", "release", "build")
 def add(draft: Draft, project: Project) -> None:
     earlier = scripts.existing(draft, MAKE_FILE).text
     texts = release.build_file_texts(project)
-    theirs = [build for build in project.builds if not _is_ours(build)]
-    own_texts = _read_at_the_top(project.root, texts)
+    builds = [build for build in project.builds if not _is_generated(build)]
+    own_texts = _top_level_texts(project.root, texts)
     forwards = any(_CATCH_ALL.search(text) for text in own_texts.values())
-    taken = _targets(draft.directory, (texts if forwards else own_texts).values(), theirs)
+    taken = _targets(draft.directory, (texts if forwards else own_texts).values(), builds)
     name = release.choose_name(draft, make_goal(earlier), "goal", taken.__contains__)
-    goal = _release_goal(draft, theirs, taken, make_setting(earlier, "GOALS"))
-    build = next((b for b in theirs if (b.name == goal if goal else b.default)), None)
+    goal = _release_goal(draft, builds, taken, make_setting(earlier, "GOALS"))
+    build = next((b for b in builds if (b.name == goal if goal else b.default)), None)
     directory = _directory(draft, name, own_texts, make_setting(earlier, "DIR"))
     copy = make_copy.plan(draft, directory, texts, build)
     split = scripts.is_split(draft, MAKE_FILE)
@@ -74,12 +75,12 @@ def compiles_by_itself(project: Project) -> bool:
     return any(not place.path.endswith(("CMakeLists.txt", ".cmake")) for place in places)
 
 
-def _is_ours(build: Build) -> bool:
+def _is_generated(build: Build) -> bool:
     return build.location.path.endswith(f"{DIRECTORY}/{MAKE_FILE}")
 
 
-def _read_at_the_top(makefile: str, texts: Mapping[str, str]) -> dict[str, str]:
-    """Less the makefiles of sub-makes."""
+def _top_level_texts(makefile: str, texts: Mapping[str, str]) -> dict[str, str]:
+    """The makefile and its includes, without the makefiles of sub-makes."""
     directory = os.path.dirname(makefile)
     return {
         path: text
@@ -91,7 +92,7 @@ def _read_at_the_top(makefile: str, texts: Mapping[str, str]) -> dict[str, str]:
 
 
 def _targets(directory: str, texts: Iterable[str], builds: list[Build]) -> set[str]:
-    """All that `make NAME` already means."""
+    """Every name that is already a target."""
     names = {build.name for build in builds}
     names.update(c.target for build in builds for c in build.commands if c.directory == directory)
     for text in texts:
@@ -102,17 +103,18 @@ def _targets(directory: str, texts: Iterable[str], builds: list[Build]) -> set[s
 
 def _directory(draft: Draft, name: str, texts: Mapping[str, str], earlier: str) -> str:
     has_cmake = os.path.isfile(f"{draft.directory}/CMakeLists.txt")
+    searching = (path for path, text in texts.items() if make_copy.searches_whole_tree(text))
     return release.choose_directory(
         draft,
         f"build-{name}-make" if has_cmake else f"build-{name}",
         earlier,
-        searcher=next((p for p, text in texts.items() if make_copy.searches_whole_tree(text)), ""),
+        searching_file=next(searching, ""),
         is_taken=lambda path: any(path in text for text in texts.values()),
     )
 
 
 def _release_goal(draft: Draft, builds: list[Build], targets: set[str], earlier: str) -> str:
-    """Empty for the default goal."""
+    """The goal that makes the release build; empty for the default goal."""
     if draft.release:
         if draft.release not in targets or not make_copy.is_plain(draft.release):
             hint = suggestion(draft.release, [build.name for build in builds])
@@ -123,7 +125,7 @@ def _release_goal(draft: Draft, builds: list[Build], targets: set[str], earlier:
     useful = [build for build in builds if release.compilations(build)]
     if default := next((build for build in useful if build.default), None):
         named = next((build for build in useful if build.name == "release"), None)
-        # Not otherwise: a goal of that name often packs and uploads as well.
+        # A `release` goal often uploads too, so follow it only if it alone optimises.
         if not named or release.is_optimized(default) or not release.is_optimized(named):
             return ""
         draft.notes.append("the default goal is a debug build, so this one follows `release`")

@@ -1,4 +1,4 @@
-"""Where a Make project's profiling build copies the sources to, and what it has to take along."""
+"""Which files a Make project's profiling build copies, and where the copy goes."""
 
 import os
 import re
@@ -23,15 +23,15 @@ _SEARCH = re.compile(
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 
 
-class Copy(NamedTuple):
+class SourceCopy(NamedTuple):
     directory: str
     sources: tuple[str, ...]  # ".", and all that the build reaches through ".."
-    prebuilt: tuple[str, ...]  # as patterns, from the directory that holds all the sources
-    stamps: tuple[str, ...]  # likewise
-    inside: str  # the makefile's directory, from there
+    prebuilt: tuple[str, ...]  # patterns to copy, relative to the sources' common directory
+    stamps: tuple[str, ...]  # patterns to leave out, relative to the same
+    inside: str  # the makefile's directory, relative to the same
 
     def path_of(self, path: str) -> str:
-        """Where the copy has what the makefile calls `path`."""
+        """Where a path that is relative to the makefile lies in the copy."""
         return f"{self.directory}/tree/{os.path.normpath(f'{self.inside}/{path}')}"
 
 
@@ -39,11 +39,11 @@ def is_plain(word: str) -> bool:
     return bool(_PLAIN.fullmatch(word))
 
 
-def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | None) -> Copy:
+def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | None) -> SourceCopy:
     here = draft.directory
     # What the build itself names counts even if it is not there yet: the build may make it.
-    outside = {_sibling(path, here) for path in _used_paths(build)}
-    mentioned = {_sibling(path, here) for path in _mentioned_paths(texts)}
+    outside = {_outside_entry(path, here) for path in _used_paths(build)}
+    mentioned = {_outside_entry(path, here) for path in _mentioned_paths(texts)}
     outside.update(path for path in mentioned if os.path.exists(f"{here}/{path}"))
     outside.update(_output_places(build, here))
     sources = _outermost({".", *filter(is_plain, outside)}, here)
@@ -51,7 +51,7 @@ def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | 
     prebuilt = sorted(
         os.path.relpath(path, top)
         for path in _prebuilt(build)
-        if any(_holds(f"{here}/{source}", path) for source in sources)
+        if any(_contains(f"{here}/{source}", path) for source in sources)
         if not _has_rule(os.path.basename(path).rstrip("*"), texts)
     )
     if prebuilt:
@@ -59,7 +59,7 @@ def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | 
             f"{listed(prebuilt)}: no rule was seen to build this, so it is used as it is"
         )
     _note_shared_outputs(draft, build, top)
-    return Copy(
+    return SourceCopy(
         directory,
         tuple(sources),
         tuple(map(_pattern, prebuilt)),
@@ -100,16 +100,16 @@ def _mentioned_paths(texts: Mapping[str, str]) -> Iterator[str]:
 
 
 def _output_places(build: Build | None, here: str) -> Iterator[str]:
-    """Where outside its directory the build writes, be it through a symbolic link."""
+    """The places outside its directory that the build writes to, also through symlinks."""
     here = os.path.realpath(here)
     for step in release.compilations(build):
         output = os.path.realpath(step.output or here)
         folder = os.path.dirname(output)
-        if _sibling(output, here):
-            yield os.path.relpath(output if _holds(folder, here) else folder, here)
+        if _outside_entry(output, here):
+            yield os.path.relpath(output if _contains(folder, here) else folder, here)
 
 
-def _sibling(path: str, here: str) -> str:
+def _outside_entry(path: str, here: str) -> str:
     """`../../common` for `../../common/include/x.h`; nothing for what needs no copying."""
     steps = os.path.relpath(path, here).split("/")
     ups = steps.count("..")
@@ -122,11 +122,11 @@ def _outermost(sources: set[str], here: str) -> list[str]:
     return sorted(
         source
         for source in sources
-        if not any(_holds(f"{here}/{other}", f"{here}/{source}") for other in sources - {source})
+        if not any(_contains(f"{here}/{other}", f"{here}/{source}") for other in sources - {source})
     )
 
 
-def _holds(directory: str, path: str) -> bool:
+def _contains(directory: str, path: str) -> bool:
     return (os.path.normpath(path) + "/").startswith(os.path.normpath(directory) + "/")
 
 
@@ -159,7 +159,7 @@ def _has_rule(name: str, texts: Mapping[str, str]) -> bool:
 
 
 def _stamps(build: Build | None) -> set[str]:
-    """Files such as app.tar, whose recipes link. In the copy they would say that all is done."""
+    """Targets such as app.tar whose recipes link. If copied, make would skip those links."""
     steps = release.compilations(build)
     outputs = {os.path.basename(step.output) for step in steps}
     targets = {resolve(step.command, step.command.target) for step in steps if step.link}
@@ -172,13 +172,13 @@ def _stamps(build: Build | None) -> set[str]:
 
 
 def _pattern(path: str) -> str:
-    """A last `*` stays. All else that needs quoting becomes `?`."""
+    """A glob for `path` that needs no quoting: odd characters become `?`, save a final `*`."""
     return re.sub(r"(?!\*$)[^\w./+@,-]", "?", path)
 
 
 def _note_shared_outputs(draft: Draft, build: Build | None, top: str) -> None:
     outputs = (step.output for step in release.compilations(build) if step.output)
-    stray = next((path for path in outputs if not _holds(top, path) and path != "/dev/null"), "")
+    stray = next((path for path in outputs if not _contains(top, path) and path != "/dev/null"), "")
     if stray:
         draft.notes.append(
             f"{stray} is outside the project, so both builds would write it; "

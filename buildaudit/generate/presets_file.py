@@ -1,4 +1,4 @@
-"""CMakePresets.json as a file to edit: whose presets are whose, and how ours get in."""
+"""Edits CMakePresets.json: adds, replaces and removes the generated presets."""
 
 import json
 import os
@@ -17,7 +17,7 @@ CONFIGURE = "configurePresets"
 BUILD = "buildPresets"
 
 _VENDOR = "buildaudit"
-_OUR_NAMES = re.compile(r"profile(-build(-\d+)?)?(-split)?")
+_GENERATED_NAMES = re.compile(r"profile(-build(-\d+)?)?(-split)?")
 _NEW_FILE = '{\n  "version": 3\n}\n'
 _FIRST_WITH_BUILD_PRESETS = 2
 
@@ -34,8 +34,8 @@ class PresetsFile:
         return presets
 
     def put(self, draft: Draft, kind: str, wanted: Sequence[Fields]) -> None:
-        """Make `wanted` our presets of this kind: each takes the place of the one we had there."""
-        places = [index for index, fields in enumerate(self.presets(kind)) if is_ours(fields)]
+        """Replace the generated presets of this kind with `wanted`, keeping their positions."""
+        places = [index for index, fields in enumerate(self.presets(kind)) if is_generated(fields)]
         for index, fresh in zip(places, wanted, strict=False):
             if self._may_replace(draft, self.presets(kind)[index], fresh):
                 self._text = json_text.replace_item(self._text, kind, index, _stamped(fresh))
@@ -61,10 +61,10 @@ class PresetsFile:
         return parse(self._text, self.path)
 
 
-def is_ours(fields: Fields) -> bool:
-    """A copy of ours under a name of the user's is the user's, though it bears the stamp."""
+def is_generated(fields: Fields) -> bool:
+    """A renamed copy of a generated preset belongs to the user, although it has the stamp."""
     stamped = isinstance(fields.get("vendor"), dict) and _VENDOR in fields["vendor"]
-    return stamped and bool(_OUR_NAMES.fullmatch(fields["name"]))
+    return stamped and bool(_GENERATED_NAMES.fullmatch(fields["name"]))
 
 
 def parse(text: str, path: str) -> Fields:
@@ -97,7 +97,7 @@ def _has_name(fields: object) -> bool:
 
 
 def _content(fields: Fields) -> str:
-    """What the checksum covers. A formatter may change all else."""
+    """The text that the checksum covers, which reformatting the file does not change."""
     vendor = {key: value for key, value in fields.get("vendor", {}).items() if key != _VENDOR}
     return json.dumps({**fields, "vendor": vendor}, sort_keys=True)
 

@@ -13,6 +13,7 @@ from buildaudit.frontends.projects import MAKEFILE_NAMES, PRESET_FILES, kind_of
 from buildaudit.generate import cmake, guide, make, scripts
 from buildaudit.generate.draft import Draft, Layout
 from buildaudit.model.build import Request
+from buildaudit.model.generation import Generation
 from buildaudit.wording import listed
 
 _CMAKE_LISTS = "CMakeLists.txt"
@@ -20,8 +21,8 @@ _CMAKE_LISTS = "CMakeLists.txt"
 
 def plan(
     path: str, *, layout: Layout | None = None, release: str | None = None, force: bool = False
-) -> Draft:
-    """`path` is a project's directory, or one build file to leave the others out."""
+) -> Generation:
+    """`path` is a project's directory, or the only build file to add a profiling build to."""
     lists, makefile = _build_files(os.path.abspath(path))
     directory = os.path.dirname(lists or makefile)
     draft = Draft(directory, force=force)
@@ -41,7 +42,7 @@ def plan(
             make.add(draft, project)
     guide.add(draft)
     _note_ignored(draft)
-    return draft
+    return Generation(directory, draft.changes, draft.builds, draft.notes)
 
 
 def _generated_for(draft: Draft, name: str, build_files: tuple[str, ...]) -> str:
@@ -55,7 +56,7 @@ def _require_top(lists: str) -> None:
 
 
 def _note_ignored(draft: Draft) -> None:
-    """Patterns such as `*.cmake` and `.*` are common, and would keep the build from others."""
+    """Warn if git ignores a new file: `*.cmake` and `.*` are common patterns."""
     paths = "".join(f"{change.path}\0" for change in draft.changes if change.before is None)
     git = ("git", "-c", "core.fsmonitor=false", "check-ignore", "-z", "--stdin")
     with contextlib.suppress(ToolError):

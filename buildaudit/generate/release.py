@@ -49,7 +49,7 @@ def _device_debug_flag(steps: list[Compilation]) -> Option | None:
 
 
 def _unoptimized_source(steps: list[Compilation]) -> str:
-    """Empty unless at least half of the host code is so."""
+    """One unoptimised source, if at least half of the host compilations are unoptimised."""
     slow = [step for step in steps if step.host and step.host.optimized.holds is False]
     is_most = 2 * len(slow) >= sum(step.host is not None for step in steps) > 0
     return slow[0].sources[0] if is_most else ""
@@ -109,17 +109,16 @@ def choose_name(draft: Draft, earlier: str, kind: str, is_taken: Callable[[str],
 
 
 def choose_directory(
-    draft: Draft, stem: str, earlier: str, searcher: str, is_taken: Callable[[str], bool]
+    draft: Draft, stem: str, earlier: str, searching_file: str, is_taken: Callable[[str], bool]
 ) -> str:
-    """`searcher` is a build file that would take what is built in the tree for its own sources."""
-    if searcher:
-        draft.notes.append(
-            f"{shown_path(searcher)} searches the whole tree, so this build goes beside the project"
-        )
+    """`searching_file` globs the whole tree for sources, so it must not find the new build."""
+    if searching_file:
+        name = shown_path(searching_file)
+        draft.notes.append(f"{name} searches the whole tree, so this build goes beside the project")
         stem = f"../{stem}"
     if re.fullmatch(re.escape(stem) + r"[\w.-]*", earlier):
         return earlier
-    if searcher:
+    if searching_file:
         stem += "-" + re.sub(r"[^A-Za-z0-9.-]", "_", os.path.basename(draft.directory))
     return _first_free(
         _numbered(stem),
@@ -128,7 +127,7 @@ def choose_directory(
 
 
 def _holds_other_files(directory: str) -> bool:
-    """Whether something other than a profiling build of ours is at this path."""
+    """Whether something other than a generated profiling build is at this path."""
     if not os.path.isdir(directory):
         return os.path.lexists(directory)
     return bool(os.listdir(directory)) and not os.path.isdir(f"{directory}/{TOOLS_DIRECTORY}")

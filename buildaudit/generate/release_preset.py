@@ -28,7 +28,7 @@ def choose(
     shared = {
         preset.name: preset
         for preset in presets
-        if os.path.basename(preset.location.path) != _USER_FILE and not _profiles(preset)
+        if os.path.basename(preset.location.path) != _USER_FILE and not _uses_launcher(preset)
     }
     if asked and asked not in shared:
         hint = suggestion(asked, shared)
@@ -46,8 +46,8 @@ def choose(
     return min(candidates, key=lambda p: _rank(p.name, types[p.name]), default=None)
 
 
-def _profiles(preset: Preset) -> bool:
-    """Whether it was copied from ours, or inherits from it."""
+def _uses_launcher(preset: Preset) -> bool:
+    """Whether it was copied from the generated preset, or inherits from it."""
     return any(value.endswith(f"{DIRECTORY}/{CMAKE_FILE}") for value in preset.cache.values())
 
 
@@ -62,7 +62,7 @@ def _rank(name: str, build_type: str) -> tuple[bool, ...]:
 
 
 def build_presets(directory: str, presets: Sequence[Preset]) -> list[tuple[str, Fields]]:
-    """Each with its file's path. Those are the two that CMake reads, and all that they include."""
+    """The build presets of both preset files and their includes, each with its file's path."""
     found = []
     paths = [*preset_files(directory), *(preset.location.path for preset in presets)]
     seen = set()
@@ -80,7 +80,7 @@ def build_presets(directory: str, presets: Sequence[Preset]) -> list[tuple[str, 
     return found
 
 
-def its_build_preset(release: Preset, presets: Sequence[tuple[str, Fields]]) -> Fields:
+def build_preset_for(release: Preset, presets: Sequence[tuple[str, Fields]]) -> Fields:
     """The build preset that goes with `release`, or an empty one."""
     candidates = [
         fields

@@ -13,8 +13,9 @@ from tests.generate.projects import (
     generate,
     is_profilable,
     make_project,
+    need_build_tools,
 )
-from tests.support import buildaudit, check, rules_in, run, write_tree
+from tests.support import buildaudit, check, need, rules_in, run, write_tree
 
 
 def edit_launcher(root, old, new):
@@ -122,6 +123,8 @@ def test_a_strip_that_the_launcher_cannot_reach_is_still_found(tmp_path):
 
 @pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
 def test_the_configured_directory_and_its_database(tmp_path, generator):
+    need_build_tools()
+    need("ninja")
     more = (
         "add_custom_command(TARGET app POST_BUILD COMMAND strip app COMMAND /usr/bin/strip app)\n"
     )
@@ -146,6 +149,7 @@ def test_the_configured_directory_and_its_database(tmp_path, generator):
 
 
 def test_a_compiler_that_the_launcher_does_not_know_is_not_passed(tmp_path):
+    need_build_tools()
     root = cmake_project(tmp_path / "p")
     wrapper = write_tree(tmp_path, {"site-wrapper": '#!/bin/sh\nexec cc "$@"\n'}) / "site-wrapper"
     wrapper.chmod(0o755)
@@ -160,6 +164,7 @@ def test_a_compiler_that_the_launcher_does_not_know_is_not_passed(tmp_path):
 
 
 def test_the_makefile_in_the_copy_is_not_judged(tmp_path):
+    need_build_tools()
     generate(make_project(tmp_path))
     run("make", "profile", cwd=tmp_path)
     assert not check("--role", "profile", "build-profile", cwd=tmp_path)["findings"]

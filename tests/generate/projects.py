@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from buildaudit.cli.generate import command
-from tests.support import buildaudit, run, write_tree
+from tests.support import buildaudit, need, run, write_tree
 
 LAUNCHER = ".buildaudit/launch.sh"
 MAIN = """\
@@ -65,7 +65,15 @@ def snapshot(root):
     return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}
 
 
+def need_build_tools():
+    """What every generated build runs."""
+    need("bash", "cc", "as", "ld", "strip", "make", "tar", "sed", "grep", "xargs")
+
+
 def build_preset(root, name="profile", *options, cmake="cmake", env=None):
+    need_build_tools()
+    if any("Ninja" in option for option in options):
+        need("ninja")
     run(cmake, "--preset", name, *options, cwd=root, env=env)
     run(cmake, "--build", "--preset", name, cwd=root, env=env)
 
@@ -93,4 +101,5 @@ def is_profilable(path):
 
 def sass(path):
     """Every GPU instruction in the file, with its encoding."""
+    need("nvdisasm")
     return re.findall(r"^\s+/\*.*", run("cuobjdump", "-sass", path), re.MULTILINE)

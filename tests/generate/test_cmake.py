@@ -17,6 +17,8 @@ from tests.generate.projects import (
 )
 from tests.support import check, need, run, write_tree
 
+pytestmark = pytest.mark.usefixtures("build_tools")
+
 RELEASE = {
     "name": "release",
     "binaryDir": "${sourceDir}/build",
@@ -140,6 +142,7 @@ def test_the_release_presets_own_include_still_runs(tmp_path):
 
 @pytest.mark.parametrize(("version", "after"), [(1, 2), (2, 2), (3, 3), (6, 6)])
 def test_the_schema_version_stays_where_it_can(tmp_path, version, after):
+    need("ninja")
     debug = {"name": "debug", "generator": "Ninja", "binaryDir": "b"}
     generate(cmake_project(tmp_path, presets={"version": version, "configurePresets": [debug]}))
     assert presets_of(tmp_path)["version"] == after
@@ -205,6 +208,7 @@ def test_a_named_release_preset_is_remembered(tmp_path):
 
 
 def test_a_multi_config_release_preset_from_an_included_file(tmp_path):
+    need("ninja")
     included = {
         "version": 4,
         "configurePresets": [{"name": "all", "generator": "Ninja Multi-Config", "binaryDir": "b"}],
@@ -288,7 +292,7 @@ def test_an_edited_preset_is_not_overwritten(tmp_path):
 
 @pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
 def test_split_layout(tmp_path, generator):
-    need("buildaudit")
+    need("buildaudit", "objcopy", "ninja")
     generate(cmake_project(tmp_path), "--layout", "split")
     assert not generate(tmp_path)["changes"]
     run("cmake", "--preset", "profile", "-G", generator, cwd=tmp_path)
@@ -302,6 +306,7 @@ def test_split_layout(tmp_path, generator):
 
 
 def test_the_wheel_command_gives_a_wheel_that_can_be_profiled(tmp_path):
+    need("cmake")
     pyproject = (
         '[build-system]\nrequires = ["scikit-build-core"]\n'
         'build-backend = "scikit_build_core.build"\n[project]\nname = "app"\nversion = "1"\n'

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from buildaudit.errors import InputError
-from buildaudit.generate.draft import Change, write
+from buildaudit.generate.draft import write
+from buildaudit.model.generation import Change
 from tests.generate.projects import (
     LAUNCHER,
     MAKEFILE,
@@ -20,6 +21,8 @@ from tests.generate.projects import (
     snapshot,
 )
 from tests.support import buildaudit, need, run, write_tree
+
+pytestmark = pytest.mark.usefixtures("build_tools")
 
 
 def replace_in(path, old, new):
@@ -44,6 +47,7 @@ def test_the_diff_is_what_a_run_writes(tmp_path, project):
 
 @both_systems
 def test_a_second_run_changes_nothing(tmp_path, project):
+    need("cmake")
     first = buildaudit("generate", project(tmp_path / "my app"), cwd=tmp_path)
     assert "created my app/CONTRIBUTING.md" in first.stdout
     run("sh", "-c", first.stdout.splitlines()[-1], cwd=tmp_path)
@@ -62,6 +66,7 @@ def test_nothing_generated_names_this_machine(tmp_path, project):
 @both_systems
 def test_the_guide_names_a_program_that_is_built(tmp_path, project):
     (build,) = generate(project(tmp_path))["builds"]
+    need(build["system"])
     run("sh", "-c", build["command"], cwd=tmp_path)
     guide = (tmp_path / "CONTRIBUTING.md").read_text()
     program = guide.partition("perf.data -- ")[2].split()[0]

@@ -6,6 +6,8 @@ from buildaudit.generate.scripts import render
 from tests.generate.projects import MAIN, is_profilable, is_stripped, sections
 from tests.support import need, run, write_tree
 
+pytestmark = pytest.mark.usefixtures("build_tools")
+
 
 @pytest.fixture
 def launch(tmp_path):
@@ -44,7 +46,7 @@ def test_other_linkers_take_what_replaces_a_strip_flag(launch, tmp_path, linker)
 
 def test_the_lists_that_nvcc_hands_on(launch, tmp_path):
     lists = ("--compiler-options", "-O2 -s", "-Xcompiler=-Wall,-s", "-Xcompiler", '"-Wl,-s"')
-    launch(need("nvcc"), *lists, "-Xlinker", "-s", "-cudart=none", "main.c", "-o", "app")
+    launch(need("nvcc", "g++"), *lists, "-Xlinker", "-s", "-cudart=none", "main.c", "-o", "app")
     assert is_profilable(tmp_path / "app")
 
 
@@ -68,7 +70,7 @@ def test_the_rest_of_a_linker_list_still_arrives(launch, tmp_path):
     ],
 )
 def test_tools_that_strip_do_not(launch, tmp_path, command):
-    need("llvm-strip")
+    need("llvm-strip", "objcopy")
     launch("cc", "-O2", "main.c", "-o", "app")
     launch(*command.split())
     assert is_profilable(tmp_path / ("result" if "result" in command else "app"))

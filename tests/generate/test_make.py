@@ -19,6 +19,8 @@ from tests.generate.projects import (
 )
 from tests.support import check, need, run, write_tree
 
+pytestmark = pytest.mark.usefixtures("build_tools")
+
 OBJECTS = "CFLAGS = -O2\napp: main.o\n\t$(CC) -s -o $@ $^\n"
 
 
@@ -94,6 +96,7 @@ def test_both_at_once_share_the_job_server(tmp_path):
     ],
 )
 def test_odd_makefiles(tmp_path, makefile):
+    need("gcc", "install")
     assert is_profilable(profile(make_project(tmp_path, makefile)))
     assert (tmp_path / "Makefile").read_bytes().startswith(makefile.encode())
     run("make", cwd=tmp_path)
@@ -188,6 +191,7 @@ def test_data_can_be_left_out(tmp_path):
 
 
 def test_a_library_that_has_a_rule_is_not_taken_for_prebuilt(tmp_path):
+    need("ar")
     makefile = "app: libdep.a\n\tcc -O2 -o $@ main.c $^\nlibdep.a: libdep.a(dep.o)\n"
     generate(make_project(tmp_path, makefile, **{"dep.c": "int dep;\n"}))
     run("make", cwd=tmp_path)
@@ -379,7 +383,7 @@ def test_a_makefile_with_another_name(tmp_path):
 def test_split_layout(tmp_path):
     generate(make_project(tmp_path, OBJECTS), "--layout", "split")
     assert not generate(tmp_path)["changes"]
-    need("buildaudit")
+    need("buildaudit", "objcopy")
     for _ in range(2):
         run("make", "profile-split", cwd=tmp_path)
     assert is_profilable(copy_in(tmp_path) / "app")
@@ -389,7 +393,7 @@ def test_split_layout(tmp_path):
 
 @pytest.mark.parametrize("launcher", ["", "ccache "])
 def test_device_debug_is_cancelled_in_an_options_file(tmp_path, launcher):
-    nvcc = need("nvcc", "ccache")
+    nvcc = need("nvcc", "g++", "ccache")
     makefile = f"k.o: k.cu\n\t{launcher}{nvcc} -arch=sm_90 $(G) -c k.cu -o $@\nG = -optf g.txt\n"
     kernel = "__global__ void k(float* a) { a[threadIdx.x] = sinf(a[0]); }\n"
     root = write_tree(tmp_path / "p", {"Makefile": makefile, "g.txt": "-G\n", "k.cu": kernel})

@@ -63,10 +63,12 @@ def make_goal(text: str) -> str:
     return found[1] if found else ""
 
 
-def _launched(build: Build, launcher: str, reaches_all: bool = False) -> Build:
+def _with_launcher(build: Build, launcher: str, reaches_all: bool = False) -> Build:
     if not os.path.isfile(launcher):
-        gap = Unknown(build.location, f"the launcher {DIRECTORY}/{LAUNCHER} is not there")
-        return build._replace(commands=(), unknown_flag_sources=(*build.unknown_flag_sources, gap))
+        unknown = Unknown(build.location, f"the launcher {DIRECTORY}/{LAUNCHER} was not found")
+        return build._replace(
+            commands=(), unknown_flag_sources=(*build.unknown_flag_sources, unknown)
+        )
     from buildaudit.frontends.generated.launcher import Launcher
 
     return Launcher(launcher, read_generated(launcher)).applied_to(build, reaches_all=reaches_all)
@@ -78,8 +80,8 @@ def _cmake(project: Project, launcher: str) -> Project:
         if not _uses_launcher(build):
             builds.append(build)
             continue
-        builds.append(_launched(build, launcher))
-        # The reader turns GPU code on for the release build alone. The same switch works on ours.
+        builds.append(_with_launcher(build, launcher))
+        # The reader turns GPU code on for the release build alone. The switch works here too.
         builds += [
             _derived(other, build.name, build.location, launcher)
             for other in project.builds
@@ -106,7 +108,7 @@ def _configured(project: Project) -> Project:
         launcher = os.path.join(os.path.dirname(directory), DIRECTORY, LAUNCHER)
     # A multi-config generator adds a Debug build, which the preset never builds.
     builds = [b for b in project.builds if b.build_type.lower() != "debug"] or project.builds
-    return project._replace(builds=tuple(_launched(build, launcher) for build in builds))
+    return project._replace(builds=tuple(_with_launcher(build, launcher) for build in builds))
 
 
 def _is_in_a_copy(path: str) -> bool:
@@ -126,12 +128,12 @@ def _make(project: Project, request: Request, generated: str) -> Project:
     if not name:
         return project
     place = Location(path, text.count("\n", 0, text.index(f"\n{name}") + 1) + 1)
-    theirs = [build for build in project.builds if build.name not in (name, f"{name}-split")]
+    own = [build for build in project.builds if build.name not in (name, f"{name}-split")]
     goals = request.defines.get("BUILDAUDIT_GOALS", make_setting(text, "GOALS")).split()
-    goals = goals or [build.name for build in theirs if build.default]
+    goals = goals or [build.name for build in own if build.default]
     launcher = os.path.join(generated, LAUNCHER)
-    ours = [_derived(build, name, place, launcher) for build in theirs if build.name in goals]
-    return project._replace(builds=(*theirs, *ours))
+    derived = [_derived(build, name, place, launcher) for build in own if build.name in goals]
+    return project._replace(builds=(*own, *derived))
 
 
 def _wheel(project: Project, generated: str) -> Project:
@@ -140,10 +142,10 @@ def _wheel(project: Project, generated: str) -> Project:
     if not os.path.isfile(path) or "scikit_build_core" not in read_text(project.root):
         return project
     launcher = os.path.join(generated, LAUNCHER)
-    ours = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]
-    return project._replace(builds=(*project.builds, *ours))
+    derived = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]
+    return project._replace(builds=(*project.builds, *derived))
 
 
 def _derived(release: Build, name: str, place: Location, launcher: str) -> Build:
     build = release._replace(name=name, location=place, default=False, inherits=release.name)
-    return _launched(build, launcher, reaches_all=True)
+    return _with_launcher(build, launcher, reaches_all=True)

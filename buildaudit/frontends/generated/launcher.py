@@ -30,7 +30,7 @@ class Launcher:
     def __init__(self, path: str, text: str) -> None:
         self._path = path
         self._flags: dict[str, list[Word]] = {"host": [], "link": [], "nvcc": []}
-        self._homes: dict[str, Location] = {}
+        self._arrays: dict[str, Location] = {}
         for array in _ARRAY.finditer(text):
             first = text.count("\n", 0, array.start()) + 1
             words = split_words(
@@ -38,22 +38,22 @@ class Launcher:
                 for number, line in enumerate(array[3].split("\n"), first)
             )
             self._flags[array[1]] = self._flags[array[1]] + words if array[2] else words
-            self._homes[array[1]] = Location(path, first)
+            self._arrays[array[1]] = Location(path, first)
         self._compilers = _compiler_names(path, text)
 
     def applied_to(self, build: Build, *, reaches_all: bool) -> Build:
-        """`reaches_all` is for a build that runs wholly among the stand-ins, as Make's does."""
+        """With `reaches_all`, tools that are called by their path are launched too, as in Make."""
         commands = []
         for command in build.commands:
-            lead = self._lead([word.text for word in command.words[:4]])
-            bare = command._replace(words=command.words[len(lead) :]) if lead else command
-            if bare.words and (reaches_all or self._reaches(bare, _CUSTOM_LAUNCHER in lead)):
+            prefix = self._prefix([word.text for word in command.words[:4]])
+            bare = command._replace(words=command.words[len(prefix) :]) if prefix else command
+            if bare.words and (reaches_all or self._reaches(bare, _CUSTOM_LAUNCHER in prefix)):
                 commands += self._commands(bare)
             elif bare.words:
                 commands.append(bare)
         return build._replace(commands=tuple(commands))
 
-    def _lead(self, texts: list[str]) -> list[str]:
+    def _prefix(self, texts: list[str]) -> list[str]:
         """The words that only start the launcher."""
         script = os.path.basename("".join(texts[1:2]))
         length = {"env.sh": 3, os.path.basename(self._path): 2}.get(script, 0)  # `. env.sh &&`
@@ -93,7 +93,7 @@ class Launcher:
         words = _unstripped(command.words, step) if step.link else command.words
         # An -O belongs among the release flags: in the launcher it would make the builds drift.
         if not step.host or step.host.optimized.holds is not False:
-            command = command._replace(fix_location=self._homes.get(kind, Location(self._path)))
+            command = command._replace(fix_location=self._arrays.get(kind, Location(self._path)))
         return command._replace(words=(*words, *added))
 
 

@@ -1,0 +1,99 @@
+# Written by `buildaudit generate` (format 1, checksum dc85ac20ba38).
+# Runs one command of the release build so that what it makes can be profiled: the flags below go
+# last, where they win, and nothing is stripped.
+#
+#   launch.sh COMMAND...    runs COMMAND in that way
+#   launch.sh --setup DIR   fills DIR with stand-ins, for commands that cannot be given a launcher
+
+host_flags=(-g -fno-omit-frame-pointer)
+link_flags=(-Wl,--build-id)
+# -dopt=on (CUDA 11.7) cancels a -G wherever that is written, and changes nothing else.
+nvcc_flags=(-lineinfo -dopt=on -g -Xcompiler=-fno-omit-frame-pointer -Xlinker=--build-id)
+
+compilers='cc|c\+\+|gcc|g\+\+|gfortran|(amd)?clang(\+\+)?|hipcc|icp?x|mpi(cc|cxx|c\+\+|f90|fort)'
+tools="([[:alnum:]_.]+-)*($compilers|nvcc|ld|strip|objcopy|buildaudit)(-[0-9.]+|\.bfd|\.gold|\.lld)?"
+strip_flags='-s|-S|-x|--?strip-(all|debug|unneeded)|--discard-all'
+
+setup() {
+  local self name
+  self=$(realpath "$0") && mkdir -p "$1" && cd "$1" || exit
+  printf '#!/usr/bin/env bash\nPATH=${PATH//"${0%%/*}:"} exec bash %q "${0##*/}" "$@"\n' "$self" >stand-in
+  chmod +x stand-in
+  # None for nvcc, since builds find the toolkit from its path. It reads NVCC_APPEND_FLAGS.
+  for name in strip buildaudit $(compgen -c | grep -xE "$tools" | grep -v nvcc); do
+    [[ -L $name ]] || ln -s stand-in "$name"
+  done
+  cat >env.sh <<END
+export BUILDAUDIT_LAUNCH=${self@Q} BUILDAUDIT_TOOLS=${tools@Q} PATH=${PWD@Q}:"\$PATH"
+export NVCC_APPEND_FLAGS="\${NVCC_APPEND_FLAGS-} ${nvcc_flags[*]}"
+# A compiler cache does not see these flags, and must not mix up the two builds.
+export CCACHE_EXTRAFILES="\$BUILDAUDIT_LAUNCH" SCCACHE_C_CUSTOM_CACHE_BUSTER=profile
+launched() {
+  if echo "\$1" | grep -qE "/\$BUILDAUDIT_TOOLS\$"; then set -- bash "\$BUILDAUDIT_LAUNCH" "\$@"; fi
+  case \$1 in *=*) env "\$@" ;; *) "\$@" ;; esac
+}
+END
+}
+
+# Adds the arguments to `command`, less those that match $dropped or tell the linker to strip.
+add_unstripped() {
+  local word list
+  while (($#)); do
+    word=$1 && shift
+    case $word in
+      -Xlinker | -Xcompiler | --linker-options | --compiler-options) command+=("$word"); add_list "$1"; shift ;;
+      -Wl,* | -Xlinker=* | -Xcompiler=* | --linker-options=* | --compiler-options=*) add_list "$word" ;;
+      @*) if grep -qswE -e "$strip_flags|@.*" "${word#@}"; then
+            mapfile -t list < <(xargs printf '%s\n' <"${word#@}") && add_unstripped "${list[@]}"
+          else command+=("$word"); fi ;;
+      *) [[ $word =~ ^($dropped)$ ]] || command+=("$word") ;;
+    esac
+  done
+}
+
+# Adds a list of flags, with -g for each that strips: compilers take it, and linkers ignore it.
+add_list() {
+  local list=,$1,
+  while [[ $list =~ ^(.*[,=\ \"])($strip_flags)([,\ \"].*)$ ]]; do
+    list=${BASH_REMATCH[1]}-g${BASH_REMATCH[-1]}
+  done
+  command+=("${list:1:-1}")
+}
+
+# In place of strip: leaves the file as it is, and copies it where -o asks for a second one.
+keep_symbols() {
+  local input output
+  while (($#)); do
+    case $1 in
+      -o) output=$2 && shift ;;
+      -[RKNf]) shift ;;
+      [!-]*) input=$1 ;;
+    esac
+    shift
+  done
+  [[ -z $output || $output -ef $input ]] || cp "$input" "$output"
+}
+
+if [[ $1 == --setup ]]; then setup "$2"; exit; fi
+
+# The tool may stand behind launchers such as ccache.
+command=() tool= dropped=-s added=()
+while (($#)) && [[ -z $tool ]]; do
+  [[ $1 != -* && $1 != *=/* && ${1##*/} =~ ^$tools$ ]] && tool=${BASH_REMATCH[2]}
+  command+=("$1") && shift
+done
+[[ $tool == *clang* ]] && host_flags+=(-Qunused-arguments)  # for assembly under -Werror
+
+case "$tool: $* " in
+  *" --version "* | *" --help "* | *": -"[vV]" " | *":  ") exec "${command[@]}" "$@" ;;
+  buildaudit:* | strip:*" --only-keep-debug "* | ld:*" -r "*) exec "${command[@]}" "$@" ;;
+  strip:*) keep_symbols "$@"; exit ;;
+  objcopy:*) dropped="-g|$strip_flags" ;;
+  ld:*) dropped=$strip_flags added=(--build-id) ;;
+  nvcc:*) added=("${nvcc_flags[@]}") ;;
+  *" -E "* | *" -M "* | *" -MM "*) ;;
+  *" -c "* | *" -S "* | *"c++-header "* | *"c-header "* | *".gch "*) added=("${host_flags[@]}") ;;
+  *) added=("${host_flags[@]}" "${link_flags[@]}") ;;
+esac
+add_unstripped "$@"
+exec "${command[@]}" "${added[@]}"
