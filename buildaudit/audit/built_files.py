@@ -21,8 +21,8 @@ from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.wording import counted, listed
 
-_SIDE_JOB_FILES = 4  # fewer do not repay a worker
-_SIDE_JOB_BYTES = 32 << 20  # more deserve every core, and a progress bar
+_SIDE_JOB_FILES = 4  # fewer are not worth a worker process
+_SIDE_JOB_BYTES = 32 << 20  # more are read on every core, with a progress bar
 
 
 class BuiltFiles(NamedTuple):
@@ -34,7 +34,7 @@ class BuiltFiles(NamedTuple):
 def start_reading(
     found: list[FoundArtifact], options: ReadOptions, progress: Progress
 ) -> AbstractContextManager[Callable[[], Reading]]:
-    """Gives a function for the result. A source tree's few are read while its build files are."""
+    """Give a function that returns the reading. A few small files are read in the background."""
     paths = [each.path for each in found if not each.is_foreign]
 
     def read(progress: Progress) -> Reading:

@@ -1,4 +1,4 @@
-"""The compression formats, and how each is known."""
+"""The compression formats, and their magic numbers."""
 
 from typing import Literal
 

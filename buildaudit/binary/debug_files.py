@@ -78,9 +78,8 @@ class DebugFinder:
             yield existing_file(os.path.join(directory, f"{binary.name.lstrip('/')}.debug"))
 
     def _listed(self, archive: Source) -> tuple[Source, list[InputError]]:
-        if (
-            not self._zip or self._zip[0].path != archive.path
-        ):  # one at a time: it holds a file open
+        # Only the last one is cached, because each holds a file open.
+        if not self._zip or self._zip[0].path != archive.path:
             listed = Source(archive.name, archive.size, archive.load, archive.archive)
             listed.format = "zip"
             try:

@@ -1,6 +1,6 @@
 """What a file is, from its first bytes.
 
-Every file of a source tree is asked, so this imports nothing until a file gives it cause.
+This runs on every file of a source tree, so each reader is imported only when it is needed.
 """
 
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The way in: which files are artifacts, and the facts about those that are."""
+"""The entry points: telling whether a file is an artifact, and reading artifacts."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ from buildaudit.model.progress import Progress, no_progress
 
 
 def looks_like_artifact(path: str) -> bool:
-    """A wheel counts by its name too, so that an empty or overwritten one is not passed over."""
+    """A wheel counts by its name too, so that an empty or overwritten one is not skipped."""
     return has_artifact_format(path) or (path.endswith(".whl") and os.path.isfile(path))
 
 

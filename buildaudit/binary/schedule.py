@@ -1,4 +1,4 @@
-"""Dividing the inputs into jobs, and running them on as many cores as pays."""
+"""Dividing the inputs into jobs, and running them in parallel where that is faster."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,13 @@ from buildaudit.errors import InputError
 from buildaudit.model.artifact import Reading, ReadOptions
 from buildaudit.model.progress import Progress, no_progress
 
-_PARALLEL_WORK = 8 << 20  # less than this, beside the largest job, does not repay the workers
+_PARALLEL_WORK = 8 << 20  # workers pay off above this much work, besides the largest job
 _WORK_PER_FILE = 100_000  # in bytes: what opening a file costs, however small it is
 _BATCH_WORK = 2 << 20  # small jobs go to a worker together
-_SPLIT_SHARE = 16  # an archive with more than one part in this many is divided into its members
+_SPLIT_SHARE = 16  # an archive over 1/16 of all input gets a job for each member
 
 
-class _Job(NamedTuple):
+class _ReadJob(NamedTuple):
     source: Source
     budget: Budget
 
@@ -43,8 +43,8 @@ def read_files(paths: Sequence[str], options: ReadOptions, progress: Progress) -
     return join([*readings, Reading(errors=tuple(errors))])
 
 
-def _plan(sources: list[Source]) -> tuple[list[_Job], list[InputError]]:
-    jobs: list[_Job] = []
+def _plan(sources: list[Source]) -> tuple[list[_ReadJob], list[InputError]]:
+    jobs: list[_ReadJob] = []
     errors: list[InputError] = []
     total = sum(source.size for source in sources)
     for source in sources:
@@ -56,11 +56,11 @@ def _plan(sources: list[Source]) -> tuple[list[_Job], list[InputError]]:
                 if source.format in CONTAINERS:
                     members, damage = list_members(source, data, budget)
                     errors += damage
-        jobs += [_Job(member, budget) for member in members]
+        jobs += [_ReadJob(member, budget) for member in members]
     return jobs, errors
 
 
-def _run_here(reader: Reader, jobs: list[_Job], progress: Progress) -> list[Reading]:
+def _run_here(reader: Reader, jobs: list[_ReadJob], progress: Progress) -> list[Reading]:
     total = sum(job.work for job in jobs)
     readings = []
     done = 0
@@ -76,7 +76,7 @@ def _run_here(reader: Reader, jobs: list[_Job], progress: Progress) -> list[Read
 
 
 def _run_in_workers(
-    reader: Reader, jobs: list[_Job], workers: int, progress: Progress
+    reader: Reader, jobs: list[_ReadJob], workers: int, progress: Progress
 ) -> list[Reading]:
     def read_batch(batch: list[int]) -> list[Reading]:
         return [reader.read(jobs[index].source, jobs[index].budget, no_progress) for index in batch]
@@ -98,7 +98,7 @@ def _run_in_workers(
     return readings
 
 
-def _batches(jobs: list[_Job]) -> Iterator[list[int]]:
+def _batches(jobs: list[_ReadJob]) -> Iterator[list[int]]:
     """Indexes of jobs, the largest first, so that no core starts a long one last."""
     batch: list[int] = []
     work = 0

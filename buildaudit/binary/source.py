@@ -1,4 +1,4 @@
-"""A file to read, on disk or inside another, and the way to the files around it."""
+"""A file to read, on disk or inside another, and access to the files beside it."""
 
 import os
 import posixpath

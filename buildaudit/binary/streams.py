@@ -1,4 +1,4 @@
-"""Unpacking compressed data a piece at a time, so that no claimed size decides what is spent."""
+"""Decompressing a piece at a time, so that memory use does not depend on a declared size."""
 
 import io
 import itertools

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-Status = Literal[
+SplitStatus = Literal[
     "split",
     "already-split",
     "skipped",  # not the kind of file that is split, and nobody asked for it by name
@@ -25,7 +25,7 @@ class SplitOptions(NamedTuple):
 
 class SplitResult(NamedTuple):
     path: str  # the input; a member is "wheel!member"
-    status: Status
+    status: SplitStatus
     reason: str = ""  # why it was skipped, was refused or failed
     output: str | None = None  # the file to ship
     debug_file: str | None = None

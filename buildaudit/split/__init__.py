@@ -1,1 +1,1 @@
-"""Moving symbols into debug files: made on copies, proven, and only then put in place."""
+"""`split`: strips copies of binaries, verifies them, and only then replaces the originals."""

@@ -1,4 +1,4 @@
-"""All that a file has besides its bytes: owner, mode, times, capabilities, ACLs, signatures."""
+"""A file's metadata: owner, mode, times, capabilities, ACLs and signatures."""
 
 import contextlib
 import errno
@@ -28,25 +28,26 @@ _SIGNATURE_FILES = (
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 
 
-class Attributes(NamedTuple):
+class FileAttributes(NamedTuple):
     status: os.stat_result
     extended: dict[str, bytes]
 
 
-def read(path: str) -> Attributes:
-    return Attributes(os.stat(path), _extended(path))
+def read(path: str) -> FileAttributes:
+    return FileAttributes(os.stat(path), _extended(path))
 
 
-def has_changed(path: str, before: Attributes) -> bool:
+def has_changed(path: str, before: FileAttributes) -> bool:
     """Whether the file was written, replaced or given other attributes since `before`."""
     # The change time also moves when another of a file's hard links is split.
     fields = ["st_dev", "st_ino", "st_size", "st_mtime_ns", "st_mode", "st_uid", "st_gid"]
-    fields += ["st_ctime_ns"] * (before.status.st_nlink == 1)
+    if before.status.st_nlink == 1:
+        fields.append("st_ctime_ns")
     now = os.stat(path)
     return any(getattr(now, field) != getattr(before.status, field) for field in fields)
 
 
-def require_unchanged(path: str, before: Attributes) -> None:
+def require_unchanged(path: str, before: FileAttributes) -> None:
     if has_changed(path, before):
         raise Refusal("changed while it was being split; split it again once it is finished")
 
@@ -58,7 +59,7 @@ def require_no_signature_beside(path: str, exists: Callable[[str], bool]) -> Non
             raise Refusal(f"is signed by {pattern.format(name)}; split before signing")
 
 
-def require_replaceable(path: str, attributes: Attributes) -> None:
+def require_replaceable(path: str, attributes: FileAttributes) -> None:
     """Refuse a file that would lose something by being replaced."""
     require_no_signature_beside(path, os.path.exists)
     if attributes.extended.get(_IMA, b"")[:1] in _IMA_SIGNATURE_TYPES:
@@ -67,8 +68,8 @@ def require_replaceable(path: str, attributes: Attributes) -> None:
         raise Refusal("would lose its owner; split it as that user, or with --output-dir")
 
 
-def give_to_binary(path: str, attributes: Attributes, in_place: bool) -> None:
-    """A copy elsewhere may lack what the user cannot give it, unless that changes how it runs."""
+def copy_to_binary(path: str, attributes: FileAttributes, in_place: bool) -> None:
+    """Copy the metadata. In --output-dir, what does not affect running the file may be lost."""
     status = attributes.status
     left_out = _KERNEL_DIGESTS if in_place else (*_KERNEL_DIGESTS, _LABEL)
     # In this order, since chown clears capabilities and set-id bits.
@@ -86,8 +87,8 @@ def give_to_binary(path: str, attributes: Attributes, in_place: bool) -> None:
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def give_to_debug_file(path: str, attributes: Attributes) -> None:
-    """Whoever may read the binary may read its debug file, and nobody else."""
+def copy_to_debug_file(path: str, attributes: FileAttributes) -> None:
+    """Give the debug file the same owner and read permissions as its binary."""
     mode = attributes.status.st_mode & 0o666 | 0o400
     _set_owner(path, attributes.status)
     _drop_inherited_acl(path)
@@ -109,7 +110,7 @@ def _extended(path: str) -> dict[str, bytes]:
 
 
 def _drop_inherited_acl(path: str) -> dict[str, bytes]:
-    """A new file gets its directory's default ACL. Returns the other attributes that it got."""
+    """Remove the ACL that a new file inherits from its directory; return its other xattrs."""
     inherited = _extended(path)
     if inherited.pop(_ACL, None):
         os.removexattr(path, _ACL)

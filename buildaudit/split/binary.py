@@ -1,4 +1,4 @@
-"""Splitting one executable or shared library, under all its names."""
+"""Splitting one executable or shared library, with all its hard links."""
 
 import contextlib
 import os
@@ -9,50 +9,52 @@ from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.model.split import SplitOptions, SplitResult
-from buildaudit.split import attributes, pair, placing, survey, workspace
-from buildaudit.split.attributes import Attributes
-from buildaudit.split.inputs import Job
+from buildaudit.split import attributes, pair, placing, preflight, workspace
+from buildaudit.split.attributes import FileAttributes
+from buildaudit.split.inputs import SplitJob
 from buildaudit.split.manifest import Manifest
-from buildaudit.split.pair import Debug, Original, Pair
+from buildaudit.split.pair import DebugData, Original, SplitPair
 from buildaudit.split.placing import DebugMove
-from buildaudit.split.refusal import ByProduct, Refusal
+from buildaudit.split.refusal import IsDebugFile, Refusal
 from buildaudit.split.session import Session
 from buildaudit.split.workspace import Workspace
 from buildaudit.wording import counted
 
 
-def split_binary(job: Job, manifest: Manifest, session: Session) -> list[SplitResult]:
+def split_binary(job: SplitJob, manifest: Manifest, session: Session) -> list[SplitResult]:
     source, output = job.names[0]
     options = session.options
-    before, elf, linked = _look_at(source, options)  # which needs no lock, so no right to write
+    before, elf, linked = _examine(source, options)  # needs no lock or write permission
     if linked and _is_in_place(job, elf, linked, options):
         return _left_in_place(job, elf, linked)
     with contextlib.ExitStack() as held:
         space = debug_space = held.enter_context(session.workspace_for(output))
         if attributes.has_changed(source, before):  # another split came first
-            before, elf, linked = _look_at(source, options)
+            before, elf, linked = _examine(source, options)
             if linked and _is_in_place(job, elf, linked, options):
                 return _left_in_place(job, elf, linked)
         original = Original(elf, space.copy_of(source))
         attributes.require_unchanged(source, before)
-        elf.data = map_file(original.copy)  # the same bytes, where nobody can cut them short
+        elf.data = map_file(original.copy)  # a mapped file that someone truncates would crash us
         if options.debug_dir:
             lock = placing.build_id_lock(options.debug_dir, elf.build_id or "")
             debug_space = held.enter_context(session.workspace_for(lock))
-        session.reached(job, 0.1)
-        return _Split(job, original, before, space, debug_space, manifest, session).run(linked)
+        session.report_progress(job, 0.1)
+        return _BinarySplitter(job, original, before, space, debug_space, manifest, session).run(
+            linked
+        )
 
 
-def _look_at(path: str, options: SplitOptions) -> tuple[Attributes, ElfFile, Debug | None]:
-    """A binary that may be split, or one that is split already and its debug file."""
+def _examine(path: str, options: SplitOptions) -> tuple[FileAttributes, ElfFile, DebugData | None]:
+    """Open a binary and refuse it if it cannot be split. If it is split, find its debug file."""
     before = attributes.read(path)
     elf = ElfFile.open(path)
-    survey.require_linked_program(elf)
+    preflight.require_linked_program(elf)
     _require_no_link_to(elf.path)
     linked = pair.linked_debug_file(elf, _places_to_look(elf, options))
     if not linked:
-        survey.require_splittable(elf, options)
-    survey.require_movable_debug_file(elf, options)
+        preflight.require_splittable(elf, options)
+    preflight.require_movable_debug_file(elf, options)
     return before, elf, linked
 
 
@@ -66,11 +68,11 @@ def _places_to_look(elf: ElfFile, options: SplitOptions) -> list[str]:
 
 
 def _require_no_link_to(path: str) -> None:
-    """Some builds keep a whole copy, app.full, as the debug file of app."""
+    """Leave alone an unstripped copy, such as app.full, that app's debug link names."""
     stem, suffix = os.path.splitext(path)
     link = _debug_link_of(stem) if suffix and os.path.isfile(stem) else None
     if link and link.name == os.path.basename(path):
-        raise ByProduct(f"is the debug file of {os.path.basename(stem)}")
+        raise IsDebugFile(f"is the debug file of {os.path.basename(stem)}")
 
 
 def _debug_link_of(path: str) -> DebugLink | None:
@@ -87,25 +89,25 @@ def _files_of_size(directory: str, size: object) -> Iterator[str]:
                 yield entry.path
 
 
-def _is_in_place(job: Job, elf: ElfFile, linked: Debug, options: SplitOptions) -> bool:
+def _is_in_place(job: SplitJob, elf: ElfFile, linked: DebugData, options: SplitOptions) -> bool:
     if options.debug_dir and linked.path not in placing.in_tree(elf, options):
         return False
     return job.names[0].source == job.names[0].output
 
 
-def _left_in_place(job: Job, elf: ElfFile, linked: Debug) -> list[SplitResult]:
-    found = Pair(elf.path, len(elf.data), linked)
+def _left_in_place(job: SplitJob, elf: ElfFile, linked: DebugData) -> list[SplitResult]:
+    found = SplitPair(elf.path, len(elf.data), linked)
     return [pair.result(name.source, elf, name.output, linked.path, found) for name in job.names]
 
 
-class _Split:
-    """One binary, from its private copy to its place."""
+class _BinarySplitter:
+    """Makes the stripped file and debug file of one binary, and moves them into place."""
 
     def __init__(
         self,
-        job: Job,
+        job: SplitJob,
         original: Original,
-        before: Attributes,
+        before: FileAttributes,
         space: Workspace,
         debug_space: Workspace,
         manifest: Manifest,
@@ -116,14 +118,14 @@ class _Split:
         self._manifest, self._session = manifest, session
         self._debug_dir = session.options.debug_dir
 
-    def run(self, linked: Debug | None) -> list[SplitResult]:
+    def run(self, linked: DebugData | None) -> list[SplitResult]:
         job, elf = self._job, self._original.elf
         debug_paths = self._debug_paths(elf.debug_link if linked else None)
         if linked:
-            made = Pair(self._original.copy, len(elf.data), linked)
+            made = SplitPair(self._original.copy, len(elf.data), linked)
         else:
             made = self._make(debug_paths[0])
-        self._session.reached(job, 0.7)
+        self._session.report_progress(job, 0.7)
         moves = self._debug_moves(made.debug, debug_paths)
         names = placing.outputs_to_write(job.names, made.stripped, self._manifest)
         placing.commit(
@@ -136,7 +138,7 @@ class _Split:
         ]
 
     def _debug_paths(self, link: DebugLink | None) -> list[str]:
-        """One for each name. Hard links share one debug link, and so one name for its file."""
+        """A debug file's path for each hard link. They share a debug link, so a base name."""
         outputs = [name.output for name in self._job.names]
         if self._debug_dir:
             build_id = self._original.elf.build_id or ""
@@ -144,11 +146,11 @@ class _Split:
         name = os.path.basename(link.name if link else f"{outputs[0]}.debug")
         return [os.path.join(os.path.dirname(output), name) for output in outputs]
 
-    def _make(self, debug_path: str) -> Pair:
+    def _make(self, debug_path: str) -> SplitPair:
         for source, output in self._job.names:
             if source == output:
                 attributes.require_replaceable(source, self._before)
-        # One that is there is from a run that was stopped, or from a twin with this build-id.
+        # An interrupted run, or another file with this build-id, may have written it already.
         existing = pair.sound_debug_file(self._original, debug_path, self._session)
         if existing and not self._session.options.dry_run:
             workspace.sync_with_name(debug_path)
@@ -156,7 +158,7 @@ class _Split:
         link_name = os.path.basename(debug_path)
         return pair.make_pair(self._original, link_name, existing, spaces, self._session)
 
-    def _debug_moves(self, debug: Debug, paths: list[str]) -> list[DebugMove]:
+    def _debug_moves(self, debug: DebugData, paths: list[str]) -> list[DebugMove]:
         targets = [path for path in dict.fromkeys(paths) if not placing.holds(path, debug.path)]
         for target in filter(os.path.lexists, targets):
             self._require_obsolete(target)
@@ -165,7 +167,7 @@ class _Split:
         return [DebugMove(staged, target, space, os.path.lexists(target)) for target in targets]
 
     def _require_obsolete(self, path: str) -> None:
-        """Only what we wrote for an earlier build of this file may go, and only if unused."""
+        """Refuse to replace `path`, unless we wrote it for an earlier build that is now gone."""
         if self._debug_dir or not placing.is_plain_file(path):
             raise placing.in_the_way(path, "its debug file")
         old = pair.describe(path)

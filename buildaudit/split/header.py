@@ -1,4 +1,4 @@
-"""The ELF header as it is stored. Reading a file needs none of its offsets; rewriting one does."""
+"""The raw fields of the ELF header, for rewriting a file and verifying the result."""
 
 import struct
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def header_span(elf: ElfFile) -> range:
 
 
 def segment_table_span(elf: ElfFile) -> range:
-    """Its step is the size of an entry."""
+    """The file offsets of the program headers; the range's step is the size of one."""
     header = header_of(elf)
     end = header.segments_at + header.segment_size * len(elf.segments)
     return range(header.segments_at, end, header.segment_size) if elf.segments else range(0)

@@ -1,4 +1,4 @@
-"""From the paths that the user names to the files to split, and where each result goes."""
+"""Finding the files to split under the user's paths, and choosing their output paths."""
 
 import os
 import stat
@@ -21,13 +21,13 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _LIBTOOL_DIRECTORY = ".libs"
 
 
-class Name(NamedTuple):
+class InputOutput(NamedTuple):
     source: str
     output: str  # `source` itself, unless there is an output directory
 
 
-class Job(NamedTuple):
-    names: tuple[Name, ...]  # several where the inputs are hard links to one file
+class SplitJob(NamedTuple):
+    names: tuple[InputOutput, ...]  # several where the inputs are hard links to one file
     size: int
     is_wheel: bool
     named: bool  # by the user, and not found in a directory
@@ -39,15 +39,15 @@ class Symlink(NamedTuple):
     source: str
 
 
-class Plan:
-    """Nothing is opened for longer than it takes to read its first bytes."""
+class SplitInputs:
+    """The files to split, told by their first bytes."""
 
     def __init__(self, paths: Sequence[str], options: SplitOptions) -> None:
-        self.settled: list[SplitResult] = []  # inputs that come to nothing at first sight
+        self.early_results: list[SplitResult] = []  # skipped, refused or failed when found
         self.symlinks: list[Symlink] = []  # to be made again in the output directory
         self.directories: set[str] = set()  # where an earlier run may have left temporaries
         self._options = options
-        self._found: dict[str, tuple[Job, os.stat_result]] = {}
+        self._found: dict[str, tuple[SplitJob, os.stat_result]] = {}
         for path in paths:
             self._add_argument(path)
         self.jobs = self._grouped(self._without_clashes())
@@ -77,7 +77,7 @@ class Plan:
                 continue
             if directory != root and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
                 reason = "is a Python environment, whose files belong to its packages"
-                self.settled.append(SplitResult(directory, "skipped", reason))
+                self.early_results.append(SplitResult(directory, "skipped", reason))
                 continue
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
@@ -86,7 +86,7 @@ class Plan:
                     pending.append(entry.path)
 
     def _is_walked(self, directory: os.DirEntry[str]) -> bool:
-        """Hidden directories hold caches and object stores, which know files by their hashes."""
+        """Hidden directories are skipped: a changed file would corrupt a cache or git's store."""
         if directory.path in (self._options.output_dir, self._options.debug_dir):
             return False
         return not directory.name.startswith(".") or directory.name == _LIBTOOL_DIRECTORY
@@ -104,38 +104,38 @@ class Plan:
         if is_wheel or head.startswith(ELF_MAGIC):
             home = options.debug_dir or options.output_dir or root
             record = options.manifest or os.path.join(home, manifest.NAME)
-            job = Job((Name(path, output),), status.st_size, is_wheel, named, record)
+            job = SplitJob((InputOutput(path, output),), status.st_size, is_wheel, named, record)
             first = self._found.get(path, (job,))[0]
             self._found[path] = first._replace(named=named or first.named), status
         elif stat.S_ISLNK(status.st_mode) and output != path:
             self.symlinks.append(Symlink(output, os.path.realpath(path)))
-        elif result := _passed_over(path, head, named):
-            self.settled.append(result)
+        elif result := _result_for_other_file(path, head, named):
+            self.early_results.append(result)
 
     def _fail(self, path: str, error: OSError) -> None:
         cause = InputError.from_os_error(path, error).cause
-        self.settled.append(SplitResult(path, "failed", cause))
+        self.early_results.append(SplitResult(path, "failed", cause))
 
-    def _without_clashes(self) -> Iterator[tuple[Job, os.stat_result]]:
+    def _without_clashes(self) -> Iterator[tuple[SplitJob, os.stat_result]]:
         sources = defaultdict(list)
         for job, _ in self._found.values():
             sources[os.path.realpath(job.names[0].output)].append(job.names[0].source)
         for job, status in self._found.values():
             source, output = job.names[0]
             real = os.path.realpath(output)
-            rivals = [*sources[real], *[real] * (real in self._found)]
+            rivals = [*sources[real], real] if real in self._found else sources[real]
             if rival := next((other for other in rivals if other != source), None):
                 reason = (
                     f"and {shown_path(rival)} would both be {shown_path(output)}; "
                     "name a directory that holds them both"
                 )
-                self.settled.append(SplitResult(source, "refused", reason))
+                self.early_results.append(SplitResult(source, "refused", reason))
             else:
                 yield job, status
 
-    def _grouped(self, found: Iterator[tuple[Job, os.stat_result]]) -> list[Job]:
-        """One job for each file, whatever its number of names. The largest come first."""
-        jobs: dict[object, Job] = {}
+    def _grouped(self, found: Iterator[tuple[SplitJob, os.stat_result]]) -> list[SplitJob]:
+        """One job for each file, with all its hard links. The largest come first."""
+        jobs: dict[object, SplitJob] = {}
         for job, status in sorted(found, key=lambda pair: pair[0].names):
             is_linked = status.st_nlink > 1 and not (job.is_wheel or self._options.output_dir)
             key = (status.st_dev, status.st_ino) if is_linked else job.names
@@ -149,7 +149,7 @@ def _head(path: str) -> bytes:
         return file.read(HEAD_BYTES)
 
 
-def _passed_over(path: str, head: bytes, named: bool) -> SplitResult | None:
+def _result_for_other_file(path: str, head: bytes, named: bool) -> SplitResult | None:
     if head in _ARCHIVE_MAGICS:
         reason = (
             "is a static archive, which needs its symbols to be linked; "

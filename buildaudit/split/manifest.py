@@ -1,4 +1,4 @@
-"""The record of what was split. It is also how a later run knows which files are its own."""
+"""The manifest: a record of what was split, which tells a later run what it may replace."""
 
 import json
 import os
@@ -16,7 +16,7 @@ NAME = "buildaudit-split.json"
 VERSION = 1
 MAX_MANIFEST_BYTES = 1 << 28
 
-Entry = dict[str, Any]
+ManifestEntry = dict[str, Any]
 
 
 class Manifest:
@@ -28,7 +28,7 @@ class Manifest:
         self._earlier = self._read()
         self._begin_lock = threading.Lock()
 
-    def entry(self, output: str) -> Entry:
+    def entry(self, output: str) -> ManifestEntry:
         """What earlier runs recorded of the shipped file `output`; empty if nothing."""
         return self._earlier.get(self._relative(output), {})
 
@@ -39,7 +39,7 @@ class Manifest:
         return recorded == (self._relative(path), size, f"{crc:08x}")
 
     def begin(self) -> None:
-        """Exist before any binary changes, so that a rerun records what a killed run did."""
+        """Create the file before any binary changes, so that a rerun records a killed run."""
         with self._begin_lock:
             if not os.path.exists(self._real):
                 self.record(())
@@ -63,7 +63,7 @@ class Manifest:
     def _relative(self, path: str) -> str:
         return os.path.relpath(path, os.path.dirname(self._real))
 
-    def _entry(self, result: SplitResult) -> Entry:
+    def _entry(self, result: SplitResult) -> ManifestEntry:
         return {
             "file": self._relative(result.output or ""),
             "build_id": result.build_id,
@@ -74,13 +74,13 @@ class Manifest:
             "debug_size": result.debug_size,
         }
 
-    def _read(self) -> dict[str, Entry]:
+    def _read(self) -> dict[str, ManifestEntry]:
         if not os.path.lexists(self._real):
             return {}
         return parse(read_bytes(self._real, MAX_MANIFEST_BYTES), self.path)
 
 
-def parse(data: bytes, path: str) -> dict[str, Entry]:
+def parse(data: bytes, path: str) -> dict[str, ManifestEntry]:
     """The entries by the name of their file."""
     advice = "move it away, or name another with --manifest"
     try:
@@ -99,7 +99,9 @@ def parse(data: bytes, path: str) -> dict[str, Entry]:
     return {entry["file"]: entry for entry in files}
 
 
-def _merged(earlier: dict[str, Entry], entries: list[Entry]) -> dict[str, Entry]:
+def _merged(
+    earlier: dict[str, ManifestEntry], entries: list[ManifestEntry]
+) -> dict[str, ManifestEntry]:
     merged = dict(earlier)
     for entry in entries:  # a wheel comes before its members
         name = entry["file"]
@@ -112,5 +114,5 @@ def _merged(earlier: dict[str, Entry], entries: list[Entry]) -> dict[str, Entry]
     return merged
 
 
-def _is_same_split(old: Entry, new: Entry) -> bool:
+def _is_same_split(old: ManifestEntry, new: ManifestEntry) -> bool:
     return all(old.get(key) == new[key] for key in ("build_id", "debug_crc32", "size_after"))

@@ -31,7 +31,7 @@ _CROSS_PREFIXES = {"x86-64": "x86_64", "x86": "i686", "s390": "s390x", "riscv": 
 
 
 class Rejected(ToolError):
-    """This objcopy gave up on the file, and another may not."""
+    """This objcopy failed on the file; another one may succeed."""
 
 
 class UnknownMachine(Rejected):
@@ -78,7 +78,7 @@ class Objcopy(NamedTuple):
             cause = signal.strsignal(-outcome.status)
         else:  # the message starts with the names of temporary files, which mean nothing
             cause = outcome.stderr.strip().rpartition("\n")[2].rpartition(": ")[2]
-        # Another tool writes other bytes, and those must not depend on a passing shortage.
+        # No other tool is tried after a full disk or the like: output must be reproducible.
         is_shortage = any(shortage in f"{outcome.stderr}{cause}" for shortage in _SHORTAGES)
         failure = ToolError if is_shortage else Rejected
         raise failure(f"{self.name} failed: {cause or f'exit status {outcome.status}'}")
@@ -121,7 +121,7 @@ def _cross_prefix(elf: ElfFile) -> str:
 
 @functools.cache
 def _on_path(pattern: str, search_path: str) -> list[tuple[str, str]]:
-    """The programs that match, each with the file that it really is."""
+    """The programs on PATH that match, each with its symlinks resolved."""
     # A relative entry would run whatever the tree being split happens to hold.
     directories = filter(os.path.isabs, search_path.split(os.pathsep))
     return [
@@ -134,7 +134,7 @@ def _on_path(pattern: str, search_path: str) -> list[tuple[str, str]]:
 
 @functools.cache
 def _english() -> dict[str, str]:
-    """We read objcopy's messages. Empty where possible: an environment is slow to pass on."""
+    """The environment that makes objcopy's messages English. Empty if they are: it is faster."""
     settings = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
     is_english = all(value.startswith(("C", "POSIX", "en_")) for value in settings if value)
     return {} if is_english else {"LC_ALL": "C"}

@@ -1,4 +1,4 @@
-"""Making a stripped file and its debug file from a private copy, and proving both."""
+"""Making a stripped file and its debug file from a private copy, and verifying both."""
 
 import contextlib
 import os
@@ -13,18 +13,18 @@ from buildaudit.binary.mapping import map_file
 from buildaudit.binary.streams import crc32
 from buildaudit.errors import InputError, ToolError
 from buildaudit.model.split import SplitResult
-from buildaudit.split import attributes, objcopy, proof, repack, sections, survey
+from buildaudit.split import attributes, objcopy, preflight, proof, repack, sections
 from buildaudit.split.objcopy import Objcopy, Rejected, UnknownMachine
-from buildaudit.split.refusal import Refusal, Unproven
+from buildaudit.split.refusal import Refusal, VerificationError
 from buildaudit.split.session import Session
 from buildaudit.split.workspace import Workspace
 
 SAMPLE_ADDRESSES = 16
 _NAMES_ONLY_VERSION = b"1"
-_SIDE_BY_SIDE_BYTES = 8 << 20  # from here on, one file's steps are worth threads of their own
+_CONCURRENT_BYTES = 8 << 20  # a larger file is worth two threads
 
-First = TypeVar("First")
-Second = TypeVar("Second")
+_First = TypeVar("_First")
+_Second = TypeVar("_Second")
 
 
 class Original(NamedTuple):
@@ -32,22 +32,22 @@ class Original(NamedTuple):
     copy: str  # the private file that `elf` maps, and the only one that a tool is shown
 
 
-class Debug(NamedTuple):
+class DebugData(NamedTuple):
     path: str
     size: int
     crc: int
 
 
-class Pair(NamedTuple):
+class SplitPair(NamedTuple):
     stripped: str
     size: int
-    debug: Debug
-    tool: str | None = None  # None for a file that came to us split
+    debug: DebugData
+    tool: str | None = None  # None for a file that was split already
 
 
-def describe(path: str) -> Debug:
+def describe(path: str) -> DebugData:
     data = map_file(path)
-    return Debug(path, len(data), crc32(data))
+    return DebugData(path, len(data), crc32(data))
 
 
 def result(
@@ -55,7 +55,7 @@ def result(
     elf: ElfFile,
     output: str,
     debug_file: str,
-    made: Pair,
+    made: SplitPair,
     notes: tuple[str, ...] = (),
     is_written: bool = True,
 ) -> SplitResult:
@@ -71,11 +71,11 @@ def result(
         debug_size=made.debug.size,
         debug_crc=made.debug.crc,
         tool=made.tool,
-        notes=(*survey.remarks(elf), *notes) if is_new else (),
+        notes=(*preflight.remarks(elf), *notes) if is_new else (),
     )
 
 
-def linked_debug_file(elf: ElfFile, candidates: Iterable[str]) -> Debug | None:
+def linked_debug_file(elf: ElfFile, candidates: Iterable[str]) -> DebugData | None:
     """The debug file of a binary that has been split, if it is one of `candidates`."""
     if sections.has_dwarf(elf) or (sections.has_symbols(elf) and not elf.debug_link):
         return None
@@ -89,15 +89,15 @@ def linked_debug_file(elf: ElfFile, candidates: Iterable[str]) -> Debug | None:
     return None
 
 
-def sound_debug_file(original: Original, path: str, session: Session) -> Debug | None:
-    """The file at `path`, if it is all that a new debug file would be."""
+def sound_debug_file(original: Original, path: str, session: Session) -> DebugData | None:
+    """The existing file at `path`, if it passes the same verification as a new debug file."""
     if os.path.islink(path) or not os.path.isfile(path):
         return None
     try:
         if sections.is_debug_file(ElfFile.open(path)):  # and not a copy of the whole binary
             tool = next(iter(session.tools_for(original.elf)), None)
             return _prove_debug_file(original, path, tool, session)
-    except (Unproven, InputError):
+    except (VerificationError, InputError):
         pass
     return None
 
@@ -105,42 +105,42 @@ def sound_debug_file(original: Original, path: str, session: Session) -> Debug |
 def make_pair(
     original: Original,
     link_name: str,
-    existing: Debug | None,
+    existing: DebugData | None,
     spaces: tuple[Workspace, Workspace],
     session: Session,
-) -> Pair:
+) -> SplitPair:
     """The stripped file is made in the first of `spaces`, a new debug file in the second."""
     copied = attributes.read(original.copy)
     with session.slots:
-        debug, stripping = side_by_side(
+        debug, stripping = run_both(
             len(original.elf.data),
             lambda: existing or _make_debug_file(original, spaces[1], session),
             lambda: _make_stripped(original, link_name, spaces[0], session),
         )
-    attributes.require_unchanged(original.copy, copied)  # or the proof had a false reference
+    attributes.require_unchanged(original.copy, copied)  # the outputs were verified against it
     stripped, tool = stripping
     _complete_link(stripped, DebugLink(link_name, debug.crc))
-    return Pair(stripped.path, len(stripped.data), debug, tool)
+    return SplitPair(stripped.path, len(stripped.data), debug, tool)
 
 
-def side_by_side(
-    size: int, first: Callable[[], First], second: Callable[[], Second]
-) -> tuple[First, Second]:
-    if size < _SIDE_BY_SIDE_BYTES:
+def run_both(
+    size: int, first: Callable[[], _First], second: Callable[[], _Second]
+) -> tuple[_First, _Second]:
+    if size < _CONCURRENT_BYTES:
         return first(), second()
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(second)
         return first(), other.result()
 
 
-def _make_debug_file(original: Original, space: Workspace, session: Session) -> Debug:
+def _make_debug_file(original: Original, space: Workspace, session: Session) -> DebugData:
     mark = None
     if not sections.has_dwarf(original.elf):
         with open(space.new_path(), "xb") as file:
             file.write(_NAMES_ONLY_VERSION)
         mark = f"{sections.names_only_mark()}={file.name}"
 
-    def attempt(tool: Objcopy, target: str) -> Debug:
+    def attempt(tool: Objcopy, target: str) -> DebugData:
         tool.keep_debug(original.copy, target, session.options.compress, mark)
         return _prove_debug_file(original, target, tool, session)
 
@@ -150,20 +150,20 @@ def _make_debug_file(original: Original, space: Workspace, session: Session) -> 
 
 def _prove_debug_file(
     original: Original, path: str, tool: Objcopy | None, session: Session
-) -> Debug:
+) -> DebugData:
     debug = ElfFile.open(path)
     identical = proof.prove_debug_file(original.elf, debug)
     # Identical tables resolve every address alike, and two addr2line runs cost more than all the
     # rest of a small file's split. So of such files only a run's first, and largest, are sampled.
     if tool and sections.has_dwarf(original.elf) and (not identical or session.take_sample()):
         addresses = _sample(original.elf)
-        before, after = side_by_side(
+        before, after = run_both(
             len(debug.data),
             lambda: tool.resolve(original.copy, addresses),
             lambda: tool.resolve(path, addresses),
         )
         if before is not None and after != before:
-            raise Unproven("addresses resolve to other functions or lines")
+            raise VerificationError("addresses resolve to other functions or lines")
     return describe(path)
 
 
@@ -178,7 +178,7 @@ def _sample(elf: ElfFile) -> list[int]:
 def _make_stripped(
     original: Original, link_name: str, space: Workspace, session: Session
 ) -> tuple[ElfFile, str]:
-    """The link is made to an empty file of the right name, so as not to wait for the real one."""
+    """The debug link names an empty file, so this need not wait; its CRC is patched later."""
     keep_symbols = session.options.keep_symbols
     stand_in = space.empty_file(link_name)
 
@@ -202,20 +202,20 @@ def _make_stripped(
 
 
 def _first_proven(
-    attempts: Iterable[tuple[str, Callable[[str], First]]],
+    attempts: Iterable[tuple[str, Callable[[str], _First]]],
     product: str,
     elf: ElfFile,
     space: Workspace,
     session: Session,
-) -> tuple[First, str]:
+) -> tuple[_First, str]:
     """The first attempt that succeeds, and the name of its tool."""
     unproven, broken = [], []
     for name, attempt in attempts:
-        session.stop_if_told()
+        session.raise_if_cancelled()
         target = space.new_path()
         try:
             return attempt(target), name
-        except Unproven as why:
+        except VerificationError as why:
             unproven.append(f"in the {product} from {name}, {why}")
         except InputError as error:
             if error.path != target:

@@ -1,4 +1,4 @@
-"""Putting proven files in place, over nothing that would be missed."""
+"""Moving verified files into place, without overwriting anything that is still needed."""
 
 import os
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from buildaudit.binary.mapping import map_file
 from buildaudit.files import shown_path
 from buildaudit.model.split import SplitOptions
 from buildaudit.split import attributes, workspace
-from buildaudit.split.attributes import Attributes
-from buildaudit.split.inputs import Name
+from buildaudit.split.attributes import FileAttributes
+from buildaudit.split.inputs import InputOutput
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.proof import same_bytes
 from buildaudit.split.refusal import Refusal
@@ -37,7 +37,7 @@ def in_tree(elf: ElfFile, options: SplitOptions) -> list[str]:
 
 
 def build_id_lock(debug_dir: str, build_id: str) -> str:
-    """Workspaces for the tree are all in one directory, where one sweep finds them."""
+    """The path to lock for a build-id. All are in one directory, so stale ones are found."""
     return os.path.join(debug_dir, ".build-id", build_id)
 
 
@@ -53,8 +53,10 @@ def in_the_way(path: str, what: str) -> Refusal:
     return Refusal(f"{what} would replace {shown_path(path)}, which may be needed; move that away")
 
 
-def outputs_to_write(names: tuple[Name, ...], staged: str, manifest: Manifest) -> list[Name]:
-    """Those that do not hold `staged` yet. Only the input, or an earlier output, is replaced."""
+def outputs_to_write(
+    names: tuple[InputOutput, ...], staged: str, manifest: Manifest
+) -> list[InputOutput]:
+    """The outputs that differ from `staged`. Only the input or an earlier output is replaced."""
     pending = [name for name in names if not holds(name.output, staged)]
     for source, output in pending:
         if output != source and os.path.lexists(output):
@@ -67,26 +69,23 @@ def outputs_to_write(names: tuple[Name, ...], staged: str, manifest: Manifest) -
 def commit(
     moves: list[DebugMove],
     staged: str,
-    names: list[Name],
-    before: Attributes,
+    names: list[InputOutput],
+    before: FileAttributes,
     space: Workspace,
     manifest: Manifest,
     session: Session,
 ) -> None:
-    """The only steps that the user can see. After each, every binary has its debug data.
-
-    Debug files are on disk, under their names, before any binary loses its symbols.
-    """
+    """Move staged files into place. Debug files are on disk before any binary is replaced."""
     if session.options.dry_run or not (moves or names):
         return
     for path in {move.staged for move in moves}:
-        attributes.give_to_debug_file(path, before)
+        attributes.copy_to_debug_file(path, before)
         workspace.sync(path)
     if names:
-        attributes.give_to_binary(staged, before, in_place=names[0].source == names[0].output)
+        attributes.copy_to_binary(staged, before, in_place=names[0].source == names[0].output)
         workspace.sync(staged)
     manifest.begin()
-    session.stop_if_told()
+    session.raise_if_cancelled()
     _require_unchanged(names, before)
     if any(move.replace for move in moves):  # an old copy must not outlive its debug file
         for source, output in names:
@@ -101,6 +100,6 @@ def commit(
         space.publish(staged, output, replace=output == source or os.path.lexists(output))
 
 
-def _require_unchanged(names: list[Name], before: Attributes) -> None:
+def _require_unchanged(names: list[InputOutput], before: FileAttributes) -> None:
     for name in names:
         attributes.require_unchanged(name.source, before)

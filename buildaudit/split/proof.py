@@ -1,4 +1,4 @@
-"""The proof that a stripped file is the same program, and a debug file its whole debug data.
+"""Verifying that a stripped file is the same program, and that its debug file lacks nothing.
 
 No exit status is trusted: objcopy exits 0 after writing a library that no longer loads.
 """
@@ -11,7 +11,7 @@ from buildaudit.binary.mapping import c_bytes
 from buildaudit.binary.streams import pieces
 from buildaudit.split import sections
 from buildaudit.split.header import header_span, segment_table_span
-from buildaudit.split.refusal import Unproven
+from buildaudit.split.refusal import VerificationError
 
 PAGE_BYTES = 4096
 _LARGEST_PAGE_BYTES = 1 << 16
@@ -59,7 +59,7 @@ def prove_stripped(original: ElfFile, stripped: ElfFile, keep_symbols: bool) -> 
 
 
 def prove_link(stripped: ElfFile, name: str) -> None:
-    """It has one debug link, to an empty file called `name`, and the CRC is its last word."""
+    """Require exactly one debug link, to `name`, with a CRC that is still zero."""
     links = [bytes(stripped.raw(s)) for s in stripped.sections if s.name == sections.DEBUG_LINK]
     _require(links == [sections.debug_link_to(name)], "its debug link is wrong")
 
@@ -76,7 +76,7 @@ def prove_debug_file(original: ElfFile, debug: ElfFile) -> bool:
         if not section.stored_size:
             continue
         if (copy := theirs.get(_unpacked_name(section))) is None:
-            raise Unproven(f"{section.name} is missing")
+            raise VerificationError(f"{section.name} is missing")
         if copy.flags != section.flags or not same_bytes(original.raw(section), debug.raw(copy)):
             identical = False
             unpacked = original.contents(section), debug.contents(copy)
@@ -86,7 +86,7 @@ def prove_debug_file(original: ElfFile, debug: ElfFile) -> bool:
 
 def _require(condition: bool, otherwise: str) -> None:
     if not condition:
-        raise Unproven(otherwise)
+        raise VerificationError(otherwise)
 
 
 def _identity(elf: ElfFile) -> tuple[object, ...]:
@@ -145,7 +145,7 @@ def _prove_sections(original: ElfFile, stripped: ElfFile, keep_symbols: bool) ->
             continue
         copies = theirs.get((old.name, old.address))
         if not copies:
-            raise Unproven(f"{old.name} is missing")
+            raise VerificationError(f"{old.name} is missing")
         new = copies.pop(0)
         _require((old.type, old.size) == (new.type, new.size), f"{old.name} differs")
         if not sections.is_link_time_relocations(old):  # those follow the symbols' new numbers

@@ -19,7 +19,7 @@ from buildaudit.split.header import (
     segment_table_span,
 )
 from buildaudit.split.proof import PAGE_BYTES, is_program, shift_step
-from buildaudit.split.refusal import Unproven
+from buildaudit.split.refusal import VerificationError
 
 NAME = "built-in"
 
@@ -29,7 +29,7 @@ _SHN_ABS = 0xFFF1
 _MAX_UNLOADED_ALIGNMENT = PAGE_BYTES
 
 
-class _Span(NamedTuple):
+class _ByteRange(NamedTuple):
     start: int
     end: int
     step: int  # it may move by multiples of this
@@ -56,7 +56,7 @@ def was_patched(elf: ElfFile) -> bool:
 def strip(elf: ElfFile, target: str, link_name: str, keep_symbols: bool) -> None:
     """Write `elf` without its debug data, and with a debug link whose CRC is still zero."""
     if len(elf.sections) + 2 >= c.SHN_LORESERVE:
-        raise Unproven("it has too many sections")
+        raise VerificationError("it has too many sections")
     kept = sections.staying(elf, keep_symbols)
     numbers = {section.number: number for number, section in enumerate(kept, 1)}
     blocks = _blocks(elf)
@@ -75,10 +75,10 @@ def _blocks(elf: ElfFile) -> list[_Block]:
     table = segment_table_span(elf)
     loaded = [s for s in elf.sections if sections.is_loaded(s) and s.stored_size]
     spans = [
-        _Span(0, header_span(elf).stop, PAGE_BYTES),
-        _Span(table.start, table.stop, PAGE_BYTES),
-        *(_Span(s.offset, s.offset + s.size, PAGE_BYTES) for s in loaded),
-        *(_Span(s.offset, s.offset + s.file_size, shift_step(elf, s)) for s in elf.segments),
+        _ByteRange(0, header_span(elf).stop, PAGE_BYTES),
+        _ByteRange(table.start, table.stop, PAGE_BYTES),
+        *(_ByteRange(s.offset, s.offset + s.size, PAGE_BYTES) for s in loaded),
+        *(_ByteRange(s.offset, s.offset + s.file_size, shift_step(elf, s)) for s in elf.segments),
     ]
     fixed_until = table.stop if is_program(elf) else 0
     blocks = []
@@ -90,12 +90,14 @@ def _blocks(elf: ElfFile) -> list[_Block]:
     return blocks
 
 
-def _merged(spans: list[_Span]) -> list[_Span]:
-    merged: list[_Span] = []
+def _merged(spans: list[_ByteRange]) -> list[_ByteRange]:
+    merged: list[_ByteRange] = []
     for span in sorted(span for span in spans if span.start < span.end):
         if merged and span.start <= merged[-1].end:
             last = merged.pop()
-            merged.append(_Span(last.start, max(last.end, span.end), max(last.step, span.step)))
+            merged.append(
+                _ByteRange(last.start, max(last.end, span.end), max(last.step, span.step))
+            )
         else:
             merged.append(span)
     return merged

@@ -9,7 +9,7 @@ from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.split import SplitOptions, SplitReport, SplitResult
 from buildaudit.split import placing, refusal, workspace
 from buildaudit.split.binary import split_binary
-from buildaudit.split.inputs import Job, Plan, Symlink
+from buildaudit.split.inputs import SplitInputs, SplitJob, Symlink
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.session import Session
 
@@ -23,22 +23,26 @@ def split(
         output_dir=options.output_dir and os.path.realpath(options.output_dir),
         manifest=options.manifest and os.path.abspath(options.manifest),
     )
-    plan = Plan(paths, options)
+    plan = SplitInputs(paths, options)
     session = Session(options, progress, sum(job.size for job in plan.jobs))
     manifests = {path: Manifest(path) for path in sorted({job.manifest for job in plan.jobs})}
-    done: dict[Job, list[SplitResult]] = {}
+    done: dict[SplitJob, list[SplitResult]] = {}
     failures = []
 
-    def work(job: Job) -> None:
+    def work(job: SplitJob) -> None:
         done[job] = _split_one(job, manifests[job.manifest], session)
 
     try:
         session.each(work, plan.jobs)
     finally:  # after Ctrl-C too, what was done is recorded
         if not options.dry_run:
-            with ThreadPoolExecutor(1) as shelter:  # only the main thread is ever interrupted
-                failures = shelter.submit(_finish, plan, done, manifests, options).result()
-    results = {*plan.settled, *failures, *(result for rows in done.values() for result in rows)}
+            with ThreadPoolExecutor(1) as uninterrupted:  # only the main thread is ever interrupted
+                failures = uninterrupted.submit(_finish, plan, done, manifests, options).result()
+    results = {
+        *plan.early_results,
+        *failures,
+        *(result for rows in done.values() for result in rows),
+    }
     return SplitReport(
         tuple(sorted(results, key=lambda result: (result.path, result.status))),
         options,
@@ -46,8 +50,8 @@ def split(
     )
 
 
-def _split_one(job: Job, manifest: Manifest, session: Session) -> list[SplitResult]:
-    session.stop_if_told()
+def _split_one(job: SplitJob, manifest: Manifest, session: Session) -> list[SplitResult]:
+    session.raise_if_cancelled()
     try:
         if job.is_wheel:
             from buildaudit.split.wheel import split_wheel  # zipfile is slow to import
@@ -55,16 +59,16 @@ def _split_one(job: Job, manifest: Manifest, session: Session) -> list[SplitResu
             return split_wheel(job, manifest, session)
         return split_binary(job, manifest, session)
     except refusal.EXPECTED as error:
-        if isinstance(error, refusal.ByProduct) and not job.named:
+        if isinstance(error, refusal.IsDebugFile) and not job.named:
             return []
-        return [refusal.left_as_it_was(name.source, error, job.named) for name in job.names]
+        return [refusal.result_of_error(name.source, error, job.named) for name in job.names]
     finally:
-        session.reached(job, 1)
+        session.report_progress(job, 1)
 
 
 def _finish(
-    plan: Plan,
-    done: dict[Job, list[SplitResult]],
+    plan: SplitInputs,
+    done: dict[SplitJob, list[SplitResult]],
     manifests: dict[str, Manifest],
     options: SplitOptions,
 ) -> list[SplitResult]:
@@ -76,7 +80,7 @@ def _finish(
         try:
             yield
         except refusal.EXPECTED as error:
-            failures.append(refusal.left_as_it_was(path, error, named=True))
+            failures.append(refusal.result_of_error(path, error, named=True))
 
     shipped = {job: [result for result in rows if result.is_split] for job, rows in done.items()}
     outputs = {r.path: r.output for rows in shipped.values() for r in rows if r.output}
@@ -97,7 +101,7 @@ def _finish(
     return failures
 
 
-def _places_of_workspaces(plan: Plan, options: SplitOptions) -> set[str]:
+def _places_of_workspaces(plan: SplitInputs, options: SplitOptions) -> set[str]:
     places = {os.path.dirname(name.output) for job in plan.jobs for name in job.names}
     places |= {os.path.dirname(os.path.realpath(m)) for m in {job.manifest for job in plan.jobs}}
     if options.debug_dir:

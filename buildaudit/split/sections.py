@@ -60,8 +60,8 @@ def debug_link_to(name: str) -> bytes:
 def is_debug_file(elf: ElfFile) -> bool:
     """A debug file lists the program's code and data, and holds none of their bytes."""
     loaded = [s for s in elf.sections if is_loaded(s) and s.size and s.type != c.SHT_NOTE]
-    telling = [section for section in loaded if is_code(section)] or loaded
-    return bool(telling) and not any(section.stored_size for section in telling)
+    deciding = [section for section in loaded if is_code(section)] or loaded
+    return bool(deciding) and not any(section.stored_size for section in deciding)
 
 
 def staying(elf: ElfFile, keep_symbols: bool) -> list[Section]:

@@ -1,4 +1,4 @@
-"""What the threads of one run share: the options, the tools, progress and the order to stop."""
+"""What the threads of one run share: the options, the tools, progress and cancellation."""
 
 import contextlib
 import errno
@@ -13,15 +13,15 @@ from buildaudit.binary.elf.file import ElfFile
 from buildaudit.model.progress import Progress
 from buildaudit.model.split import SplitOptions
 from buildaudit.split import objcopy, workspace
-from buildaudit.split.inputs import Job
+from buildaudit.split.inputs import SplitJob
 from buildaudit.split.objcopy import Objcopy
 from buildaudit.split.workspace import Workspace
 
 MAX_DEFAULT_JOBS = 16  # each may be an objcopy that holds a whole binary in memory
 ALWAYS_SAMPLED_FILES = 4
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
 
 
 class Session:
@@ -34,7 +34,7 @@ class Session:
         self._progress = progress
         self._total_bytes = total_bytes
         self._done_bytes = 0
-        self._done: dict[Job, int] = {}
+        self._done: dict[SplitJob, int] = {}
         self._progress_lock = threading.Lock()
         self._samples = threading.Semaphore(ALWAYS_SAMPLED_FILES)
 
@@ -45,7 +45,7 @@ class Session:
         """Whether to ask addr2line about a file whose tables are known to be unchanged."""
         return self._samples.acquire(blocking=False)
 
-    def stop_if_told(self) -> None:
+    def raise_if_cancelled(self) -> None:
         if self.stopping.is_set():
             raise CancelledError
 
@@ -53,9 +53,9 @@ class Session:
         if self.options.dry_run:
             _require_writable(target)
             return workspace.temporary()
-        return workspace.beside(target, self.stop_if_told)
+        return workspace.beside(target, self.raise_if_cancelled)
 
-    def reached(self, job: Job, share: float) -> None:
+    def report_progress(self, job: SplitJob, share: float) -> None:
         """Report that this much of `job` is done."""
         with self._progress_lock:
             done = max(round(job.size * share), self._done.get(job, 0))
@@ -63,7 +63,7 @@ class Session:
             self._done[job] = done
             self._progress(self._done_bytes, self._total_bytes)
 
-    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def each(self, work: Callable[[_Input], _Output], items: Sequence[_Input]) -> list[_Output]:
         with ThreadPoolExecutor(self.jobs) as pool:
             try:
                 return list(pool.map(work, items))

@@ -1,4 +1,4 @@
-"""Splitting a wheel: its binaries lose their symbols to an archive beside it."""
+"""Splitting a wheel: its binaries are stripped, and their debug files go in a zip beside it."""
 
 import contextlib
 import os
@@ -14,18 +14,18 @@ from buildaudit.split import (
     attributes,
     pair,
     placing,
+    preflight,
     proof,
     refusal,
-    survey,
     wheel_file,
     workspace,
 )
-from buildaudit.split.attributes import Attributes
-from buildaudit.split.inputs import DEBUG_ARCHIVE_SUFFIX, WHEEL_SUFFIX, Job
+from buildaudit.split.attributes import FileAttributes
+from buildaudit.split.inputs import DEBUG_ARCHIVE_SUFFIX, WHEEL_SUFFIX, SplitJob
 from buildaudit.split.manifest import Manifest
-from buildaudit.split.pair import Original, Pair
+from buildaudit.split.pair import Original, SplitPair
 from buildaudit.split.placing import DebugMove
-from buildaudit.split.refusal import AlreadyStripped, NotOurs, Refusal, Unproven
+from buildaudit.split.refusal import AlreadyStripped, Refusal, UnsupportedFile, VerificationError
 from buildaudit.split.session import Session
 from buildaudit.split.wheel_file import Archive
 from buildaudit.split.workspace import Workspace
@@ -38,14 +38,14 @@ _MEMBERS_SHARE = 0.3  # of a wheel's time; the rest is compression
 class _Member(NamedTuple):
     name: str
     result: SplitResult
-    made: Pair | None = None
+    made: SplitPair | None = None
 
 
 def debug_archive_path(wheel: str) -> str:
     return wheel.removesuffix(WHEEL_SUFFIX) + DEBUG_ARCHIVE_SUFFIX
 
 
-def split_wheel(job: Job, manifest: Manifest, session: Session) -> list[SplitResult]:
+def split_wheel(job: SplitJob, manifest: Manifest, session: Session) -> list[SplitResult]:
     source, output = job.names[0]
     with wheel_file.opened(source) as wheel:  # a first look needs no right to write
         _binaries_in(wheel)
@@ -57,26 +57,26 @@ def split_wheel(job: Job, manifest: Manifest, session: Session) -> list[SplitRes
         for path in filter(placing.is_plain_file, map(debug_archive_path, (output, source))):
             with contextlib.suppress(InputError):  # such a file is refused if it is in the way
                 archives[path] = held.enter_context(wheel_file.opened(path))
-        return [_Split(job, wheel, archives, before, space, manifest, session).run()]
+        return [_WheelSplitter(job, wheel, archives, before, space, manifest, session).run()]
 
 
 def _binaries_in(wheel: Archive) -> list[str]:
     wheel_file.record_name(wheel)
     names = [name for name in wheel.members if wheel.head(name, len(ELF_MAGIC)) == ELF_MAGIC]
     if not names:
-        raise NotOurs("holds no ELF files")
+        raise UnsupportedFile("holds no ELF files")
     return names
 
 
-class _Split:
+class _WheelSplitter:
     """One wheel. `archives` are the debug archives that are there, beside it or its output."""
 
     def __init__(
         self,
-        job: Job,
+        job: SplitJob,
         wheel: Archive,
         archives: dict[str, Archive],
-        before: Attributes,
+        before: FileAttributes,
         space: Workspace,
         manifest: Manifest,
         session: Session,
@@ -89,7 +89,7 @@ class _Split:
 
     def run(self) -> SplitResult:
         members = self._session.each(self._split_member, _binaries_in(self._wheel))
-        self._session.reached(self._job, _MEMBERS_SHARE)
+        self._session.report_progress(self._job, _MEMBERS_SHARE)
         pairs = {member.name: member.made for member in members if member.made}
         results = tuple(member.result for member in members)
         if pairs and not any(result.status == "failed" for result in results):
@@ -98,12 +98,12 @@ class _Split:
         if any(result.status == "failed" for result in left):
             return SplitResult(self._source, "failed", "a member failed", members=left)
         if all(result.status == "skipped" for result in left):
-            raise NotOurs("holds no executables or shared libraries of its own")
+            raise UnsupportedFile("holds no executables or shared libraries of its own")
         return SplitResult(self._source, "refused", "none of it can be split", members=left)
 
     def _split_member(self, name: str) -> _Member:
         path = f"{self._source}!{name}"
-        self._session.stop_if_told()
+        self._session.raise_if_cancelled()
         try:
             copy = self._wheel.extract(name, self._space.new_path())
             original = Original(ElfFile(map_file(copy), path), copy)
@@ -111,15 +111,15 @@ class _Split:
         except refusal.EXPECTED as error:
             # What auditwheel copied in from the system is not the project's to keep symbols for.
             if isinstance(error, AlreadyStripped) and posixpath.dirname(name).endswith(".libs"):
-                error = NotOurs("is a bundled library that came stripped")
-            return _Member(name, refusal.left_as_it_was(path, error, named=False))
+                error = UnsupportedFile("is a bundled library that came stripped")
+            return _Member(name, refusal.result_of_error(path, error, named=False))
         places = f"{self._output}!{name}", f"{self._archive_path}!{name}.debug"
         result = pair.result(path, original.elf, *places, made)
         os.unlink(copy)
         return _Member(name, result, made)
 
-    def _make(self, name: str, original: Original) -> Pair:
-        survey.require_linked_program(original.elf)
+    def _make(self, name: str, original: Original) -> SplitPair:
+        preflight.require_linked_program(original.elf)
         earlier = [
             archive.extract(f"{name}.debug", self._space.new_path())
             for archive in self._archives.values()
@@ -127,17 +127,17 @@ class _Split:
         ]
         elf, options = original.elf, self._session.options
         if linked := pair.linked_debug_file(elf, [*earlier, *placing.in_tree(elf, options)]):
-            survey.require_movable_debug_file(elf, options)
-            return Pair(original.copy, len(elf.data), linked)
-        survey.require_splittable(elf, options)
-        survey.require_movable_debug_file(elf, options)
+            preflight.require_movable_debug_file(elf, options)
+            return SplitPair(original.copy, len(elf.data), linked)
+        preflight.require_splittable(elf, options)
+        preflight.require_movable_debug_file(elf, options)
         attributes.require_no_signature_beside(name, self._wheel.members.__contains__)
         sound = (pair.sound_debug_file(original, path, self._session) for path in earlier)
         link_name, spaces = f"{posixpath.basename(name)}.debug", (self._space, self._space)
         existing = next(filter(None, sound), None)
         return pair.make_pair(original, link_name, existing, spaces, self._session)
 
-    def _write(self, pairs: dict[str, Pair], members: tuple[SplitResult, ...]) -> SplitResult:
+    def _write(self, pairs: dict[str, SplitPair], members: tuple[SplitResult, ...]) -> SplitResult:
         stripped = {name: made.stripped for name, made in pairs.items() if made.tool}
         if stripped:
             self._require_unsigned()
@@ -146,12 +146,13 @@ class _Split:
             for name, info in self._wheel.members.items()
         )
         is_stale = self._archive_is_stale(pairs)
-        new_wheel, archive = pair.side_by_side(
+        new_wheel, archive = pair.run_both(
             self._bytes_to_write,
             lambda: self._stage_wheel(stripped),
             lambda: self._stage_archive(pairs, must_write=bool(stripped)),
         )
         staged, notes = new_wheel
+        notes += [placing.REPLACED_NOTE] if is_stale else []
         moves = []
         if self._space.has(archive):
             replace = os.path.lexists(self._archive_path)
@@ -173,7 +174,7 @@ class _Split:
             size_after=size_after,
             debug_size=debug.size,
             debug_crc=debug.crc,
-            notes=(*notes, *[placing.REPLACED_NOTE] * is_stale) if is_new else (),
+            notes=tuple(notes) if is_new else (),
             members=members if is_new else tuple(map(_as_already_split, members)),
         )
 
@@ -194,14 +195,16 @@ class _Split:
         note = f"had a RECORD that was wrong about {counted(len(wrong), 'member')}: {listed(wrong)}"
         return staged, [note] if wrong else []
 
-    def _entries(self, pairs: dict[str, Pair]) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
+    def _entries(
+        self, pairs: dict[str, SplitPair]
+    ) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
         """The names and CRCs that the archive has, and that it should have."""
         archive = self._archives.get(self._archive_path)
         present = {(name, info.CRC) for name, info in archive.members.items()} if archive else set()
         return present, {(f"{name}.debug", made.debug.crc) for name, made in pairs.items()}
 
-    def _archive_is_stale(self, pairs: dict[str, Pair]) -> bool:
-        """Whether it is ours from an earlier build. Refuses to lose any other's contents."""
+    def _archive_is_stale(self, pairs: dict[str, SplitPair]) -> bool:
+        """Whether the debug zip is from an earlier build. Refuses to replace any other."""
         path = self._archive_path
         present, wanted = self._entries(pairs)
         if not os.path.lexists(path) or wanted <= present or (present and present <= wanted):
@@ -212,7 +215,7 @@ class _Split:
                 return True
         raise placing.in_the_way(path, "its debug archive")
 
-    def _stage_archive(self, pairs: dict[str, Pair], must_write: bool) -> str:
+    def _stage_archive(self, pairs: dict[str, SplitPair], must_write: bool) -> str:
         """A new archive, or the one that is there if it lacks nothing."""
         present, wanted = self._entries(pairs)
         if wanted <= present:
@@ -224,7 +227,7 @@ class _Split:
         wheel_file.write_debug_archive(files, staged, self._count_written)
         return staged
 
-    def _add_to_tree(self, members: tuple[SplitResult, ...], pairs: dict[str, Pair]) -> None:
+    def _add_to_tree(self, members: tuple[SplitResult, ...], pairs: dict[str, SplitPair]) -> None:
         """With --debug-dir, the tree gets each debug file as well."""
         debug_dir = self._session.options.debug_dir
         if not debug_dir:
@@ -240,16 +243,16 @@ class _Split:
                 placing.commit([move], "", [], self._before, space, self._manifest, self._session)
 
     def _count_written(self, size: int) -> None:
-        self._session.stop_if_told()
+        self._session.raise_if_cancelled()
         self._bytes_written += size
         share = min(self._bytes_written / max(self._bytes_to_write, 1), 1)
-        self._session.reached(self._job, _MEMBERS_SHARE + share * (1 - _MEMBERS_SHARE))
+        self._session.report_progress(self._job, _MEMBERS_SHARE + share * (1 - _MEMBERS_SHARE))
 
 
 def _require_equivalent(debug_file: str, target: str) -> None:
     try:
         proof.prove_debug_file(ElfFile.open(debug_file), ElfFile.open(target))
-    except (Unproven, InputError):
+    except (VerificationError, InputError):
         raise placing.in_the_way(target, "a debug file of it") from None
 
 

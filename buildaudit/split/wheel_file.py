@@ -22,11 +22,9 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueE
 _ENCRYPTED = 0x1
 _UNIX = 3
 
-Pieces = Iterable[bytes]
-
 
 class Archive:
-    """A zip file whose every fault is an InputError that names the member."""
+    """A zip file. Any damage is raised as an InputError that names the member."""
 
     def __init__(self, file: IO[bytes], path: str) -> None:
         self.path = path
@@ -164,7 +162,7 @@ def _read_record(wheel: Archive, name: str) -> tuple[dict[str, list[str]], str]:
     return rows, "\r\n" if "\r\n" in text else "\n"
 
 
-def _row(name: str, pieces: Pieces) -> list[str]:
+def _row(name: str, pieces: Iterable[bytes]) -> list[str]:
     digest, size = hashlib.sha256(), 0
     for piece in pieces:
         digest.update(piece)
@@ -186,7 +184,11 @@ def _file_pieces(path: str) -> Iterator[bytes]:
 
 
 def _add(
-    output: ZipFile, like: ZipInfo, size: int, pieces: Pieces, written: Callable[[int], None]
+    output: ZipFile,
+    like: ZipInfo,
+    size: int,
+    pieces: Iterable[bytes],
+    written: Callable[[int], None],
 ) -> None:
     """A new entry, because the old one's extra field may hold its old zip64 sizes."""
     info = ZipInfo(like.filename, like.date_time)

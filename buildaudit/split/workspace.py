@@ -1,7 +1,7 @@
-"""A private directory beside the file that is to be written, which is also the lock on that file.
+"""A temporary directory beside the file that is to be written, which also locks that file.
 
-Its name follows from the file's, so a second split of the same file waits for the first, and what
-a killed split left is known for what it is. The kernel drops the lock when its holder dies.
+Its name is derived from the file's, so a second split of the same file waits for the first, and a
+killed split's directory can be recognised. The kernel drops the lock when its holder dies.
 """
 
 import contextlib
@@ -97,7 +97,7 @@ def sweep(parent: str) -> None:
 
 
 def sync(path: str) -> None:
-    """Have a file, or the names in a directory, survive a power cut."""
+    """Flush a file, or the entries of a directory, to disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

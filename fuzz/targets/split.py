@@ -9,8 +9,8 @@ import zipfile
 
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.model.split import SplitOptions
-from buildaudit.split import manifest, proof, repack, survey, wheel_file
-from buildaudit.split.refusal import ByProduct, Refusal, Unproven
+from buildaudit.split import manifest, preflight, proof, repack, wheel_file
+from buildaudit.split.refusal import IsDebugFile, Refusal, VerificationError
 
 
 def _library():
@@ -48,10 +48,10 @@ def seeds():
 def _strip(data, target):
     elf = ElfFile(data, "input")
     keep_symbols = bool(data[15])  # padding, in the format
-    with contextlib.suppress(Refusal, ByProduct, Unproven):
-        survey.require_linked_program(elf)
-        survey.require_splittable(elf, SplitOptions(keep_symbols=keep_symbols))
-        survey.remarks(elf)
+    with contextlib.suppress(Refusal, IsDebugFile, VerificationError):
+        preflight.require_linked_program(elf)
+        preflight.require_splittable(elf, SplitOptions(keep_symbols=keep_symbols))
+        preflight.remarks(elf)
         repack.was_patched(elf)
         repack.strip(elf, target, "input.debug", keep_symbols)
         proof.prove_stripped(elf, ElfFile.open(target), keep_symbols)

@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from tests.split.support import SOURCE, put
-from tests.support import run
+from tests.support import need, run
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,7 @@ def build(tmp_path_factory):
 
     @functools.cache
     def compile_once(*flags, compiler="gcc", answer=42):
+        need("as", "ld", "objcopy", "addr2line", "readelf")  # what the compiler and `split` run
         directory = tmp_path_factory.mktemp("built")
         (directory / "app.c").write_text(SOURCE)
         base = ["-g", "-O1", "-Wl,--build-id", f"-DANSWER={answer}"]

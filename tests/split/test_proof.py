@@ -1,7 +1,6 @@
 """An objcopy that exits 0 after doing harm is caught before anything is replaced."""
 
 import os
-import shutil
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -75,9 +74,8 @@ def test_a_tool_is_shown_only_a_copy(app, tmp_path):
 
 
 def test_the_next_tool_is_tried(app, program, tmp_path):
-    need("llvm-objcopy")
     wrapped_objcopy(tmp_path / "bin/objcopy", "del data[-100:]")
-    (tmp_path / "bin/llvm-objcopy-99").symlink_to(shutil.which("llvm-objcopy"))
+    (tmp_path / "bin/llvm-objcopy-99").symlink_to(need("llvm-objcopy"))
     result = split("app", cwd=tmp_path, env={"PATH": str(tmp_path / "bin")})["app"]
     assert result["tool"] == "llvm-objcopy-99"
     assert_sound(app, tmp_path / "app.debug", program)

@@ -110,7 +110,7 @@ def test_other_toolchains(build, tmp_path, compiler, flags, options):
 
 @pytest.mark.parametrize("target", ["i386-linux", "powerpc64-linux", "armv7-linux-gnueabihf"])
 def test_other_classes_and_byte_orders(tmp_path, target):
-    need("ld.lld", "llvm-objcopy")
+    need("ld.lld", "llvm-objcopy", "objcopy")
     (tmp_path / "a.c").write_text("static int f(int x) { return x; } int g(void) { return f(1); }")
     flags = ["-g", "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-Wl,--build-id"]
     run("clang", f"--target={target}", *flags, "a.c", "-o", "original", cwd=tmp_path)
@@ -132,6 +132,7 @@ def test_aarch64_on_any_machine(build, tmp_path):
 
 
 def test_gpu_code_and_its_lines_stay_in_the_binary(tmp_path):
+    need("g++", "objcopy", "nvdisasm")
     (tmp_path / "k.cu").write_text("__global__ void k(int *p) { *p = 1; }\nint main() {}\n")
     run("nvcc", "-g", "-lineinfo", "-arch=sm_80", "k.cu", "-o", "app", cwd=tmp_path)
     original = put(tmp_path / "app", tmp_path / "original")

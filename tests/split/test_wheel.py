@@ -1,5 +1,6 @@
 """A split wheel is a valid wheel, and its debug files are in an archive beside it."""
 
+import importlib.util
 import os
 import sys
 import sysconfig
@@ -26,7 +27,7 @@ from tests.split.support import (
     unpack,
     write_wheel,
 )
-from tests.support import buildaudit, check, rules_in, run
+from tests.support import buildaudit, check, need, rules_in, run, unavailable
 
 EXTENSION = """\
 #include <Python.h>
@@ -100,6 +101,9 @@ def test_a_split_wheel_installs_and_imports(build, tmp_path, repaired):
     tag = f"py3-none-linux_{os.uname().machine}"
     wheel = write_wheel(tmp_path / f"demo-1.0-{tag}.whl", members, tag)
     if repaired:
+        if not importlib.util.find_spec("auditwheel"):
+            unavailable("auditwheel")
+        need("patchelf")
         path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]  # a new patchelf
         repair = [sys.executable, "-m", "auditwheel", "repair", wheel]
         run(*repair, cwd=tmp_path, env={"LD_LIBRARY_PATH": str(outside), "PATH": path})

@@ -1,4 +1,4 @@
-"""What one input may unpack to, with all that is nested in it."""
+"""Limits on what one input may unpack to, nested archives included."""
 
 from buildaudit.errors import InputError
 
@@ -11,7 +11,7 @@ MAX_INDEX_BYTES = 128 << 20  # a zip file's directory
 MAX_HEADER_BYTES = 1 << 20  # a tar member's long name or extended header
 
 
-class LimitError(InputError):
+class ArchiveLimitError(InputError):
     """The rest of the input is not read."""
 
 
@@ -26,8 +26,10 @@ class Budget:
     def spend(self, path: str, *, size: int = 0, members: int = 0) -> None:
         """Account for what is about to be unpacked, or refuse it."""
         if self.members + members > MAX_MEMBERS:
-            raise LimitError(path, f"holds more than the limit of {MAX_MEMBERS:,} members")
+            raise ArchiveLimitError(path, f"holds more than the limit of {MAX_MEMBERS:,} members")
         if self.bytes + size > self.byte_limit:
-            raise LimitError(path, f"unpacks to more than the limit of {self.byte_limit:,} bytes")
+            raise ArchiveLimitError(
+                path, f"unpacks to more than the limit of {self.byte_limit:,} bytes"
+            )
         self.bytes += size
         self.members += members

@@ -2,7 +2,7 @@
 
 import importlib
 
-from buildaudit.binary.containers.limits import MAX_DEPTH, Budget, LimitError
+from buildaudit.binary.containers.limits import MAX_DEPTH, ArchiveLimitError, Budget
 from buildaudit.binary.source import Source, normal_name
 from buildaudit.errors import InputError
 
@@ -16,7 +16,9 @@ def list_members(
 ) -> tuple[list[Source], list[InputError]]:
     """What can be read of a container, even a damaged one. Fills in `source.members`."""
     if source.depth >= MAX_DEPTH:
-        return [], [LimitError(source.path, f"archives are nested past the limit of {MAX_DEPTH}")]
+        return [], [
+            ArchiveLimitError(source.path, f"archives are nested past the limit of {MAX_DEPTH}")
+        ]
     reader = importlib.import_module(f"{__package__}.{_READERS[source.format or '']}")
     members: list[Source] = []
     errors: list[InputError] = []

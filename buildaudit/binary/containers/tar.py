@@ -12,7 +12,7 @@ from typing import IO, cast
 
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import codec_of
-from buildaudit.binary.containers.limits import MAX_HEADER_BYTES, Budget, LimitError
+from buildaudit.binary.containers.limits import MAX_HEADER_BYTES, ArchiveLimitError, Budget
 from buildaudit.binary.formats import HEAD_BYTES, format_inside, format_of
 from buildaudit.binary.mapping import map_descriptor
 from buildaudit.binary.source import Source
@@ -46,7 +46,7 @@ class _Stream:
 
     def read(self, size: int) -> bytes:
         if size > MAX_HEADER_BYTES:
-            raise LimitError(
+            raise ArchiveLimitError(
                 self._path, f"a header is past the limit of {MAX_HEADER_BYTES:,} bytes"
             )
         end = self._position + size

@@ -12,7 +12,7 @@ from functools import partial
 
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import Codec
-from buildaudit.binary.containers.limits import MAX_INDEX_BYTES, Budget, LimitError
+from buildaudit.binary.containers.limits import MAX_INDEX_BYTES, ArchiveLimitError, Budget
 from buildaudit.binary.formats import HEAD_BYTES, format_of
 from buildaudit.binary.mapping import release_pages
 from buildaudit.binary.source import Source
@@ -46,7 +46,7 @@ class _IndexFile(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         part = self._data[self._position :][: size if size >= 0 else None]
         if len(part) > MAX_INDEX_BYTES:
-            raise LimitError(
+            raise ArchiveLimitError(
                 self._path, f"its directory is past the limit of {MAX_INDEX_BYTES:,} bytes"
             )
         self._position += len(part)
@@ -60,8 +60,8 @@ def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source
         raise InputError(
             source.path, "cut off or damaged: its zip directory is unreadable"
         ) from None
-    # Entries that share their bytes are the way to make a small file take for ever.
     budget.spend(source.path, members=len(entries))
+    # A zip bomb's entries overlap, so that a small file takes hours to unpack.
     if sum(entry.compress_size for entry in entries) > len(data):
         raise InputError(source.path, "damaged zip file: its members are larger than it is")
     for number, entry in enumerate(entries):
@@ -78,7 +78,7 @@ def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source
                 yield Source(name, entry.file_size, partial(_load, entry, data, path), source)
         except streams.StreamError as error:
             yield InputError(path, f"the member {error}")
-        except LimitError as error:
+        except ArchiveLimitError as error:
             yield error
 
 

@@ -12,10 +12,11 @@ import pytest
 from buildaudit.binary.containers import limits
 from tests.binary import writers
 from tests.binary.builds import KEEP, names, read, read_data, sh
-from tests.support import write_tree
+from tests.support import need, write_tree
 
 LIBRARY = writers.library()
 LARGE = writers.library(extra=[writers.Section(".rodata", random.Random(0).randbytes(300_000))])
+COMPRESSORS = {"-z": "gzip", "-j": "bzip2", "-J": "xz", "--zstd": "zstd"}
 MEMBERS = {"lib/a.so": LIBRARY, "README": b"text", "empty": b"", "no-extension": LARGE}
 
 
@@ -27,6 +28,7 @@ MEMBERS = {"lib/a.so": LIBRARY, "README": b"text", "empty": b"", "no-extension":
     ],
 )
 def test_what_real_tools_pack(tmp_path, command):
+    need("tar", *(tool for flag, tool in COMPRESSORS.items() if flag in command.split()))
     sh(write_tree(tmp_path, MEMBERS), f"{command} lib README empty no-extension")
     reading = read(tmp_path / "a")
     assert (names(reading.artifacts, tmp_path), reading.errors) == (

@@ -1,4 +1,4 @@
-"""What a file's own bytes say about splitting it, before any tool has run."""
+"""Checks on a binary, before any tool runs, for reasons not to split it."""
 
 import os
 import re
@@ -9,28 +9,28 @@ from buildaudit.binary.mapping import c_string
 from buildaudit.model.split import SplitOptions
 from buildaudit.split import sections
 from buildaudit.split.header import header_of
-from buildaudit.split.refusal import AlreadyStripped, ByProduct, NotOurs, Refusal
+from buildaudit.split.refusal import AlreadyStripped, IsDebugFile, Refusal, UnsupportedFile
 from buildaudit.wording import byte_size
 
 MAX_PADDING_BYTES = 4096  # zeros at the end, as patchelf leaves them, are not appended data
 MAX_FILLER_BYTES = 1 << 16  # linkers fill up to a page after the code with trap instructions
 
-_SOMETHING = re.compile(rb"[^\0]")
+_NONZERO_BYTE = re.compile(rb"[^\0]")
 _SIGNATURE_SECTIONS = (".signature", ".sig", ".note.sig", ".sha256_sig", ".SUNW_signature")
 _SIGNATURE_TRAILER = b"~Module signature appended~\n"
 _PYINSTALLER_SECTION = "pydata"
 
 
 def require_linked_program(elf: ElfFile) -> None:
-    """Only a CPU's executables and shared libraries are split."""
+    """Only host executables and shared libraries are split."""
     if elf.machine in (c.EM_CUDA, c.EM_AMDGPU):
-        raise NotOurs("is GPU code, whose lines profilers read only from the file itself")
+        raise UnsupportedFile("is GPU code, whose lines profilers read only from the file itself")
     if elf.type == c.ET_REL:
-        raise NotOurs(_why_not_an_object(elf))
+        raise UnsupportedFile(_why_not_an_object(elf))
     if elf.type not in (c.ET_EXEC, c.ET_DYN):
-        raise NotOurs("is not an executable or a shared library")
+        raise UnsupportedFile("is not an executable or a shared library")
     if sections.is_debug_file(elf):
-        raise ByProduct("is a debug file")
+        raise IsDebugFile("is a debug file")
 
 
 def _why_not_an_object(elf: ElfFile) -> str:
@@ -82,7 +82,7 @@ def require_movable_debug_file(elf: ElfFile, options: SplitOptions) -> None:
 
 
 def remarks(elf: ElfFile) -> tuple[str, ...]:
-    """What the user may expect of the debug file and will not get."""
+    """Notes for the user on what the debug file will lack."""
     notes = []
     if not sections.has_dwarf(elf):
         notes.append("has no DWARF, so its debug file holds names and no lines; build with -g")
@@ -99,7 +99,7 @@ def _require_something_to_move(elf: ElfFile, keep_symbols: bool) -> None:
     if elf.debug_link:  # a new link would cut it off from the debug file that has its DWARF
         raise AlreadyStripped(
             f"was split before, and no sound copy of its debug file {elf.debug_link.name} "
-            "is here; put that beside it, or give its --debug-dir"
+            "was found; put that beside it, or give its --debug-dir"
         )
     if not sections.has_symbols(elf):
         raise AlreadyStripped(
@@ -123,7 +123,7 @@ def _appended_bytes(elf: ElfFile) -> int:
     ]
     end = 0
     for start, size in sorted(span for span in spans if span[1]):
-        if start - end > MAX_FILLER_BYTES and _SOMETHING.search(
+        if start - end > MAX_FILLER_BYTES and _NONZERO_BYTE.search(
             elf.data, end + MAX_FILLER_BYTES, start
         ):
             return start - end
