@@ -13,6 +13,7 @@ from buildaudit.errors import InputError
 from buildaudit.files import read_text
 from buildaudit.model.build import Role
 from buildaudit.model.report import SEVERITIES, Severity
+from buildaudit.roles import configured_role
 from buildaudit.wording import suggestion
 
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -76,9 +77,8 @@ class Config(NamedTuple):
         )
 
     def role_of(self, build: str, path: str) -> Role | None:
-        named = (r for name, r in self.roles_by_build.items() if fnmatch.fnmatchcase(build, name))
         placed = (r for pattern, r in self.roles_by_path.items() if self.matches(pattern, path))
-        return next(named, None) or next(placed, None)
+        return configured_role(build, self.roles_by_build) or next(placed, None)
 
 
 def find_config(paths: Sequence[str], rules: Collection[str]) -> Config:

@@ -47,7 +47,7 @@ def run_all(
 
 
 @contextlib.contextmanager
-def meanwhile(job: Callable[[], _Result]) -> Iterator[Callable[[], _Result]]:
+def run_in_background(job: Callable[[], _Result]) -> Iterator[Callable[[], _Result]]:
     """Start `job` on another core, and give a function that waits for its result.
 
     If the worker fails, that function does the job itself, so that any error is raised as usual.

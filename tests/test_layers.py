@@ -8,9 +8,10 @@ from tests.support import REPOSITORY
 LAYERS = [
     "errors",
     "model",
-    "files parallel tools wording",
+    "files parallel tools wording roles",
     "flags config",
     "frontends binary",
+    "profilers",
     "engine report generate split verify compare",
     "audit",
     "api",

@@ -11,25 +11,27 @@ from tests.support import run, write_tree
 
 
 def test_the_job_runs_in_another_process_that_starts_no_more():
-    with parallel.meanwhile(lambda: (os.getpid(), parallel.usable_cores())) as result:
+    with parallel.run_in_background(lambda: (os.getpid(), parallel.usable_cores())) as result:
         process, cores = result()
     assert (process != os.getpid(), cores) == (True, 1)
 
 
 def test_a_job_whose_worker_dies_is_done_again():
     parent = os.getpid()
-    with parallel.meanwhile(lambda: "done" if os.getpid() == parent else os._exit(9)) as result:
+    with parallel.run_in_background(
+        lambda: "done" if os.getpid() == parent else os._exit(9)
+    ) as result:
         assert result() == "done"
 
 
 def test_a_jobs_error_is_raised_where_its_result_is_asked_for(capfd):
-    with parallel.meanwhile(lambda: 1 / 0) as result, pytest.raises(ZeroDivisionError):
+    with parallel.run_in_background(lambda: 1 / 0) as result, pytest.raises(ZeroDivisionError):
         result()
     assert capfd.readouterr().err == ""
 
 
 def test_an_interrupt_leaves_no_worker():
-    with pytest.raises(KeyboardInterrupt), parallel.meanwhile(lambda: time.sleep(600)):
+    with pytest.raises(KeyboardInterrupt), parallel.run_in_background(lambda: time.sleep(600)):
         raise KeyboardInterrupt
     assert not multiprocessing.active_children()
 

@@ -1,1 +1,1 @@
-"""One audit, from paths to a report: find, read, judge, fold, suppress."""
+"""One audit, from paths to a report: find, read, runner, fold, suppress."""

@@ -11,14 +11,14 @@ from buildaudit.audit.discover import FoundArtifact
 from buildaudit.binary.read import has_artifact_format, read_artifacts
 from buildaudit.config import Config
 from buildaudit.engine.builds import Plan
-from buildaudit.engine.judge import Judge
-from buildaudit.engine.roles import role_of_artifact
+from buildaudit.engine.runner import RuleRunner
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.model.artifact import Artifact, Reading, ReadOptions
 from buildaudit.model.build import Role
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.roles import role_of_artifact
 from buildaudit.wording import counted, listed
 
 _SIDE_JOB_FILES = 4  # fewer are not worth a worker process
@@ -42,7 +42,7 @@ def start_reading(
 
     is_side_job = len(paths) >= _SIDE_JOB_FILES and all(each.among_sources for each in found)
     if is_side_job and parallel.usable_cores() > 1 and _total_size(paths) <= _SIDE_JOB_BYTES:
-        return parallel.meanwhile(partial(read, no_progress))
+        return parallel.run_in_background(partial(read, no_progress))
     return nullcontext(partial(read, progress))
 
 
@@ -51,7 +51,11 @@ def _total_size(paths: list[str]) -> int:
 
 
 def judge_built_files(
-    judge: Judge, found: list[FoundArtifact], reading: Reading, plans: list[Plan], config: Config
+    runner: RuleRunner,
+    found: list[FoundArtifact],
+    reading: Reading,
+    plans: list[Plan],
+    config: Config,
 ) -> BuiltFiles:
     result = BuiltFiles([], [], [])
     foreign = [each.path for each in found if each.is_foreign]
@@ -59,7 +63,7 @@ def judge_built_files(
     for error in reading.errors:
         file = _file_holding(error.path, files)
         if _is_data_archive(file):
-            judge.note(
+            runner.note(
                 [Unknown(Location(file.path), "this archive could not be read whole", False)]
             )
         elif not _is_excluded_member(error.path, file, config):
@@ -73,7 +77,7 @@ def judge_built_files(
         if role == "debug":
             debug.append(artifact.path)
         holder = artifact.library or (file.root if file.path == artifact.path else file.path)
-        judge.judge_artifact(artifact, role, holder if host and host.kind == "object" else "")
+        runner.judge_artifact(artifact, role, holder if host and host.kind == "object" else "")
         result.artifacts.append(artifact)
         result.notes.extend(f"{shown_path(artifact.path)}: {text}" for text in artifact.sampling)
     for paths, what in (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from buildaudit.audit.left_out import LeftOut
+from buildaudit.audit.path_filter import PathFilter
 from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact
 from buildaudit.config import Config
 from buildaudit.errors import InputError
@@ -52,7 +52,9 @@ class Discovery:
         self.artifacts: list[FoundArtifact] = []
         self.unknowns: list[Unknown] = []
         self.errors: list[InputError] = []
-        self.left_out = LeftOut([p if os.path.isdir(p) else os.path.dirname(p) for p in paths])
+        self.path_filter = PathFilter(
+            [p if os.path.isdir(p) else os.path.dirname(p) for p in paths]
+        )
         self._config = config
         self._seen: set[str] = set()
         for path in paths:
@@ -95,7 +97,7 @@ class Discovery:
                 self.errors.append(InputError.from_os_error(directory, error))
                 continue
             scope = self._enter(directory, {entry.name for entry in entries}, scope)
-            ignored = self.left_out.ignored_by_git(scope.root) if scope.filtered else ()
+            ignored = self.path_filter.ignored_by_git(scope.root) if scope.filtered else ()
             kept = [
                 e for e in entries if e.path not in ignored and not self._config.excludes(e.path)
             ]
@@ -152,7 +154,7 @@ class Discovery:
         """None for a directory that is left out."""
         if _SCRATCH.search(entry.path):
             return None
-        foreign = entry.name.startswith(".") or self.left_out.is_vendored_directory(entry.path)
+        foreign = entry.name.startswith(".") or self.path_filter.is_vendored_directory(entry.path)
         if not scope.filtered:
             return scope._replace(build_files=False) if foreign else scope
         leads_out = entry.is_symlink() and not os.path.realpath(entry).startswith(

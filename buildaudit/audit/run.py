@@ -8,7 +8,7 @@ from buildaudit.audit.findings import settle_findings
 from buildaudit.audit.settings import chosen_rules, request_of
 from buildaudit.config import Config
 from buildaudit.engine.builds import Plan, PlannedBuild, plan_builds
-from buildaudit.engine.judge import Judge
+from buildaudit.engine.runner import RuleRunner
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.flags.steps import FileChange
@@ -33,22 +33,22 @@ def audit(
     rules = chosen_rules(config)
     inputs = Discovery(paths, config)
     options = ReadOptions(config.debug_dirs, full, kernels)
-    judge = Judge(rules, config, inputs.left_out.is_vendored)
+    runner = RuleRunner(rules, config, inputs.path_filter.is_vendored)
     with start_reading(inputs.artifacts, options, progress) as reading:
         plans, errors = plan_projects(inputs, config)
-        judge.note(inputs.unknowns)
-        judge.judge_projects(plans)
-        built = judge_built_files(judge, inputs.artifacts, reading(), plans, config)
-    findings, suppressed = settle_findings(judge, plans, rules, config)
+        runner.note(inputs.unknowns)
+        runner.judge_projects(plans)
+        built = judge_built_files(runner, inputs.artifacts, reading(), plans, config)
+    findings, suppressed = settle_findings(runner, plans, rules, config)
 
     builds = [_audited(build) for plan in plans for build in plan.builds if _does_work(build)]
     errors += built.errors
-    may_build = any(unknown.could_supply_flags for unknown in judge.unknowns)
+    may_build = any(unknown.could_supply_flags for unknown in runner.unknowns)
     if not (builds or built.artifacts or errors or may_build):
-        why = "what is here is listed as unknown" if judge.unknowns else _NOTHING_NATIVE
+        why = "what is here is listed as unknown" if runner.unknowns else _NOTHING_NATIVE
         errors = [InputError(path, f"nothing to audit: {why}") for path in paths]
     problems = (Remark(path=shown_path(e.path), line=e.line, reason=e.cause) for e in errors)
-    remarks = {_remark(unknown, held_back) for unknown, held_back in judge.unknowns.items()}
+    remarks = {_remark(unknown, held_back) for unknown, held_back in runner.unknowns.items()}
     return Report(
         findings=tuple(findings),
         unknown=tuple(sorted(remarks, key=lambda r: (r.path, r.line or 0, r.reason))),

@@ -70,6 +70,7 @@ def chosen_rules(config: Config) -> list[Rule]:
 
 
 def request_of(config: Config, every_build: bool = False) -> Request:
-    # The config may give a role to a build that its name would have left out.
-    every_build |= any(name != "*" for name in config.roles_by_build)
-    return Request(config.defines, config.env, config.preset, every_build)
+    # `--role` is the pattern "*". It is for the builds that are audited anyway, not for `clean`.
+    roles = {pattern: role for pattern, role in config.roles_by_build.items() if pattern != "*"}
+    every_build |= bool(roles)
+    return Request(config.defines, config.env, config.preset, every_build, roles)

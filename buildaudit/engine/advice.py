@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from buildaudit.engine.builds import project_directory
-from buildaudit.engine.cause import Charge, language_name
 from buildaudit.engine.lost_flags import MISSED_BY
+from buildaudit.engine.results import Violation, language_name
 from buildaudit.engine.source_text import SourceText
 from buildaudit.files import shown_place
 from buildaudit.flags.kinds import profiling_flags
@@ -21,9 +21,9 @@ _FIND_CUDA_CALL = re.compile(r"\s*cuda_(add_|compile|wrap_srcs)", re.IGNORECASE)
 _GENERATE = "run `buildaudit generate` for a profiling build beside the release one"
 
 
-def advise(charges: Sequence[Charge], place: Location, text: SourceText) -> str:
-    """The help for one finding, whose first charge is the one that it is shown as."""
-    lead = charges[0]
+def advise(violations: Sequence[Violation], place: Location, text: SourceText) -> str:
+    """The help for one finding, whose first violation is the one that it is shown as."""
+    lead = violations[0]
     rule, project = lead.rule, lead.project
     if project is None:
         return lead.cause.help or rule.fix.get("artifact") or rule.fix["other"]
@@ -34,8 +34,8 @@ def advise(charges: Sequence[Charge], place: Location, text: SourceText) -> str:
             return rule.fix["cmake"]
         return rule.fix["make" if project.system == "make" else "other"]
     additions: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for charge in charges:
-        step, home = charge.cause.lacking, charge.cause.location
+    for violation in violations:
+        step, home = violation.cause.lacking, violation.cause.location
         if step and home.path == place.path:
             what, where = _addition(rule.add, step, home, place, text)
             additions[where][f"`{what}`"] = None

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from buildaudit.binary.device.names import demangle, is_runtime
 from buildaudit.binary.facts import some_places
-from buildaudit.engine.cause import Cause, Context, Verdicts
 from buildaudit.engine.flag_checks import lacks_arch
+from buildaudit.engine.results import CheckResult, CheckResults, Context
 from buildaudit.files import shown_path
 from buildaudit.flags.arch import GpuCode, same_vendor
 from buildaudit.model.artifact import Artifact, Host
@@ -30,7 +30,7 @@ _BUNDLED_HELP = (
 )
 
 
-def stripped(artifact: Artifact, context: Context) -> Verdicts:
+def stripped(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if not host or host.kind == "object" or host.symbols is not False or host.debug_file:
         return
@@ -45,7 +45,7 @@ def stripped(artifact: Artifact, context: Context) -> Verdicts:
     yield _symbols_cause(artifact, message, advice)
 
 
-def no_debug_info(artifact: Artifact, context: Context) -> Verdicts:
+def no_debug_info(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if not host or host.lines is not False or (host.debug_file and host.debug_file.problem):
         return
@@ -59,7 +59,7 @@ def no_debug_info(artifact: Artifact, context: Context) -> Verdicts:
         yield _symbols_cause(artifact, "its host code has no line tables")
 
 
-def bad_debug_file(artifact: Artifact, context: Context) -> Verdicts:
+def bad_debug_file(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if host and host.debug_file and host.debug_file.problem:
         path, problem = host.debug_file
@@ -69,7 +69,7 @@ def bad_debug_file(artifact: Artifact, context: Context) -> Verdicts:
         yield _cause(artifact, f"{files} that it needs cannot be found: {listed(host.missing_dwo)}")
 
 
-def no_frame_pointers(artifact: Artifact, context: Context) -> Verdicts:
+def no_frame_pointers(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if not host or host.frame_pointers not in ("absent", "mixed"):
         return
@@ -80,7 +80,7 @@ def no_frame_pointers(artifact: Artifact, context: Context) -> Verdicts:
     yield _cause(artifact, message, *notes)
 
 
-def unoptimized(artifact: Artifact, context: Context) -> Verdicts:
+def unoptimized(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if host and host.optimized is False:
         message = f"it has host code built at `-O0`{_in_places(host.unoptimized_sources)}"
@@ -88,20 +88,20 @@ def unoptimized(artifact: Artifact, context: Context) -> Verdicts:
         yield _cause(artifact, message, *[_NVCC_DEFAULT] if is_cuda else [])
 
 
-def instrumented(artifact: Artifact, context: Context) -> Verdicts:
+def instrumented(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if host and host.instrumentation:
         yield _cause(artifact, f"it is instrumented for {listed(host.instrumentation)}")
 
 
-def no_build_id(artifact: Artifact, context: Context) -> Verdicts:
+def no_build_id(artifact: Artifact, context: Context) -> CheckResults:
     host = artifact.host
     linked = host and host.format == "elf" and host.kind in ("executable", "shared-library")
     if host and linked and not host.build_id:
         yield _cause(artifact, "it has no build-id")
 
 
-def device_debug(artifact: Artifact, context: Context) -> Verdicts:
+def device_debug(artifact: Artifact, context: Context) -> CheckResults:
     images = judged_images(artifact)
     if debug := [image for image in images if image.debug]:
         message = f"{_some_of(debug, images)} unoptimised code, as `-G` builds it"
@@ -109,7 +109,7 @@ def device_debug(artifact: Artifact, context: Context) -> Verdicts:
     yield from _undecided(artifact, [image for image in images if image.debug is None])
 
 
-def no_lineinfo(artifact: Artifact, context: Context) -> Verdicts:
+def no_lineinfo(artifact: Artifact, context: Context) -> CheckResults:
     images = judged_images(artifact)
     if bare := [image for image in images if image.lineinfo is False]:
         lacking = _kernels(bare, lambda kernel: kernel.lineinfo is False)
@@ -120,7 +120,7 @@ def no_lineinfo(artifact: Artifact, context: Context) -> Verdicts:
     yield from _undecided(artifact, [image for image in images if image.lineinfo is None])
 
 
-def missing_arch(artifact: Artifact, context: Context) -> Verdicts:
+def missing_arch(artifact: Artifact, context: Context) -> CheckResults:
     images = judged_images(artifact)
     for gpu in context.arch:
         own = [image for image in images if same_vendor(image.arch, gpu)]
@@ -134,11 +134,11 @@ def missing_arch(artifact: Artifact, context: Context) -> Verdicts:
             yield _cause(artifact, lack[0])._replace(severity=lack[1], flag=gpu, help=advice)
 
 
-def device_printf(artifact: Artifact, context: Context) -> Verdicts:
+def device_printf(artifact: Artifact, context: Context) -> CheckResults:
     return _per_kernel(artifact, lambda kernel: bool(kernel.printf), "device `printf` in")
 
 
-def register_spills(artifact: Artifact, context: Context) -> Verdicts:
+def register_spills(artifact: Artifact, context: Context) -> CheckResults:
     return _per_kernel(artifact, lambda kernel: bool(kernel.spills), "registers spill in")
 
 
@@ -148,7 +148,9 @@ def judged_images(artifact: Artifact) -> list[Image]:
     return [i for i in artifact.images if i.has_code is not False and (i.loadable or unlinked)]
 
 
-def _per_kernel(artifact: Artifact, is_at_fault: Callable[[Kernel], bool], lead: str) -> Verdicts:
+def _per_kernel(
+    artifact: Artifact, is_at_fault: Callable[[Kernel], bool], lead: str
+) -> CheckResults:
     images = [image for image in judged_images(artifact) if image.kind in ("cubin", "amdgpu")]
     if symbols := _kernels(images, is_at_fault):
         message = f"{lead} {counted(len(symbols), 'kernel')}{_among(_names(symbols))}"
@@ -163,11 +165,11 @@ def _program(artifact: Artifact) -> Host | None:
     return host if host and host.kind != "debug-file" and host.has_code else None
 
 
-def _cause(artifact: Artifact, message: str, *notes: str) -> Cause:
-    return Cause(Location(artifact.path), message, notes=notes)
+def _cause(artifact: Artifact, message: str, *notes: str) -> CheckResult:
+    return CheckResult(Location(artifact.path), message, notes=notes)
 
 
-def _symbols_cause(artifact: Artifact, message: str, advice: str = "") -> Cause:
+def _symbols_cause(artifact: Artifact, message: str, advice: str = "") -> CheckResult:
     """A cause whose remedy depends on the file's format."""
     usual = _DEBUG_FILE_HELP.get(artifact.host.format, "") if artifact.host else ""
     return _cause(artifact, message)._replace(help=advice or usual)
@@ -214,7 +216,7 @@ def _names(symbols: Sequence[str]) -> list[str]:
     ]
 
 
-def _undecided(artifact: Artifact, images: list[Image]) -> Verdicts:
+def _undecided(artifact: Artifact, images: list[Image]) -> CheckResults:
     for problem in sorted({image.problem for image in images}):
         count = counted(sum(image.problem == problem for image in images), "GPU image")
         yield Unknown(Location(artifact.path), f"{count}: {problem or 'not decoded'}")

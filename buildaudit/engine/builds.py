@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from buildaudit.engine.roles import is_instrumented, role_of_build
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.steps import Compilation, FileChange, Opaque, Profiling, Step
 from buildaudit.model.build import Build, Command, Project, Role, Word
+from buildaudit.roles import role_of_name
 
 RoleOverride = Callable[[str, str], Role | None]  # from a build's name and path
 
@@ -38,15 +38,39 @@ def plan_builds(project: Project, override: RoleOverride) -> Plan:
 
     all_steps = [[s for command in build.commands for s in steps_of(command)] for build in builds]
     instrumented = any(
-        b.default and is_instrumented(s) for b, s in zip(builds, all_steps, strict=True)
+        b.default and _is_instrumented(s) for b, s in zip(builds, all_steps, strict=True)
     )
     planned = []
     for build, own_steps in zip(builds, all_steps, strict=True):
         steps = (*_profiled_elsewhere(own_steps, all_steps), *own_steps)
-        role = override(build.name, project.root) or role_of_build(build, steps, instrumented)
+        role = override(build.name, project.root) or _role(build, steps, instrumented)
         compilations = tuple(step for step in steps if isinstance(step, Compilation))
         planned.append(PlannedBuild(project, build, role, steps, compilations))
     return Plan(project, tuple(planned))
+
+
+def _role(build: Build, steps: Sequence[Step], default_is_instrumented: bool) -> Role:
+    """What a build runs counts for more than its name."""
+    if not build.default and not default_is_instrumented and _is_instrumented(steps):
+        return "debug"
+    if any(isinstance(step, Profiling) for step in steps):
+        return "profile"
+    role = role_of_name(build.name, build.build_type)
+    # profile-use and its like are the optimised half of profile-guided optimisation.
+    return "release" if role == "profile" and _uses_training_profile(steps) else role
+
+
+def _is_instrumented(steps: Sequence[Step]) -> bool:
+    return any(isinstance(s, Compilation) and s.host and s.host.instrumentation for s in steps)
+
+
+def _uses_training_profile(steps: Sequence[Step]) -> bool:
+    return any(
+        option.spelling.startswith(("-fprofile-use", "-fprofile-instr-use"))
+        for step in steps
+        if isinstance(step, Compilation)
+        for option in step.options.host
+    )
 
 
 def _profiled_elsewhere(own: list[Step], builds: list[list[Step]]) -> list[Step]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from buildaudit.engine import artifact_checks, drift, flag_checks, lost_flags, stripping
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.cause import Context, Verdicts
+from buildaudit.engine.results import CheckResults, Context
 from buildaudit.model.artifact import Artifact
 
-BUILD_CHECKS: dict[str, Callable[[PlannedBuild, Context], Verdicts]] = {
+BUILD_CHECKS: dict[str, Callable[[PlannedBuild, Context], CheckResults]] = {
     check.__name__: check
     for check in (
         drift.flag_drift,
@@ -23,7 +23,7 @@ BUILD_CHECKS: dict[str, Callable[[PlannedBuild, Context], Verdicts]] = {
         stripping.stripped,
     )
 }
-ARTIFACT_CHECKS: dict[str, Callable[[Artifact, Context], Verdicts]] = {
+ARTIFACT_CHECKS: dict[str, Callable[[Artifact, Context], CheckResults]] = {
     check.__name__: check
     for check in (
         artifact_checks.bad_debug_file,

@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.cause import Cause, Context, Verdicts, language_name
-from buildaudit.engine.roles import name_parts
+from buildaudit.engine.results import CheckResult, CheckResults, Context, language_name
 from buildaudit.flags.code import CodeSettings, code_settings
 from buildaudit.flags.steps import Compilation
 from buildaudit.flags.tokenizer import Option
 from buildaudit.model.place import Unknown
+from buildaudit.roles import name_parts
 
 
 class _Difference(NamedTuple):
@@ -23,7 +23,7 @@ class _Difference(NamedTuple):
         return f"no {release}" if release else f"extra {profile}"
 
 
-def flag_drift(build: PlannedBuild, context: Context) -> Verdicts:
+def flag_drift(build: PlannedBuild, context: Context) -> CheckResults:
     comparisons = [list(_compare(build, release)) for release in _releases(build, context)]
     yield from min(comparisons, key=len, default=())
 
@@ -49,7 +49,7 @@ def _releases(profile: PlannedBuild, context: Context) -> list[PlannedBuild]:
     return [other for other in named or candidates if other.compilations]
 
 
-def _compare(profile: PlannedBuild, release: PlannedBuild) -> Verdicts:
+def _compare(profile: PlannedBuild, release: PlannedBuild) -> CheckResults:
     by_source: defaultdict[str, list[Compilation]] = defaultdict(list)
     by_language: defaultdict[str, list[Compilation]] = defaultdict(list)
     for step in release.compilations:
@@ -112,9 +112,9 @@ def _doubt(found: list[_Difference], step: Compilation, other: Compilation) -> U
 
 def _cause(
     found: list[_Difference], step: Compilation, profile: PlannedBuild, release: PlannedBuild
-) -> Cause:
+) -> CheckResult:
     written = next((d.profile for d in found if d.profile and d.profile.place), None)
-    return Cause(
+    return CheckResult(
         written.place if written and written.place else profile.build.location,
         f"`{profile.build.name}` differs from `{release.build.name}` in more than profiling flags",
         (step.command.target,),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.cause import Cause, Context, Verdicts, blame
+from buildaudit.engine.results import CheckResult, CheckResults, Context, blame
 from buildaudit.files import shown_place
 from buildaudit.flags.arch import GpuCode, built_for, describe, is_named, same_vendor, support
 from buildaudit.flags.facts import Fact
@@ -30,7 +30,7 @@ def frame_pointers_of(step: Compilation) -> Fact | None:
     return step.host.frame_pointers if step.host else None
 
 
-def device_debug(build: PlannedBuild, context: Context) -> Verdicts:
+def device_debug(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         lambda step: step.device.optimized if step.device else None,
@@ -39,7 +39,7 @@ def device_debug(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def no_lineinfo(build: PlannedBuild, context: Context) -> Verdicts:
+def no_lineinfo(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         lineinfo_of,
@@ -48,7 +48,7 @@ def no_lineinfo(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def no_frame_pointers(build: PlannedBuild, context: Context) -> Verdicts:
+def no_frame_pointers(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         frame_pointers_of,
@@ -57,7 +57,7 @@ def no_frame_pointers(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def no_debug_info(build: PlannedBuild, context: Context) -> Verdicts:
+def no_debug_info(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         debug_info_of,
@@ -66,7 +66,7 @@ def no_debug_info(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def unoptimized(build: PlannedBuild, context: Context) -> Verdicts:
+def unoptimized(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         lambda step: step.host.optimized if step.host else None,
@@ -75,7 +75,7 @@ def unoptimized(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def no_build_id(build: PlannedBuild, context: Context) -> Verdicts:
+def no_build_id(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
         lambda step: step.link.build_id if step.link else None,
@@ -84,14 +84,14 @@ def no_build_id(build: PlannedBuild, context: Context) -> Verdicts:
     )
 
 
-def instrumented(build: PlannedBuild, context: Context) -> Verdicts:
+def instrumented(build: PlannedBuild, context: Context) -> CheckResults:
     for step in build.compilations:
         for option in step.host.instrumentation if step.host else ():
             unresolved = option.word.unresolved_condition or step.command.unresolved_condition
             yield unresolved or blame(option, step.command, "instruments the code")
 
 
-def missing_arch(build: PlannedBuild, context: Context) -> Verdicts:
+def missing_arch(build: PlannedBuild, context: Context) -> CheckResults:
     for step in build.compilations if context.arch else ():
         for gpu in context.arch if step.device else ():
             if same_vendor(gpu, "gfx" if step.language == "HIP" else "sm"):
@@ -110,7 +110,7 @@ def lacks_arch(codes: list[GpuCode], gpu: str) -> tuple[str, Severity] | None:
             return f"no GPU code runs on {gpu} (built: {has})", "error"
 
 
-def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> Verdicts:
+def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> CheckResults:
     command = step.command
     home = command.fix_location or command.location
     codes = built_for(step.options.device)
@@ -136,12 +136,14 @@ def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> Verdicts:
         yield blame(option, command, "")._replace(message=lack[0], severity=lack[1], flag=gpu)
     elif step.family == "nvcc" and int(gpu[3:].rstrip("af")) > int(_NEWEST_DEFAULT_ARCH[3:]):
         message = f"{gpu} gets only the PTX of nvcc's default architecture, compiled at start-up"
-        yield Cause(home, message, (command.target,), gpu, command=command, severity="warning")
+        yield CheckResult(
+            home, message, (command.target,), gpu, command=command, severity="warning"
+        )
     else:
         yield Unknown(home, "no GPU architecture is named, and the default depends on the compiler")
 
 
-def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str) -> Verdicts:
+def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str) -> CheckResults:
     for step in build.compilations:
         fact = fact_of(step)
         if fact is None or fact.holds:
@@ -154,7 +156,7 @@ def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str
             yield blame(fact.option, command, effect, _overriding(fact))
         else:
             home = command.fix_location or command.location
-            yield Cause(home, if_missing, (command.target,), command=command, lacking=step)
+            yield CheckResult(home, if_missing, (command.target,), command=command, lacking=step)
 
 
 def _overriding(fact: Fact) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.cause import Cause, Context, Verdicts, language_name
 from buildaudit.engine.flag_checks import FactOf, debug_info_of, frame_pointers_of, lineinfo_of
+from buildaudit.engine.results import CheckResult, CheckResults, Context, language_name
 from buildaudit.flags.kinds import profiling_flags
 from buildaudit.flags.steps import Compilation
 from buildaudit.flags.tables import Meaning
@@ -18,7 +18,7 @@ MISSED_BY: dict[Meaning, tuple[str, FactOf]] = {
 }
 
 
-def lost_flag(build: PlannedBuild, context: Context) -> Verdicts:
+def lost_flag(build: PlannedBuild, context: Context) -> CheckResults:
     for meaning, (rule, fact_of) in MISSED_BY.items():
         lacking = [
             step
@@ -32,7 +32,9 @@ def lost_flag(build: PlannedBuild, context: Context) -> Verdicts:
             yield from (cause._replace(beside=rule) for cause in causes)
 
 
-def _dropped(build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]) -> list[Cause]:
+def _dropped(
+    build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]
+) -> list[CheckResult]:
     """The flags that the build file's reader saw overwritten or de-duplicated away."""
     return [
         _cause(lost.word, flag, lost.how, step)
@@ -44,7 +46,9 @@ def _dropped(build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]) 
     ]
 
 
-def _misdirected(build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]) -> list[Cause]:
+def _misdirected(
+    build: PlannedBuild, meaning: Meaning, lacking: list[Compilation]
+) -> list[CheckResult]:
     """The flags that reach ptxas, another language or the link, instead of this compiler."""
     holders: defaultdict[str, dict[str | None, Word]] = defaultdict(dict)
     in_cxx: set[Word | None] = set()
@@ -91,8 +95,8 @@ def _reaches_only(language: str | None, step: Compilation) -> str:
     return f"it reaches only {reached} files, so the {code} in {missed} files misses it"
 
 
-def _cause(word: Word, flag: str, how: str, step: Compilation) -> Cause:
+def _cause(word: Word, flag: str, how: str, step: Compilation) -> CheckResult:
     command = step.command
     message = f"`{flag}` is set here, but {how}"
     place = word.origin or command.location
-    return Cause(place, message, (command.target,), flag, word.condition, command=command)
+    return CheckResult(place, message, (command.target,), flag, word.condition, command=command)

@@ -4,18 +4,18 @@ import fnmatch
 import os
 
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.cause import Cause, Context, Verdicts, blame
-from buildaudit.engine.roles import name_parts
+from buildaudit.engine.results import CheckResult, CheckResults, Context, blame
 from buildaudit.flags.programs import base_name
 from buildaudit.flags.steps import FileChange, Opaque
 from buildaudit.flags.tokenizer import Option
 from buildaudit.model.build import Command
 from buildaudit.model.place import Unknown
+from buildaudit.roles import name_parts
 
 _SCRIPT_THAT_MAY_SPLIT = {"split", "debug", "debuginfo", "dbg", "sym", "syms", "symbols", "dwarf"}
 
 
-def stripped(build: PlannedBuild, context: Context) -> Verdicts:
+def stripped(build: PlannedBuild, context: Context) -> CheckResults:
     asked_for = not build.build.default and name_parts(build.build.name) & {"strip", "stripped"}
     if asked_for and build.role != "profile":
         return
@@ -32,7 +32,7 @@ def stripped(build: PlannedBuild, context: Context) -> Verdicts:
         yield from _lost_after_linking(build, changes)
 
 
-def _lost_after_linking(build: PlannedBuild, changes: list[FileChange]) -> Verdicts:
+def _lost_after_linking(build: PlannedBuild, changes: list[FileChange]) -> CheckResults:
     origins: dict[str, str] = {}  # a copy's path, to that of the file it was first made from
     bare: set[str] = set()
     saved: set[str] = set()
@@ -90,7 +90,7 @@ def _may_be_saved(
     return None
 
 
-def _blame(option: Option, command: Command) -> Cause:
+def _blame(option: Option, command: Command) -> CheckResult:
     what = "line tables" if option.meaning == "strip-debug" else "symbols"
     when = " on installing" if command.installs else ""
     cause = blame(option, command, f"removes the {what}{when}, and no debug file keeps them")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location, Skipped, Unknown
 
 Role = Literal["release", "profile", "debug"]
 System = Literal["cmake", "make", "meson", "compile-database", "packaging"]
@@ -89,6 +89,7 @@ class Project(NamedTuple):
     files: frozenset[str] = frozenset()  # build files that were read
     referenced_files: frozenset[str] = frozenset()  # others it reaches under some option: not roots
     covered: frozenset[str] = frozenset()  # Make targets that were walked; "" is the default goal
+    skipped: tuple[Skipped, ...] = ()  # the builds and goals that were not evaluated
 
 
 class Request(NamedTuple):
@@ -98,4 +99,5 @@ class Request(NamedTuple):
     env: Mapping[str, str] = MappingProxyType({})  # the whole environment: never read os.environ
     preset: str | None = None
     every_build: bool = False  # also the debug builds, which no rule looks at
+    roles: Mapping[str, Role] = MappingProxyType({})  # the config's, by pattern of build names
     audited: Mapping[str, frozenset[str]] = MappingProxyType({})  # `covered`, by earlier root

@@ -14,3 +14,10 @@ class Unknown(NamedTuple):
     # False where the gap cannot plausibly hold a -g, -O, -s or the like: a version string,
     # a path, a library's include flags. Only True holds back a "missing flag" finding.
     could_supply_flags: bool = True
+
+
+class Skipped(NamedTuple):
+    """A build file, goal, package or binary that was seen and not audited."""
+
+    location: Location
+    reason: str

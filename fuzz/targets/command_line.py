@@ -1,9 +1,10 @@
 """Command lines: splitting, the option tables, and what the rules make of them."""
 
-from buildaudit.config import Config
-from buildaudit.engine.builds import plan_builds
 from buildaudit.engine.folding import fold
 from buildaudit.engine.judge import Judge
+
+from buildaudit.config import Config
+from buildaudit.engine.builds import plan_builds
 from buildaudit.engine.rules import all_rules
 from buildaudit.engine.source_text import SourceText
 from buildaudit.flags.words import split_words

@@ -15,7 +15,7 @@ _VENDORED = re.compile(
 _GIT_LISTING = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
-class LeftOut:
+class PathFilter:
     """Remembers its answers for one run. `roots` are the directories that the user named."""
 
     def __init__(self, roots: Sequence[str]) -> None:

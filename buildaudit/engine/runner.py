@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from buildaudit.config import Config
 from buildaudit.engine.builds import Plan, PlannedBuild, is_source_tree, project_directory
-from buildaudit.engine.cause import Cause, Charge, Context, Verdicts
 from buildaudit.engine.checks import ARTIFACT_CHECKS, BUILD_CHECKS
+from buildaudit.engine.results import CheckResult, CheckResults, Context, Violation
 from buildaudit.engine.rules import all_rules
 from buildaudit.flags.steps import Compilation, Opaque
 from buildaudit.model.artifact import Artifact
@@ -24,13 +24,13 @@ _PART_JUDGED: Mapping[str, Callable[[Compilation], object]] = {
 }
 
 
-class Judge:
-    """Collects charges, and for each unknown the rules that it holds back."""
+class RuleRunner:
+    """Collects violations, and for each unknown the rules that it holds back."""
 
     def __init__(
         self, rules: Sequence[Rule], config: Config, is_vendored: Callable[[str], bool]
     ) -> None:
-        self.charges: list[Charge] = []
+        self.violations: list[Violation] = []
         self.unknowns: defaultdict[Unknown, set[str]] = defaultdict(set)
         self.ignored: set[tuple[str, str]] = set()  # by rule and path
         self._alike: dict[tuple[str, str], Unknown] = {}
@@ -49,27 +49,27 @@ class Judge:
                 for build in context.builds:
                     self._judge_build(build, context, met if build.role == "release" else set())
 
-    def judge_artifact(self, artifact: Artifact, role: Role, fold_with: str) -> None:
+    def judge_artifact(self, artifact: Artifact, role: Role, group_key: str) -> None:
         if role == "debug":
             return
         for unknown in artifact.unknowns:
-            self.unknowns.setdefault(self._first_alike(unknown, fold_with), set())
+            self.unknowns.setdefault(self._first_alike(unknown, group_key), set())
         name = os.path.basename(artifact.path.rpartition("!")[2])
         for rule in self._rules:
             if rule.in_artifacts:
                 verdicts = ARTIFACT_CHECKS[rule.in_artifacts](artifact, Context(self._config.arch))
                 for cause in self._causes(rule, verdicts):
-                    self._charge(rule, cause, name, role, None, fold_with)
+                    self._add_violation(rule, cause, name, role, None, group_key)
 
-    def _first_alike(self, unknown: Unknown, fold_with: str) -> Unknown:
+    def _first_alike(self, unknown: Unknown, group_key: str) -> Unknown:
         """What is unknown of many objects in one archive or directory is said once, of that."""
-        if not fold_with:
+        if not group_key:
             return unknown
-        first = self._alike.setdefault((fold_with, unknown.reason), unknown)
+        first = self._alike.setdefault((group_key, unknown.reason), unknown)
         if first is unknown:
             return unknown
         self.unknowns.pop(first, None)
-        return Unknown(Location(fold_with), f"of several objects: {unknown.reason}")
+        return Unknown(Location(group_key), f"of several objects: {unknown.reason}")
 
     def _met_by_profiling_builds(self, contexts: list[Context]) -> set[str]:
         return {
@@ -95,17 +95,17 @@ class Judge:
                 if cause.beside not in met and (
                     rule.name == "device-debug" or self._is_ours(cause)
                 ):
-                    self._charge(rule, cause, build.build.name, build.role, build.project)
+                    self._add_violation(rule, cause, build.build.name, build.role, build.project)
 
-    def _is_ours(self, verdict: Cause | Unknown) -> bool:
+    def _is_ours(self, verdict: CheckResult | Unknown) -> bool:
         if not self._is_vendored(verdict.location.path):
             return True
-        command = verdict.command if isinstance(verdict, Cause) else None
+        command = verdict.command if isinstance(verdict, CheckResult) else None
         return command is not None and not self._is_vendored(command.location.path)
 
-    def _causes(self, rule: Rule, verdicts: Verdicts) -> Iterable[Cause]:
+    def _causes(self, rule: Rule, verdicts: CheckResults) -> Iterable[CheckResult]:
         for verdict in verdicts:
-            if isinstance(verdict, Cause):
+            if isinstance(verdict, CheckResult):
                 yield verdict
             elif self._is_ours(verdict):
                 self.unknowns[verdict].add(rule.name)
@@ -115,14 +115,14 @@ class Judge:
             if self._is_ours(unknown):
                 self.unknowns.setdefault(unknown, set())
 
-    def _charge(
+    def _add_violation(
         self,
         rule: Rule,
-        cause: Cause,
+        cause: CheckResult,
         build: str,
         role: Role,
         project: Project | None,
-        fold_with: str = "",
+        group_key: str = "",
     ) -> None:
         config, path = self._config, cause.location.path
         if project and config.excludes(path):
@@ -131,7 +131,7 @@ class Judge:
             self.ignored.add((rule.name, path))
             return
         severity = config.severity.get((rule.name, role)) or cause.severity or rule.severity[role]
-        self.charges.append(Charge(rule, cause, severity, build, role, project, fold_with))
+        self.violations.append(Violation(rule, cause, severity, build, role, project, group_key))
 
 
 def _gaps(build: PlannedBuild) -> Iterable[Unknown]:

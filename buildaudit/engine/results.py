@@ -12,7 +12,7 @@ from buildaudit.model.report import Severity
 from buildaudit.model.rule import Rule
 
 
-class Cause(NamedTuple):
+class CheckResult(NamedTuple):
     location: Location
     message: str
     targets: tuple[str, ...] = ()
@@ -28,19 +28,19 @@ class Cause(NamedTuple):
     beside: str = ""  # a rule without whose finding this one is not reported
 
 
-Verdicts = Iterator[Cause | Unknown]
+CheckResults = Iterator[CheckResult | Unknown]
 
 
-class Charge(NamedTuple):
+class Violation(NamedTuple):
     """A cause, with the rule that it breaks and the build that it was seen in."""
 
     rule: Rule
-    cause: Cause
+    cause: CheckResult
     severity: Severity
     build: str
     role: Role
     project: Project | None = None  # None for an artifact
-    fold_with: str = ""  # charges with the same value here make one finding
+    group_key: str = ""  # violations with the same value here make one finding
 
 
 class Context(NamedTuple):
@@ -54,11 +54,13 @@ def language_name(language: str | None) -> str:
     return "C++" if language == "CXX" else language or "link"
 
 
-def blame(option: Option, command: Command, effect: str, notes: tuple[str, ...] = ()) -> Cause:
+def blame(
+    option: Option, command: Command, effect: str, notes: tuple[str, ...] = ()
+) -> CheckResult:
     """A cause at the flag `option`. `effect` is the rest of a sentence that the flag begins."""
     word = option.word
     subject = f"`{option.spelling}`" + (f", from {word.via}," if word.via else "")
-    return Cause(
+    return CheckResult(
         word.origin or command.fix_location or command.location,
         f"{subject} {effect}",
         (command.target,),

@@ -1,11 +1,11 @@
-"""Turns many charges into one finding per cause."""
+"""Turns many violations into one finding per cause."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
 from buildaudit.engine.advice import advise
-from buildaudit.engine.cause import Charge
+from buildaudit.engine.results import Violation
 from buildaudit.engine.source_text import SourceText, find_flag
 from buildaudit.files import shown_path, shown_place
 from buildaudit.flags.kinds import without_carrier
@@ -17,34 +17,36 @@ _MOST_FILES_APART = 5
 _MOST_SOURCE_CHARACTERS = 2000
 
 
-def fold(charges: Iterable[Charge], text: SourceText) -> list[Finding]:
-    charges = list(charges)
+def group_findings(violations: Iterable[Violation], text: SourceText) -> list[Finding]:
+    violations = list(violations)
     files_lacking: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for charge in charges:
-        if charge.cause.lacking and charge.project:
-            files_lacking[charge.rule.name, charge.project.root].add(charge.cause.location.path)
-    groups: defaultdict[Hashable, list[Charge]] = defaultdict(list)
-    for charge in charges:
-        cause, rule = charge.cause, charge.rule.name
-        if charge.fold_with:
-            groups[rule, charge.fold_with, cause.flag].append(charge)
-        elif cause.lacking and charge.project:
-            root = charge.project.root
+    for violation in violations:
+        if violation.cause.lacking and violation.project:
+            files_lacking[violation.rule.name, violation.project.root].add(
+                violation.cause.location.path
+            )
+    groups: defaultdict[Hashable, list[Violation]] = defaultdict(list)
+    for violation in violations:
+        cause, rule = violation.cause, violation.rule.name
+        if violation.group_key:
+            groups[rule, violation.group_key, cause.flag].append(violation)
+        elif cause.lacking and violation.project:
+            root = violation.project.root
             widespread = len(files_lacking[rule, root]) > _MOST_FILES_APART
-            groups[rule, root if widespread else cause.location.path].append(charge)
+            groups[rule, root if widespread else cause.location.path].append(violation)
         else:
             groups[rule, cause.location, without_carrier(cause.flag) or cause.message].append(
-                charge
+                violation
             )
     return [_finding(group, text) for group in groups.values()]
 
 
-def _finding(group: list[Charge], text: SourceText) -> Finding:
+def _finding(group: list[Violation], text: SourceText) -> Finding:
     # Show the worst case, in the first build that has it, at the place that reaches the most.
     worst = min(group, key=lambda c: (SEVERITIES.index(c.severity), c.role != "profile"))
     peers = [c for c in group if (c.severity, c.build) == (worst.severity, worst.build)]
-    alike = [charge for charge in group if charge.role == worst.role]
-    reach = Counter(charge.cause.location for charge in peers)
+    alike = [violation for violation in group if violation.role == worst.role]
+    reach = Counter(violation.cause.location for violation in peers)
     lead = min(peers, key=lambda c: (c.cause.location.path.count(os.sep), -reach[c.cause.location]))
     cause, place = lead.cause, lead.cause.location
     source = text.line(place)
@@ -70,7 +72,7 @@ def _finding(group: list[Charge], text: SourceText) -> Finding:
     )
 
 
-def _elsewhere(lead: Charge, group: list[Charge]) -> list[str]:
+def _elsewhere(lead: Violation, group: list[Violation]) -> list[str]:
     path = lead.cause.location.path
     others = {c.cause.location.path: c.cause.location for c in reversed(group)}
     places = sorted(shown_place(place) for other, place in others.items() if other != path)
