@@ -4,7 +4,8 @@ from unittest import mock
 
 from buildaudit.binary.device import images
 from buildaudit.compare.gpu import compare_images
-from buildaudit.model.artifact import Artifact, Reading, ReadOptions
+from buildaudit.model.artifact import Artifact
+from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.report import inspect_text
 from buildaudit.report.kernel_table import KernelQuery
 

@@ -3,7 +3,7 @@
 from buildaudit.binary.containers.limits import Budget
 from buildaudit.binary.reader import Reader
 from buildaudit.binary.source import Source
-from buildaudit.model.artifact import ReadOptions
+from buildaudit.model.reading import ReadOptions
 
 
 def read(data):

@@ -14,10 +14,11 @@ from buildaudit.engine.builds import Plan
 from buildaudit.engine.runner import RuleRunner
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.model.artifact import Artifact, Reading, ReadOptions
+from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Role
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.roles import role_of_artifact
 from buildaudit.wording import counted, listed
 

@@ -13,9 +13,9 @@ from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.flags.steps import FileChange
 from buildaudit.frontends.projects import read_projects
-from buildaudit.model.artifact import ReadOptions
 from buildaudit.model.place import Unknown
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import ReadOptions
 from buildaudit.model.report import AuditedBuild, Remark, Report
 
 _NOTHING_NATIVE = "no native or GPU code is built here, and no built file was found"

@@ -10,7 +10,8 @@ from buildaudit.binary.facts import HostFacts
 from buildaudit.binary.mapping import part
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import DebugFile, Host, HostKind, LoadedSection, ReadOptions
+from buildaudit.model.artifact import DebugFile, Host, HostKind, LoadedSection
+from buildaudit.model.reading import ReadOptions
 
 _MACHINES = {7: "x86", 12: "arm", 18: "powerpc", 0x1000007: "x86-64", 0x100000C: "aarch64"}
 _KINDS: dict[int, HostKind] = {1: "object", 2: "executable", 10: "debug-file"}

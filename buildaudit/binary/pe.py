@@ -12,7 +12,8 @@ from buildaudit.binary.mapping import c_string, part
 from buildaudit.binary.pdb import read_pdb
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import DebugFile, Host, LoadedSection, ReadOptions
+from buildaudit.model.artifact import DebugFile, Host, LoadedSection
+from buildaudit.model.reading import ReadOptions
 
 _MACHINES = {0x14C: "x86", 0x8664: "x86-64", 0x1C4: "arm", 0xAA64: "aarch64"}
 _DLL, _EXECUTE = 0x2000, 0x20000000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from buildaudit.binary.formats import HEAD_BYTES, Format, format_inside, format_of
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import Reading, ReadOptions
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import Reading, ReadOptions
 
 
 def looks_like_artifact(path: str) -> bool:

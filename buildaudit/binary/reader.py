@@ -10,10 +10,11 @@ from buildaudit.binary.formats import CONTAINERS, HEAD_BYTES, format_of
 from buildaudit.binary.mapping import release_pages
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import Artifact, Reading, ReadOptions
+from buildaudit.model.artifact import Artifact
 from buildaudit.model.device import Image
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import Reading, ReadOptions
 
 
 def open_source(source: Source) -> memoryview:

@@ -12,8 +12,8 @@ from buildaudit.binary.formats import CONTAINERS
 from buildaudit.binary.reader import Reader, join, open_source
 from buildaudit.binary.source import Source, file_source
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import Reading, ReadOptions
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import Reading, ReadOptions
 
 _PARALLEL_WORK = 8 << 20  # workers pay off above this much work, besides the largest job
 _WORK_PER_FILE = 100_000  # in bytes: what opening a file costs, however small it is

@@ -19,7 +19,7 @@ from buildaudit.cli.debug_dirs import debug_dirs_option
 from buildaudit.compare.pairing import binaries_at
 from buildaudit.errors import UsageError
 from buildaudit.flags.arch import parse_arch
-from buildaudit.model.artifact import ReadOptions
+from buildaudit.model.reading import ReadOptions
 from buildaudit.report import inspect_json, inspect_text
 from buildaudit.report.kernel_table import SORT_KEYS, KernelQuery
 

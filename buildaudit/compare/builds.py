@@ -10,10 +10,11 @@ from buildaudit.compare.pairing import Pairing, binaries_at, pair_up
 from buildaudit.compare.settings import compare_commands, compare_recorded
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
-from buildaudit.model.artifact import Artifact, Reading, ReadOptions
+from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Request
 from buildaudit.model.comparison import Aspect, Comparison, Pair
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.wording import counted
 
 

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from buildaudit.errors import InputError
 from buildaudit.model.device import Image
 from buildaudit.model.place import Unknown
 
@@ -66,17 +65,3 @@ class Artifact(NamedTuple):
     unknowns: tuple[Unknown, ...] = ()  # one for each verdict that is None and matters
     sampling: tuple[str, ...] = ()  # what was sampled, each as a clause for the user
     library: str | None = None  # the static library that it is a member of
-
-
-class ReadOptions(NamedTuple):
-    debug_dirs: tuple[str, ...] = ()
-    full: bool = False  # walk everything: no sampling
-    kernels: bool = False  # fill in every image's kernels
-    code: bool = False  # keep what two builds' code can be compared by
-
-
-class Reading(NamedTuple):
-    """What could be read, and beside it what could not."""
-
-    artifacts: tuple[Artifact, ...] = ()
-    errors: tuple[InputError, ...] = ()

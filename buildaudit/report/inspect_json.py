@@ -4,8 +4,9 @@ from typing import Any
 
 from buildaudit.binary.device.summary import lineinfo_bytes
 from buildaudit.files import shown_path
-from buildaudit.model.artifact import Artifact, Host, Reading
+from buildaudit.model.artifact import Artifact, Host
 from buildaudit.model.device import Image
+from buildaudit.model.reading import Reading
 from buildaudit.report.kernel_table import KernelQuery, Row, exceeds_launch_bound
 
 

@@ -11,7 +11,8 @@ from buildaudit.binary.device.summary import (
 )
 from buildaudit.binary.facts import some_places
 from buildaudit.files import shown_path
-from buildaudit.model.artifact import Artifact, Host, Reading
+from buildaudit.model.artifact import Artifact, Host
+from buildaudit.model.reading import Reading
 from buildaudit.report.kernel_table import KernelQuery, render_table, without_repeated_ptx
 from buildaudit.wording import byte_size, counted, listed, printable, table
 

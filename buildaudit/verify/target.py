@@ -15,15 +15,16 @@ from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.host import device_code
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.memory import Memory
+from buildaudit.binary.elf.scan import scan
 from buildaudit.binary.elf.separate import has_dwarf
-from buildaudit.binary.elf.survey import survey
 from buildaudit.binary.facts import DeviceCode
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.read import read_artifacts
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import Artifact, Host, ReadOptions
+from buildaudit.model.artifact import Artifact, Host
 from buildaudit.model.device import Image
+from buildaudit.model.reading import ReadOptions
 from buildaudit.model.verify import Problem, Request
 from buildaudit.verify.results import GENERATE, NotTested, named, short_path, spread
 
@@ -187,7 +188,7 @@ class Target:
         debug = Memory(ElfFile.open(self.debug_path)) if self.debug_path else self._memory
         units = read_units(debug) if has_dwarf(debug.elf) else ()
         every = bool(self._request.command)  # perf can land in any function; gdb takes a sample
-        found = survey(Linkage(self._elf), self._memory, debug, units, every)
+        found = scan(Linkage(self._elf), self._memory, debug, units, every)
         own, doubtful = found.ownership.own, found.ownership.doubtful
         kept = {function.start for function in (*own, *doubtful)}
         return own or doubtful, [f for f in found.functions.items if f.start not in kept]

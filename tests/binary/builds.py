@@ -1,7 +1,7 @@
 """Small real programs, and reading what the compilers make of them."""
 
 from buildaudit.binary.read import read_artifacts
-from buildaudit.model.artifact import ReadOptions
+from buildaudit.model.reading import ReadOptions
 from tests.support import need, run, write_tree
 
 KEEP, OMIT = "-fno-omit-frame-pointer", "-fomit-frame-pointer"

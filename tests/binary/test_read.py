@@ -10,7 +10,7 @@ import pytest
 
 from buildaudit import parallel
 from buildaudit.binary.read import looks_like_artifact, read_artifacts
-from buildaudit.model.artifact import ReadOptions
+from buildaudit.model.reading import ReadOptions
 from tests.binary import writers
 from tests.binary.builds import names, read, read_data
 from tests.binary.device import writers as gpu

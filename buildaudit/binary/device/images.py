@@ -13,9 +13,9 @@ from buildaudit.binary.device.payload import Payload, unpack
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.mapping import release_pages
 from buildaudit.errors import InputError
-from buildaudit.model.artifact import ReadOptions
 from buildaudit.model.device import Image, ImageKind
 from buildaudit.model.progress import Progress, no_progress
+from buildaudit.model.reading import ReadOptions
 from buildaudit.wording import counted
 
 KERNEL_BUDGET_BYTES = 256 << 20  # a section that unpacks to more is skimmed, unless asked not to

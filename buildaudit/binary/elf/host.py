@@ -13,11 +13,12 @@ from buildaudit.binary.elf.instrumentation import find_instrumentation
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.elf.runtime_names import FOREIGN
+from buildaudit.binary.elf.scan import Scan, has_symbols, scan
 from buildaudit.binary.elf.separate import find_debug_file, has_dwarf, missing_dwo_files
-from buildaudit.binary.elf.survey import Survey, has_symbols, survey
 from buildaudit.binary.facts import DeviceCode, HostFacts
 from buildaudit.binary.source import Source
-from buildaudit.model.artifact import Contents, Host, HostKind, LoadedSection, ReadOptions
+from buildaudit.model.artifact import Contents, Host, HostKind, LoadedSection
+from buildaudit.model.reading import ReadOptions
 
 _DEVICE_SECTIONS = (".nv_fatbin", "__nv_relfatbin", ".hip_fatbin")
 _STARTUP_CODE_BYTES = 0x160
@@ -70,7 +71,7 @@ def _judge(
     separate = find_debug_file(source, elf, finder) if needs_more else None
     if separate and separate.memory:
         debug, units = separate.memory, separate.units or units
-    found = survey(linkage, memory, debug, units, options.full)
+    found = scan(linkage, memory, debug, units, options.full)
     host = host._replace(
         symbols=found.has_names,
         lines=bool(units) or has_dwarf(elf),
@@ -91,7 +92,7 @@ def _judge(
     return HostFacts(host, unknowns=tuple(unknowns), sampling=sampling)
 
 
-def _with_verdicts(host: Host, found: Survey) -> tuple[Host, list[str]]:
+def _with_verdicts(host: Host, found: Scan) -> tuple[Host, list[str]]:
     if found.memory.can_relocate:  # else it is an object, so that any DWARF in it is the user's
         lines = verdicts.judge_lines(found.ownership)
         host = host._replace(
@@ -112,7 +113,7 @@ def _with_verdicts(host: Host, found: Survey) -> tuple[Host, list[str]]:
     return host, [f"cannot tell whether {question}: {why}" for question, why in questions if why]
 
 
-def _without_functions(host: Host, found: Survey) -> tuple[Host, list[str]]:
+def _without_functions(host: Host, found: Scan) -> tuple[Host, list[str]]:
     """There is either no code of the user's, or no symbol or unwind entry to find it by."""
     memory, functions = found.memory, found.functions.items
     codeless = host._replace(has_code=False, lines=host.lines or None)
@@ -123,7 +124,7 @@ def _without_functions(host: Host, found: Survey) -> tuple[Host, list[str]]:
     return host, ["frame pointers and optimisation cannot be read: nothing lists its own functions"]
 
 
-def _is_data(host: Host, found: Survey) -> bool:
+def _is_data(host: Host, found: Scan) -> bool:
     """Whether it is a library with no more code than the C runtime gives to every one."""
     is_small = host.kind == "shared-library" and found.memory.code_size <= _STARTUP_CODE_BYTES
     return is_small and not any(function.name for function in found.ownership.own)
@@ -157,7 +158,7 @@ def _recorded_flags(units: Sequence[Unit], *files: ElfFile) -> tuple[str, ...]:
     return tuple(filter(None, dict.fromkeys(records)))[:_MAX_RECORDED]
 
 
-def _contents(linkage: Linkage, units: Sequence[Unit], found: Survey) -> Contents:
+def _contents(linkage: Linkage, units: Sequence[Unit], found: Scan) -> Contents:
     is_complete = found.has_names and found.functions.weight == 1
     names = (f.name for f in found.functions.items if f.name and not FOREIGN.match(f.name))
     return Contents(

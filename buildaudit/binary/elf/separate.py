@@ -8,7 +8,7 @@ from buildaudit.binary.debug_files import DebugFinder
 from buildaudit.binary.elf.dwarf import Unit, read_units
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.elf.memory import Memory
-from buildaudit.binary.elf.survey import has_symbols
+from buildaudit.binary.elf.scan import has_symbols
 from buildaudit.binary.source import Source, existing_file
 from buildaudit.binary.streams import crc32
 from buildaudit.errors import InputError

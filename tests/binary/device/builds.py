@@ -4,7 +4,7 @@ from pathlib import Path
 
 from buildaudit.binary.device.images import read_images
 from buildaudit.binary.read import read_artifacts
-from buildaudit.model.artifact import ReadOptions
+from buildaudit.model.reading import ReadOptions
 from tests.support import run
 
 COMPILERS = ("nvcc", "nvcc-12")

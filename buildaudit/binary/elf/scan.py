@@ -17,7 +17,7 @@ from buildaudit.binary.elf.unwind import read_unwind_table
 _NAMELESS_SHARE = 0.01  # of the functions; a linker's own stubs have no names
 
 
-class Survey(NamedTuple):
+class Scan(NamedTuple):
     memory: Memory
     code: Code
     functions: Functions
@@ -25,9 +25,9 @@ class Survey(NamedTuple):
     has_names: bool  # of local functions too
 
 
-def survey(
+def scan(
     linkage: Linkage, memory: Memory, debug: Memory, units: Sequence[Unit], full: bool
-) -> Survey:
+) -> Scan:
     """`debug` is the debug file, or else `memory` again."""
     symbols = debug if has_symbols(debug.elf) else memory
     try:
@@ -38,13 +38,13 @@ def survey(
         raise memory.elf.damaged(f"its unwind table is unreadable: {error}") from None
     has_names = has_symbols(symbols.elf) and (memory.is_object or _names_statics(functions, code))
     ownership = sort_functions(functions, linkage, code, has_names)
-    return Survey(memory, code, functions, ownership, has_names)
+    return Scan(memory, code, functions, ownership, has_names)
 
 
 def own_functions(elf: ElfFile, debug: ElfFile | None = None) -> list[Function]:
     """The functions that the user compiled; in a large file, a sample of them."""
     memory = Memory(elf)
-    return survey(Linkage(elf), memory, Memory(debug) if debug else memory, (), False).ownership.own
+    return scan(Linkage(elf), memory, Memory(debug) if debug else memory, (), False).ownership.own
 
 
 def has_symbols(elf: ElfFile) -> bool:
