@@ -3,23 +3,41 @@
 import ast
 import graphlib
 
+import pytest
+
 from tests.support import REPOSITORY
 
-LAYERS = [
-    "errors",
-    "model",
-    "files parallel tools wording roles",
-    "flags config",
-    "frontends binary",
-    "profilers",
-    "engine report generate split verify compare",
-    "audit",
-    "api",
-    "__init__",
-    "cli",
-    "__main__",
-]
-LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+# For each package, its parts from the lowest layer up. Parts of one layer do not import each other.
+LAYERS = {
+    "buildaudit": [
+        "errors",
+        "model",
+        "files parallel tools wording roles",
+        "flags config jit",
+        "frontends binary",
+        "profilers",
+        "profiles record",
+        "engine report generate split verify compare",
+        "audit",
+        "build diagnose fix",
+        "api profile",
+        "__init__",
+        "cli",
+        "__main__",
+    ],
+    "buildaudit.frontends": [
+        "common",
+        "shell",
+        "cmake",
+        "make",
+        "cargo python",
+        "build_dir jit",
+        "packaging",
+        "registry",
+        "generated",
+        "projects",
+    ],
+}
 ONLY_USER = {"click": "cli", "subprocess": "tools", "lief": "binary", "elftools": "binary"}
 
 
@@ -40,21 +58,32 @@ def imports_by_module():
     return graph
 
 
-def test_a_module_imports_only_from_its_own_package_and_lower_layers():
-    wrong = []
-    for module, imports in imports_by_module().items():
-        home = module.split(".")[1]
-        for imported in imports:
-            top, _, rest = imported.partition(".")
-            other = rest.partition(".")[0]
-            upward = (
-                top == "buildaudit"
-                and other not in ("", home)
-                and LAYER_OF[other] >= LAYER_OF[home]
-            )
-            if upward or ONLY_USER.get(top, home) != home:
-                wrong.append((module, imported))
-    assert not wrong
+def part_of(module, package):
+    return module.removeprefix(package).split(".")[1] if module.startswith(package + ".") else None
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_module_imports_only_from_its_own_part_and_lower_layers(package):
+    layer = {name: level for level, names in enumerate(LAYERS[package]) for name in names.split()}
+    upward = [
+        (module, imported)
+        for module, imports in imports_by_module().items()
+        for imported in imports
+        if (home := part_of(module, package)) and (other := part_of(imported, package))
+        if other != home and layer[other] >= layer[home]
+    ]
+    assert not upward
+
+
+def test_each_outside_library_has_one_home():
+    strays = [
+        (module, imported)
+        for module, imports in imports_by_module().items()
+        for imported in imports
+        if (home := ONLY_USER.get(imported.partition(".")[0]))
+        if part_of(module, "buildaudit") != home
+    ]
+    assert not strays
 
 
 def test_there_are_no_import_cycles():

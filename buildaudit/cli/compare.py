@@ -10,7 +10,7 @@ from buildaudit.cli.console import (
     print_error,
     progress_bar,
 )
-from buildaudit.cli.debug_dirs import debug_dirs_option
+from buildaudit.cli.options import debug_dirs_option
 from buildaudit.compare.builds import compare
 from buildaudit.report import compare_json, compare_text
 

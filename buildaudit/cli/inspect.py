@@ -15,7 +15,7 @@ from buildaudit.cli.console import (
     print_error,
     progress_bar,
 )
-from buildaudit.cli.debug_dirs import debug_dirs_option
+from buildaudit.cli.options import debug_dirs_option
 from buildaudit.compare.pairing import binaries_at
 from buildaudit.errors import UsageError
 from buildaudit.flags.arch import parse_arch

@@ -1,4 +1,4 @@
-"""The options that say which build is meant, shared by `check` and `flags`."""
+"""The options that several commands share."""
 
 import os
 from collections.abc import Callable
@@ -37,6 +37,15 @@ def complete_rule(_ctx: click.Context, _option: click.Parameter, start: str) -> 
     from buildaudit.engine.rules import all_rules
 
     return [name for name in all_rules() if name.startswith(start)]
+
+
+debug_dirs_option = click.option(
+    "--debug-dir",
+    "debug_dirs",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="Look for debug files here too, as `split --debug-dir` leaves them. May be repeated.",
+)
 
 
 def build_options(command: _Command) -> _Command:

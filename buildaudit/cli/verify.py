@@ -6,8 +6,7 @@ import signal
 import click
 
 from buildaudit.cli.console import color_option, emit, emit_json, format_option, use_color
-from buildaudit.cli.debug_dirs import debug_dirs_option
-from buildaudit.cli.options import comma_separated
+from buildaudit.cli.options import comma_separated, debug_dirs_option
 from buildaudit.errors import UsageError
 from buildaudit.model.verify import TOOLS, Check, Request
 from buildaudit.report import verification

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from buildaudit.engine.roles import role_of_artifact
 
+from buildaudit.roles import role_of_artifact
 from tests.engine.projects import SOUND, SOUND_NVCC, app, cmake, goal, summary
 from tests.support import buildaudit
 
