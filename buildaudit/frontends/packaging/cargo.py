@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 
+from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import is_on
-from buildaudit.frontends.packaging.settings import Setting, parse_settings, read_settings
-from buildaudit.frontends.packaging.stripping import strip_command
+from buildaudit.frontends.packaging.settings import TomlValue, parse_toml, read_toml
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location
@@ -18,8 +18,8 @@ _STRIP_OPTIONS = {"true": (), "symbols": (), "debuginfo": ("--strip-debug",)}
 
 def read_manifest(path: str, text: str, request: Request) -> Project:
     """A crate counts only if it is a library for other languages, or builds C or CUDA."""
-    manifest = parse_settings(text, path)
-    beside = read_settings(os.path.join(os.path.dirname(path), "pyproject.toml"))
+    manifest = parse_toml(text, path)
+    beside = read_toml(os.path.join(os.path.dirname(path), "pyproject.toml"))
     if not _is_native(manifest) or is_maturin(beside):  # maturin chooses the profile
         return Project(path, "packaging", ())
     target = manifest.get("package", "name").text or "workspace"
@@ -30,13 +30,13 @@ def read_manifest(path: str, text: str, request: Request) -> Project:
     return Project(path, "packaging", builds, files=frozenset([root.file.path]))
 
 
-def is_maturin(pyproject: Setting) -> bool:
-    """`maturin build` heeds its table, whatever the backend."""
+def is_maturin(pyproject: TomlValue) -> bool:
+    """`maturin build` reads `[tool.maturin]` whatever the backend is."""
     backend = pyproject.get("build-system", "build-backend").text
     return backend == "maturin" or pyproject.get("tool", "maturin").value is not None
 
 
-def read_maturin(pyproject: Setting, wheel: Build, env: Mapping[str, str]) -> Project:
+def read_maturin(pyproject: TomlValue, wheel: Build, env: Mapping[str, str]) -> Project:
     """`wheel` with the strip that maturin or Cargo gives it, if any."""
     path = pyproject.file.path
     maturin = pyproject.get("tool", "maturin")
@@ -45,21 +45,21 @@ def read_maturin(pyproject: Setting, wheel: Build, env: Mapping[str, str]) -> Pr
         command = strip_command(strip.place(), "maturin's `strip`", wheel.name)
         return Project(path, "packaging", (wheel._replace(commands=(command,)),))
     name = maturin.get("manifest-path").text or _MANIFEST
-    root = _workspace_root(read_settings(resolve(os.path.dirname(path), name)))
+    root = _workspace_root(read_toml(resolve(os.path.dirname(path), name)))
     strips = _profile_strip(root, maturin.get("profile").text or "release", wheel.name, env)
     others = _profiling_builds(root, wheel.name) if strips else []
     builds = (wheel._replace(commands=strips), *others)
     return Project(path, "packaging", builds, files=frozenset([root.file.path] if strips else ()))
 
 
-def _is_native(manifest: Setting) -> bool:
+def _is_native(manifest: TomlValue) -> bool:
     kinds = {kind.text for kind in manifest.get("lib", "crate-type").elements()}
     tables = (("dependencies",), ("build-dependencies",), ("workspace", "dependencies"))
     crates = (name for table in tables for name in manifest.get(*table).entries())
     return bool(kinds & {"cdylib", "staticlib"}) or any(map(_NATIVE_CRATE.fullmatch, crates))
 
 
-def _workspace_root(manifest: Setting) -> Setting:
+def _workspace_root(manifest: TomlValue) -> TomlValue:
     """Cargo reads profiles from the root of a workspace alone."""
     crate = directory = os.path.dirname(manifest.file.path)
     root = manifest
@@ -67,7 +67,7 @@ def _workspace_root(manifest: Setting) -> Setting:
         if directory == os.path.dirname(directory) or os.path.exists(f"{directory}/.git"):
             return manifest
         directory = os.path.dirname(directory)
-        root = read_settings(os.path.join(directory, _MANIFEST))
+        root = read_toml(os.path.join(directory, _MANIFEST))
     excluded = (
         os.path.join(directory, e.text) for e in root.get("workspace", "exclude").elements()
     )
@@ -75,8 +75,8 @@ def _workspace_root(manifest: Setting) -> Setting:
     return root if is_member else manifest
 
 
-def _profiling_builds(root: Setting, target: str) -> list[Build]:
-    """As in any project, one that keeps its symbols makes up for a release build that does not."""
+def _profiling_builds(root: TomlValue, target: str) -> list[Build]:
+    """Profiles named for profiling: one that keeps its symbols excuses a stripped release."""
     builds = []
     for name, profile in root.get("profile").entries().items():
         if name.startswith("profil"):
@@ -88,7 +88,7 @@ def _profiling_builds(root: Setting, target: str) -> list[Build]:
 
 
 def _profile_strip(
-    root: Setting, name: str, target: str, env: Mapping[str, str]
+    root: TomlValue, name: str, target: str, env: Mapping[str, str]
 ) -> tuple[Command, ...]:
     strip = _inherited_strip(root.get("profile").entries(), name)
     if not strip:
@@ -99,7 +99,7 @@ def _profile_strip(
     return (strip_command(strip.place(), "the Cargo profile", target, *_STRIP_OPTIONS[value]),)
 
 
-def _inherited_strip(profiles: dict[str, Setting], name: str) -> Setting | None:
+def _inherited_strip(profiles: dict[str, TomlValue], name: str) -> TomlValue | None:
     for _ in profiles:  # no chain is longer, unless it is a cycle
         if name not in profiles:
             break

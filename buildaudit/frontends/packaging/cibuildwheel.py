@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from buildaudit.flags.programs import base_name
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.language.text import from_pieces
-from buildaudit.frontends.packaging.settings import Setting
-from buildaudit.frontends.packaging.stripping import strip_command
+from buildaudit.frontends.packaging.settings import TomlValue
 from buildaudit.frontends.shell.script import read_script
 from buildaudit.model.build import Command, Word
+from buildaudit.model.place import Location
 
 _REPAIR = "repair-wheel-command"
 
 
-def assignments(pyproject: Setting, option: str) -> dict[str, str]:
+def assignments(pyproject: TomlValue, option: str) -> dict[str, str]:
     """`environment` or `config-settings`: a table, or a string of NAME=VALUE."""
     setting = _for_linux(pyproject, option)
     pairs = [word.text.partition("=")[::2] for word in split_word(Word(setting.text))]
@@ -24,7 +24,7 @@ def assignments(pyproject: Setting, option: str) -> dict[str, str]:
     }
 
 
-def repair_commands(pyproject: Setting, target: str, env: Mapping[str, str]) -> list[Command]:
+def repair_commands(pyproject: TomlValue, target: str, env: Mapping[str, str]) -> list[Command]:
     """What is run on the finished wheel, if `auditwheel repair --strip` is among it."""
     overrides = pyproject.get("tool", "cibuildwheel", "overrides").elements()
     commands = []
@@ -34,14 +34,21 @@ def repair_commands(pyproject: Setting, target: str, env: Mapping[str, str]) -> 
         steps = read_script([script], os.path.dirname(place.path), place, target, env)
         if any(map(_strips, steps)):
             strip = strip_command(place, "`auditwheel repair --strip`", target)
-            commands += [
-                strip._replace(unresolved_condition=s.unresolved_condition) if _strips(s) else s
-                for s in steps
-            ]
+            for step in steps:
+                condition = step.unresolved_condition
+                commands.append(
+                    strip._replace(unresolved_condition=condition) if _strips(step) else step
+                )
     return commands
 
 
-def _for_linux(pyproject: Setting, option: str) -> Setting:
+def strip_command(place: Location, via: str, target: str, *options: str) -> Command:
+    """The command that stands for a packaging tool's strip of every binary in the wheel."""
+    words = tuple(Word(text, place, via=via) for text in ("strip", *options, "<wheel>/*"))
+    return Command(words, os.path.dirname(place.path), place, target, installs=True)
+
+
+def _for_linux(pyproject: TomlValue, option: str) -> TomlValue:
     settings = pyproject.get("tool", "cibuildwheel")
     own = settings.get("linux", option)
     return settings.get(option) if own.value is None else own

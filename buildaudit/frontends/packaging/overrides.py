@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.packaging.settings import Setting
+from buildaudit.frontends.packaging.settings import TomlValue
 
 _ASSUMED = {
     "state": "wheel",
@@ -15,7 +15,7 @@ _ASSUMED = {
 }
 
 
-def applies(override: Setting, env: Mapping[str, str]) -> bool | None:
+def applies(override: TomlValue, env: Mapping[str, str]) -> bool | None:
     """None where that depends on the machine or the Python that builds."""
     condition = override.get("if")
     verdicts = _verdicts(condition, env)
@@ -30,7 +30,7 @@ def is_on(text: str) -> bool:
     return text.strip("0").lower() not in ("", "n", "no", "off", "false", "f")
 
 
-def _verdicts(condition: Setting, env: Mapping[str, str]) -> list[bool | None]:
+def _verdicts(condition: TomlValue, env: Mapping[str, str]) -> list[bool | None]:
     verdicts: list[bool | None] = []
     for name, test in condition.entries().items():
         if name == "env":
@@ -42,7 +42,7 @@ def _verdicts(condition: Setting, env: Mapping[str, str]) -> list[bool | None]:
     return verdicts
 
 
-def _matches(test: Setting, value: str | None) -> bool:
+def _matches(test: TomlValue, value: str | None) -> bool:
     if isinstance(test.value, bool):
         return is_on(value or "") == test.value
     try:
@@ -54,7 +54,9 @@ def _matches(test: Setting, value: str | None) -> bool:
 
 def _any(verdicts: Iterable[bool | None]) -> bool | None:
     seen = set(verdicts)
-    return True if True in seen else None if None in seen else False
+    if True in seen:
+        return True
+    return None if None in seen else False
 
 
 def _not(verdict: bool | None) -> bool | None:

@@ -7,8 +7,8 @@ from buildaudit.model.build import Project, Request
 
 MAX_FILE_BYTES = 1 << 22
 
-# A file that holds none of its words is not even parsed.
-_TELLTALES = {
+# A file that holds none of these is not parsed.
+_KEYWORDS = {
     "pyproject.toml": ("scikit_build_core", "scikit-build", "maturin", "repair-wheel-command"),
     "setup.py": ("Pybind11Extension", "intree_extensions"),
     "Cargo.toml": ("strip",),
@@ -19,7 +19,7 @@ def read_packaging(path: str, request: Request) -> Project:
     """For pyproject.toml, setup.py or Cargo.toml. Most of those have no builds to audit."""
     name = os.path.basename(path)
     text = read_text(path, MAX_FILE_BYTES)
-    if not any(word in text for word in _TELLTALES.get(name, ())):
+    if not any(word in text for word in _KEYWORDS.get(name, ())):
         return Project(path, "packaging", ())
     from buildaudit.frontends.packaging import cargo, pyproject, setup_script
 

@@ -1,14 +1,14 @@
 """The build of the wheel that a pyproject.toml describes."""
 
 from buildaudit.frontends.packaging import cargo, cibuildwheel, scikit_build
-from buildaudit.frontends.packaging.settings import parse_settings
+from buildaudit.frontends.packaging.settings import parse_toml
 from buildaudit.model.build import Build, Project, Request
 
 _NAME = "wheel"
 
 
 def read_pyproject(path: str, text: str, request: Request) -> Project:
-    pyproject = parse_settings(text, path)
+    pyproject = parse_toml(text, path)
     backend = pyproject.get("build-system", "build-backend")
     env = {**cibuildwheel.assignments(pyproject, "environment"), **request.env}
     wheel = Build(_NAME, backend.place(), (), default=True)

@@ -11,9 +11,9 @@ from buildaudit.flags.programs import base_name
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.language.text import from_pieces
+from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import applies, is_on
-from buildaudit.frontends.packaging.settings import Setting
-from buildaudit.frontends.packaging.stripping import strip_command
+from buildaudit.frontends.packaging.settings import TomlValue
 from buildaudit.model.build import Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -22,21 +22,21 @@ _FIRST_VERSION_THAT_STRIPS = (0, 5)
 _SETS_STRIP = re.compile(r"^[ \t]*(?:un)?set[ \t]*\(\s*CMAKE_STRIP\b", re.IGNORECASE | re.MULTILINE)
 
 
-class _Settings(NamedTuple):
+class _WheelOptions(NamedTuple):
     """`[tool.scikit-build]` under its overrides, the environment and config-settings."""
 
-    pyproject: Setting
-    overrides: list[Setting]
+    pyproject: TomlValue
+    overrides: list[TomlValue]
     env: Mapping[str, str]
     given: Mapping[str, str]
 
-    def get(self, name: str) -> Setting:
+    def get(self, name: str) -> TomlValue:
         last = self.layers(name)[-1]
         variable = "SKBUILD_" + re.sub("[.-]", "_", name).upper()
         text = self.env.get(variable) or self.given.get(name) or self.given.get(f"skbuild.{name}")
         return last._replace(value=text) if text else last
 
-    def layers(self, name: str) -> list[Setting]:
+    def layers(self, name: str) -> list[TomlValue]:
         """The values that make up a list or a table, the weakest first."""
         key = name.split(".")
         layers = [self.pyproject.get("tool", "scikit-build", *key)]
@@ -70,14 +70,14 @@ class _Settings(NamedTuple):
         return not too_old and all(name in _STRIPPED_TYPES for name in self.build_types())
 
 
-def is_backend(pyproject: Setting) -> bool:
+def is_backend(pyproject: TomlValue) -> bool:
     """Also behind a backend of the project's own, which is taken to wrap it."""
     system = pyproject.get("build-system")
     wrapped = system.get("backend-path").value and pyproject.get("tool", "scikit-build").value
     return system.get("build-backend").text == "scikit_build_core.build" or bool(wrapped)
 
 
-def read_wheel(pyproject: Setting, request: Request, given: Mapping[str, str]) -> Project | None:
+def read_wheel(pyproject: TomlValue, request: Request, given: Mapping[str, str]) -> Project | None:
     """None if CMake is not run. `given` holds the config-settings of the build."""
     from buildaudit.frontends.cmake.project import configure
 
@@ -85,7 +85,7 @@ def read_wheel(pyproject: Setting, request: Request, given: Mapping[str, str]) -
     verdicts = [(override, applies(override, request.env)) for override in overrides]
     if "CMAKE_BUILD_TYPE" in request.defines:
         given = {**given, "cmake.build-type": request.defines["CMAKE_BUILD_TYPE"]}
-    settings = _Settings(pyproject, [o for o, holds in verdicts if holds], request.env, given)
+    settings = _WheelOptions(pyproject, [o for o, holds in verdicts if holds], request.env, given)
     top = os.path.dirname(pyproject.file.path)
     source = os.path.normpath(os.path.join(top, settings.get("cmake.source-dir").text))
     cmakelists = os.path.join(source, "CMakeLists.txt")
@@ -95,7 +95,7 @@ def read_wheel(pyproject: Setting, request: Request, given: Mapping[str, str]) -
     defines = {**_defines(settings, env), **request.defines}
     project = configure(cmakelists, Request(defines, env), os.path.join(top, "build", "wheel"))
     build = project.builds[0]
-    unresolved = _doubt(settings, verdicts)
+    unresolved = _undecided_override(settings, verdicts)
     if (settings.strips() or unresolved) and not _does_nothing(defines.get("CMAKE_STRIP", "strip")):
         strip = _strip(settings, unresolved or _own_strip_program(project))
         build = build._replace(commands=(*build.commands, *_on_installed(strip, project)))
@@ -113,8 +113,8 @@ def _on_installed(strip: Command, project: Project) -> list[Command]:
         if isinstance(step, FileChange) and step.command.installs and step.source in linked
     }
     if not copies:  # unless something that is not known installs one
-        gaps = (*build.unknown_flag_sources, *project.unknowns)
-        return [strip._replace(unresolved_condition=gap) for gap in gaps[:1]]
+        unknowns = (*build.unknown_flag_sources, *project.unknowns)
+        return [strip._replace(unresolved_condition=unknown) for unknown in unknowns[:1]]
     program = strip.words[0]
     return [
         strip._replace(
@@ -139,7 +139,9 @@ def _own_strip_program(project: Project) -> Unknown | None:
     return None
 
 
-def _doubt(settings: _Settings, verdicts: list[tuple[Setting, bool | None]]) -> Unknown | None:
+def _undecided_override(
+    settings: _WheelOptions, verdicts: list[tuple[TomlValue, bool | None]]
+) -> Unknown | None:
     for undecided in (override for override, holds in verdicts if holds is None):
         with_it = [override for override, holds in verdicts if holds or override is undecided]
         if settings._replace(overrides=with_it).strips() != settings.strips():
@@ -148,16 +150,16 @@ def _doubt(settings: _Settings, verdicts: list[tuple[Setting, bool | None]]) -> 
     return None
 
 
-def _strip(settings: _Settings, unresolved: Unknown | None) -> Command:
+def _strip(settings: _WheelOptions, unresolved: Unknown | None) -> Command:
     chosen = settings.layers("install.strip")[-1]
     via = "scikit-build-core's `install.strip`"
     if chosen.value is not True:
         chosen = settings.pyproject.get("build-system", "build-backend")
         via = "scikit-build-core unless `install.strip = false`"
-    return strip_command(chosen.place(), via, "wheel", unresolved=unresolved)
+    return strip_command(chosen.place(), via, "wheel")._replace(unresolved_condition=unresolved)
 
 
-def _environment(settings: _Settings) -> dict[str, str]:
+def _environment(settings: _WheelOptions) -> dict[str, str]:
     env = dict(settings.env)
     for table in settings.layers("env"):
         for name, setting in table.entries().items():
@@ -167,7 +169,7 @@ def _environment(settings: _Settings) -> dict[str, str]:
     return env
 
 
-def _defines(settings: _Settings, env: Mapping[str, str]) -> dict[str, str]:
+def _defines(settings: _WheelOptions, env: Mapping[str, str]) -> dict[str, str]:
     project = settings.pyproject.get("project")
     version = project.get("version").text or "0"
     defines = {
@@ -201,7 +203,7 @@ def _defines(settings: _Settings, env: Mapping[str, str]) -> dict[str, str]:
     return defines
 
 
-def _value(setting: Setting, env: Mapping[str, str]) -> str | None:
+def _value(setting: TomlValue, env: Mapping[str, str]) -> str | None:
     """A string, a boolean, a list, or a table that names an environment variable."""
     if isinstance(setting.value, dict):
         if setting.get("env").text in env:

@@ -17,26 +17,26 @@ _STRING = r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*\
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*|[][{{}}=\n]", re.DOTALL)
 
 
-class Setting(NamedTuple):
-    """A value, or None where the file has none. Index it to go deeper."""
+class TomlValue(NamedTuple):
+    """A value, or None where the file has none. `get` gives the values inside it."""
 
     value: object
     key: Key
-    file: "_File"
+    file: "_TomlFile"
 
-    def get(self, *names: str | int) -> "Setting":
+    def get(self, *names: str | int) -> "TomlValue":
         value = self.value
         for name in names:
             if isinstance(name, int):
                 value = value[name] if isinstance(value, list) else None
             else:
                 value = value.get(name) if isinstance(value, dict) else None
-        return Setting(value, self.key + names, self.file)
+        return TomlValue(value, self.key + names, self.file)
 
-    def entries(self) -> dict[str, "Setting"]:
+    def entries(self) -> dict[str, "TomlValue"]:
         return {n: self.get(n) for n in self.value} if isinstance(self.value, dict) else {}
 
-    def elements(self) -> list["Setting"]:
+    def elements(self) -> list["TomlValue"]:
         """A lone value counts as a list of one."""
         if isinstance(self.value, list):
             return [self.get(index) for index in range(len(self.value))]
@@ -56,13 +56,13 @@ class Setting(NamedTuple):
         return Location(self.file.path, next(found, first))
 
 
-class _File(NamedTuple):
+class _TomlFile(NamedTuple):
     path: str
     rows: list[str]
     lines: dict[Key, tuple[int, int]]  # the first and last line of each statement
 
 
-def parse_settings(text: str, path: str) -> Setting:
+def parse_toml(text: str, path: str) -> TomlValue:
     try:
         document = tomli.loads(text)
     except tomli.TOMLDecodeError as error:
@@ -72,12 +72,12 @@ def parse_settings(text: str, path: str) -> Setting:
         raise InputError(path, cause, int(line[1]) if line else None) from None
     except (RecursionError, ValueError):
         raise InputError(path, "a value is too deep or too large to decode") from None
-    return Setting(document, (), _File(path, text.split("\n"), _key_lines(text)))
+    return TomlValue(document, (), _TomlFile(path, text.split("\n"), _key_lines(text)))
 
 
-def read_settings(path: str) -> Setting:
-    """As `parse_settings`, for a file that need not exist."""
-    return parse_settings(read_text(path) if os.path.isfile(path) else "", path)
+def read_toml(path: str) -> TomlValue:
+    """As `parse_toml`, for a file that need not exist."""
+    return parse_toml(read_text(path) if os.path.isfile(path) else "", path)
 
 
 def _key_lines(text: str) -> dict[Key, tuple[int, int]]:

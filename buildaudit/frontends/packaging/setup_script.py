@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from buildaudit.errors import InputError
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.packaging import cibuildwheel
-from buildaudit.frontends.packaging.settings import read_settings
+from buildaudit.frontends.packaging.settings import read_toml
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -20,15 +20,15 @@ _MAX_LIST_DEPTH = 20
 
 
 def read_setup_script(path: str, text: str, request: Request) -> Project:
-    pyproject = read_settings(os.path.join(os.path.dirname(path), "pyproject.toml"))
+    pyproject = read_toml(os.path.join(os.path.dirname(path), "pyproject.toml"))
     env = {**cibuildwheel.assignments(pyproject, "environment"), **request.env}
-    script = _Script(path, text)
+    script = _SetupScript(path, text)
     commands = [command for call in script.extensions() for command in script.commands(call, env)]
     build = Build("wheel", Location(path), tuple(commands), default=True)
     return Project(path, "packaging", (build,) if commands else ())
 
 
-class _Script:
+class _SetupScript:
     def __init__(self, path: str, text: str) -> None:
         self._path = path
         self._nodes = list(ast.walk(_parse(text, path)))
@@ -51,9 +51,9 @@ class _Script:
                 w for name in names for w in split_word(Word(env.get(name, ""), place, via=name))
             ]
 
-        gap = Unknown(place, "setuptools adds the flags that Python was built with")
+        unknown = Unknown(place, "setuptools adds the flags that Python was built with")
         given = from_env("CFLAGS", "CPPFLAGS")
-        compile_words = [Word("c++"), Word("<Python's flags>", unknown=gap), *given]
+        compile_words = [Word("c++"), Word("<Python's flags>", unknown=unknown), *given]
         compile_words += [Word("-c"), Word("<sources>.cpp")]
         if not any(word.text.startswith("-g") for word in given):
             compile_words.append(Word("-g0", place, via="Pybind11Extension"))
@@ -77,8 +77,8 @@ class _Script:
         if parts is not None:
             return [word for part in parts for word in self._arguments(part, depth + 1)]
         # Whatever it holds, a `-g` that undoes the `-g0` would be spelt somewhere in the file.
-        gap = Unknown(place, "these flags are only known when setup.py runs", False)
-        return [Word("<computed flags>", place, unknown=gap)]
+        unknown = Unknown(place, "these flags are only known when setup.py runs", False)
+        return [Word("<computed flags>", place, unknown=unknown)]
 
     def _parts(self, node: ast.expr) -> list[ast.expr] | None:
         match node:
@@ -98,8 +98,8 @@ class _Script:
             if isinstance(node, ast.Constant) and _DEBUG_FLAG.search(str(node.value)):
                 place = Location(self._path, node.lineno)
                 if place not in used:
-                    gap = Unknown(place, "whether setup.py passes this flag on is not known")
-                    return [Word("<computed flags>", place, unknown=gap)]
+                    unknown = Unknown(place, "whether setup.py passes this flag on is not known")
+                    return [Word("<computed flags>", place, unknown=unknown)]
         return []
 
 

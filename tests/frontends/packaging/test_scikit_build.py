@@ -125,7 +125,7 @@ def test_a_wheel_that_loses_nothing_passes(tmp_path, project):
 
 @pytest.mark.parametrize("setting", ["", "install.strip = false"])
 def test_the_verdict_is_that_on_the_real_wheel(tmp_path, setting):
-    need("cmake", "ninja")
+    need("cmake", "ninja", "cc", "strip", "readelf")
     lines, _ = audited(tmp_path, files(setting))
     build = "from scikit_build_core.build import build_wheel; build_wheel('dist')"
     run(sys.executable, "-c", build, cwd=tmp_path)

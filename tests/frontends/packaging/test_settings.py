@@ -1,7 +1,7 @@
 import pytest
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.packaging.settings import parse_settings
+from buildaudit.frontends.packaging.settings import parse_toml
 
 DOCUMENT = '''\
 about = """
@@ -34,14 +34,14 @@ state = "wheel"'''
     ],
 )
 def test_a_value_knows_its_line(key, value, line):
-    setting = parse_settings(DOCUMENT, "/p").get(*key)
+    setting = parse_toml(DOCUMENT, "/p").get(*key)
     assert (setting.value, setting.place().line) == (value, line)
 
 
 def test_a_word_in_a_long_value_has_its_own_line():
-    assert parse_settings(DOCUMENT, "/p").get("tool", "a.b", "list").place("-G").line == 7
+    assert parse_toml(DOCUMENT, "/p").get("tool", "a.b", "list").place("-G").line == 7
 
 
 def test_broken_toml_is_refused_with_its_line():
     with pytest.raises(InputError, match=r"^/p:2: not valid TOML"):
-        parse_settings("a = 1\nb = = 2\n", "/p")
+        parse_toml("a = 1\nb = = 2\n", "/p")
