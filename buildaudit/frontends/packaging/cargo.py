@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 
+from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.common.toml import TomlValue, parse_toml, read_toml
 from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import is_on
-from buildaudit.frontends.packaging.settings import TomlValue, parse_toml, read_toml
-from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location
 
@@ -45,7 +45,7 @@ def read_maturin(pyproject: TomlValue, wheel: Build, env: Mapping[str, str]) -> 
         command = strip_command(strip.place(), "maturin's `strip`", wheel.name)
         return Project(path, "packaging", (wheel._replace(commands=(command,)),))
     name = maturin.get("manifest-path").text or _MANIFEST
-    root = _workspace_root(read_toml(resolve(os.path.dirname(path), name)))
+    root = _workspace_root(read_toml(os.path.normpath(os.path.join(path, os.pardir, name))))
     strips = _profile_strip(root, maturin.get("profile").text or "release", wheel.name, env)
     others = _profiling_builds(root, wheel.name) if strips else []
     builds = (wheel._replace(commands=strips), *others)
@@ -64,7 +64,7 @@ def _workspace_root(manifest: TomlValue) -> TomlValue:
     crate = directory = os.path.dirname(manifest.file.path)
     root = manifest
     while root.get("workspace").value is None:
-        if directory == os.path.dirname(directory) or os.path.exists(f"{directory}/.git"):
+        if directory == os.path.dirname(directory) or filesystem.exists(f"{directory}/.git"):
             return manifest
         directory = os.path.dirname(directory)
         root = read_toml(os.path.join(directory, _MANIFEST))

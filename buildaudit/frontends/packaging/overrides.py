@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.packaging.settings import TomlValue
+from buildaudit.frontends.common.toml import TomlValue
 
 _ASSUMED = {
     "state": "wheel",

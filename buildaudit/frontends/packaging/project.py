@@ -2,7 +2,7 @@
 
 import os
 
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Project, Request
 
 MAX_FILE_BYTES = 1 << 22
@@ -18,7 +18,7 @@ _KEYWORDS = {
 def read_packaging(path: str, request: Request) -> Project:
     """For pyproject.toml, setup.py or Cargo.toml. Most of those have no builds to audit."""
     name = os.path.basename(path)
-    text = read_text(path, MAX_FILE_BYTES)
+    text = filesystem.read_text(path, MAX_FILE_BYTES)
     if not any(word in text for word in _KEYWORDS.get(name, ())):
         return Project(path, "packaging", ())
     from buildaudit.frontends.packaging import cargo, pyproject, setup_script

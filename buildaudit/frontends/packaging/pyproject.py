@@ -1,7 +1,7 @@
 """The build of the wheel that a pyproject.toml describes."""
 
+from buildaudit.frontends.common.toml import parse_toml
 from buildaudit.frontends.packaging import cargo, cibuildwheel, scikit_build
-from buildaudit.frontends.packaging.settings import parse_toml
 from buildaudit.model.build import Build, Project, Request
 
 _NAME = "wheel"

@@ -5,15 +5,15 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from buildaudit.files import read_text
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.programs import base_name
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.language.text import from_pieces
+from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.common.toml import TomlValue
 from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import applies, is_on
-from buildaudit.frontends.packaging.settings import TomlValue
 from buildaudit.model.build import Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -89,7 +89,7 @@ def read_wheel(pyproject: TomlValue, request: Request, given: Mapping[str, str])
     top = os.path.dirname(pyproject.file.path)
     source = os.path.normpath(os.path.join(top, settings.get("cmake.source-dir").text))
     cmakelists = os.path.join(source, "CMakeLists.txt")
-    if settings.switch("wheel.cmake") is False or not os.path.isfile(cmakelists):
+    if settings.switch("wheel.cmake") is False or not filesystem.is_file(cmakelists):
         return None
     env = _environment(settings)
     defines = {**_defines(settings, env), **request.defines}
@@ -132,7 +132,7 @@ def _does_nothing(program: str) -> bool:
 
 def _own_strip_program(project: Project) -> Unknown | None:
     for path in sorted(project.files):
-        text = read_text(path) if path.endswith((".txt", ".cmake")) else ""
+        text = filesystem.read_text(path) if path.endswith((".txt", ".cmake")) else ""
         if match := _SETS_STRIP.search(text):
             place = Location(path, text.count("\n", 0, match.end()) + 1)
             return Unknown(place, "whether this `CMAKE_STRIP` strips the wheel is not known", False)

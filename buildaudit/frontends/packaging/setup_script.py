@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 from buildaudit.errors import InputError
 from buildaudit.flags.words import split_word
+from buildaudit.frontends.common.toml import read_toml
 from buildaudit.frontends.packaging import cibuildwheel
-from buildaudit.frontends.packaging.settings import read_toml
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 

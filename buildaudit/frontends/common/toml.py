@@ -1,6 +1,5 @@
 """A TOML file's values, each with the line that it is on."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import tomli
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.place import Location
 
 Key = tuple[str | int, ...]
@@ -77,7 +76,7 @@ def parse_toml(text: str, path: str) -> TomlValue:
 
 def read_toml(path: str) -> TomlValue:
     """As `parse_toml`, for a file that need not exist."""
-    return parse_toml(read_text(path) if os.path.isfile(path) else "", path)
+    return parse_toml(filesystem.read_text(path) if filesystem.is_file(path) else "", path)
 
 
 def _key_lines(text: str) -> dict[Key, tuple[int, int]]:

@@ -1,7 +1,7 @@
 import pytest
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.packaging.settings import parse_toml
+from buildaudit.frontends.common.toml import parse_toml
 
 DOCUMENT = '''\
 about = """
