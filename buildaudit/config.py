@@ -1,6 +1,7 @@
 """Finds, reads and validates buildaudit.toml or pyproject.toml's [tool.buildaudit]."""
 
 import fnmatch
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import tomli
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.files import read_bytes
 from buildaudit.model.build import Role
 from buildaudit.model.report import SEVERITIES, Severity
 from buildaudit.roles import configured_role
@@ -89,10 +90,10 @@ def find_config(paths: Sequence[str], rules: Collection[str]) -> Config:
             if os.path.lexists(own):
                 return load_config(own, rules)
             shared = os.path.join(directory, "pyproject.toml")
-            if os.path.isfile(shared) and "buildaudit" in read_text(shared):
+            if os.path.isfile(shared) and "buildaudit" in _read(shared):
                 table = _table_in(shared)
                 if table is not None:
-                    return _Reader(shared, rules).config(table)
+                    return _ConfigParser(shared, rules).config(table)
     return Config(os.getcwd())
 
 
@@ -100,7 +101,7 @@ def load_config(path: str, rules: Collection[str]) -> Config:
     table = _table_in(path)
     if table is None:
         raise InputError(path, "has no [tool.buildaudit] table")
-    return _Reader(path, rules).config(table)
+    return _ConfigParser(path, rules).config(table)
 
 
 def _up_to_repository_root(directory: str) -> Iterator[str]:
@@ -112,9 +113,15 @@ def _up_to_repository_root(directory: str) -> Iterator[str]:
         directory = parent
 
 
+def _read(path: str) -> str:
+    """Format 1 of the config may be saved as UTF-16 too."""
+    data = read_bytes(path)
+    return data.decode(json.detect_encoding(data), "replace")
+
+
 def _table_in(path: str) -> object:
     try:
-        document = tomli.loads(read_text(path))
+        document = tomli.loads(_read(path))
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise InputError(path, f"not valid TOML: {error}") from None
     tool = document.get("tool")
@@ -124,7 +131,7 @@ def _table_in(path: str) -> object:
     return document
 
 
-class _Reader:
+class _ConfigParser:
     """Checks each value's type and names, and says which key is wrong."""
 
     def __init__(self, path: str, rules: Collection[str]) -> None:

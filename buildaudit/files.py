@@ -1,31 +1,13 @@
 """Reading text as people save it, and replacing files without ever losing one."""
 
-import codecs
 import contextlib
 import os
 import stat
-from typing import NamedTuple
 
 from buildaudit.errors import InputError
 from buildaudit.model.place import Location
 
 MAX_TEXT_BYTES = 1 << 30
-
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
-
-class Decoded(NamedTuple):
-    """A text file with its line ends as they were: `mark + text.encode(encoding)` is the file."""
-
-    text: str
-    encoding: str
-    mark: bytes
 
 
 def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -43,26 +25,20 @@ def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
         raise InputError(path, "not a valid file name") from None
 
 
-def decode(data: bytes, path: str) -> Decoded:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            try:
-                return Decoded(data[len(mark) :].decode(encoding), encoding, mark)
-            except UnicodeDecodeError:
-                if encoding != "utf-8":
-                    raise InputError(path, f"not valid {encoding.upper()} text") from None
-                return Decoded(data[len(mark) :].decode("latin-1"), "latin-1", mark)
+def decode(data: bytes, path: str) -> str:
+    """Bytes that are not UTF-8 survive, as they do in make and cmake: `encode` gives them back."""
     if b"\0" in data:
         raise InputError(path, "holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
-    try:
-        return Decoded(data.decode(), "utf-8", b"")
-    except UnicodeDecodeError:
-        return Decoded(data.decode("latin-1"), "latin-1", b"")
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
 
 
 def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """The file's text with "\\n" line ends, whatever its encoding, mark and line ends."""
-    text = decode(read_bytes(path, limit), path).text
+    """The file's text, with "\\n" line ends and no byte-order mark."""
+    text = decode(read_bytes(path, limit), path).removeprefix("\ufeff")
     if "\r" not in text:
         return text
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

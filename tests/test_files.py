@@ -3,24 +3,28 @@ import os
 import pytest
 
 from buildaudit.errors import InputError
-from buildaudit.files import decode, read_text, write_atomically
+from buildaudit.files import decode, encode, read_text, write_atomically
 
 TEXT = "# café\nA = 1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_text_as_people_save_it(tmp_path, encoding, line_end):
-    data = TEXT.replace("\n", line_end).encode(encoding)
-    (tmp_path / "f").write_bytes(data)
+    (tmp_path / "f").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
     assert read_text(str(tmp_path / "f")) == TEXT
-    decoded = decode(data, "f")
-    assert decoded.mark + decoded.text.encode(decoded.encoding) == data
 
 
-def test_utf_16_without_a_mark_is_named_not_misread():
+def test_a_stray_byte_leaves_the_rest_as_it_is():
+    data = b"# \xe9\n" + TEXT.encode()
+    assert decode(data, "f").endswith(TEXT)
+    assert encode(decode(data, "f")) == data
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_wide_text_is_named_not_misread(encoding):
     with pytest.raises(InputError, match="save it as UTF-8"):
-        decode(TEXT.encode("utf-16-le"), "f")
+        decode(TEXT.encode(encoding), "f")
 
 
 def test_replacing_a_file_keeps_its_mode_and_its_link(tmp_path):

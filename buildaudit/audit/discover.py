@@ -9,10 +9,10 @@ from buildaudit.audit.path_filter import PathFilter
 from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact
 from buildaudit.config import Config
 from buildaudit.errors import InputError
-from buildaudit.frontends.projects import KIND_BY_NAME, MAKEFILE_NAMES, PRESET_FILES
+from buildaudit.frontends.projects import PRESET_FILES
+from buildaudit.frontends.registry import DIRECTORY_MARKS, MAKEFILE_NAMES, READER_BY_FILE_NAME
 from buildaudit.model.place import Location, Unknown
 
-_BUILD_DIRECTORY_MARKS = {"CMakeCache.txt", "meson-info"}
 # A build tool's probes, downloads and intermediate objects; its recorded commands speak for those.
 _SCRATCH = re.compile(
     r"/(\.git|CMakeFiles|meson-(private|logs)|[^/]+\.p|_deps/[^/]+-(src|subbuild))$"
@@ -34,7 +34,7 @@ class FoundArtifact(NamedTuple):
     is_foreign: bool = False  # checked in there, and not made by the Linux build that we audit
 
 
-class _Scope(NamedTuple):
+class _WalkMode(NamedTuple):
     """How the part of a tree that is being walked is to be read."""
 
     root: str
@@ -69,7 +69,7 @@ class Discovery:
         os.stat(path)
         directory, name = os.path.split(path)
         if os.path.isdir(path):
-            self._walk(path, _Scope(path, filtered=path == os.getcwd()))
+            self._walk(path, _WalkMode(path, filtered=path == os.getcwd()))
         elif not os.path.isfile(path):
             raise InputError(path, "not a regular file")
         elif not os.access(path, os.R_OK):
@@ -83,9 +83,9 @@ class Discovery:
         else:
             self.named.append(path)
 
-    def _walk(self, top: str, top_scope: _Scope) -> None:
+    def _walk(self, top: str, top_scope: _WalkMode) -> None:
         pending = [(top, top_scope)]
-        links: list[tuple[str, _Scope]] = []  # followed last, so that real names come first
+        links: list[tuple[str, _WalkMode]] = []  # followed last, so that real names come first
         while pending or links:
             directory, scope = (pending or links).pop()
             try:
@@ -107,10 +107,10 @@ class Discovery:
                 if inner:
                     (links if entry.is_symlink() else pending).append((entry.path, inner))
 
-    def _enter(self, directory: str, names: set[str], scope: _Scope) -> _Scope:
+    def _enter(self, directory: str, names: set[str], scope: _WalkMode) -> _WalkMode:
         if not scope.build_files:
             return scope
-        if names & _BUILD_DIRECTORY_MARKS:
+        if names & DIRECTORY_MARKS.keys():
             self.found.append(directory)
             if "CMakeLists.txt" not in names:
                 return scope._replace(build_files=False, among_sources=False)
@@ -121,13 +121,13 @@ class Discovery:
             self.unknowns.append(Unknown(place, _NOT_READ[name], could_supply_flags=False))
         return scope._replace(filtered=True) if ".git" in names else scope
 
-    def _add_files(self, entries: list["os.DirEntry[str]"], scope: _Scope) -> None:
+    def _add_files(self, entries: list["os.DirEntry[str]"], scope: _WalkMode) -> None:
         names = {entry.name for entry in entries}
         generated = "CMakeCache.txt" in names
         makefile = None if generated else next((n for n in MAKEFILE_NAMES if n in names), None)
         for entry in entries:
             name = entry.name
-            if name in KIND_BY_NAME:
+            if name in READER_BY_FILE_NAME:
                 if scope.build_files and (name == makefile or name not in MAKEFILE_NAMES):
                     self.found.append(entry.path)
             elif (scope.filtered and name[0] == ".") or (
@@ -150,7 +150,7 @@ class Discovery:
         self._seen.add(real)
         return not known
 
-    def _inner_scope(self, entry: "os.DirEntry[str]", scope: _Scope) -> _Scope | None:
+    def _inner_scope(self, entry: "os.DirEntry[str]", scope: _WalkMode) -> _WalkMode | None:
         """None for a directory that is left out."""
         if _SCRATCH.search(entry.path):
             return None

@@ -1,4 +1,4 @@
-"""From the judge's violations to the findings that are shown."""
+"""From the rules' violations to the findings that are shown."""
 
 from buildaudit.config import Config
 from buildaudit.engine.baseline import not_in_baseline, with_fingerprints
@@ -31,7 +31,7 @@ def settle_findings(
 
 def _unused_ignores(ignores: InlineIgnores, rules: list[Rule], config: Config) -> list[Violation]:
     by_name = {rule.name: rule for rule in rules}
-    rule = by_name.get("unused-ignore")
+    rule = next((rule for rule in rules if rule.in_ignores), None)
     if not rule:
         return []
     severity = config.severity.get((rule.name, "release"), rule.severity["release"])

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from buildaudit.engine.builds import project_directory
-from buildaudit.engine.lost_flags import MISSED_BY
 from buildaudit.engine.results import Violation, language_name
 from buildaudit.engine.source_text import SourceText
 from buildaudit.files import shown_place
 from buildaudit.flags.kinds import profiling_flags
 from buildaudit.flags.steps import Compilation
+from buildaudit.frontends.registry import reader_of
 from buildaudit.model.build import Project
 from buildaudit.model.place import Location
 from buildaudit.wording import listed
@@ -44,15 +44,14 @@ def advise(violations: Sequence[Violation], place: Location, text: SourceText) -
     if rule.met_by_profile and lead.role == "release" and _can_generate(project):
         choices.append(_GENERATE)
     # A switch for line info adds nvcc's flag, which does nothing for HIP or clang.
-    switches_apply = rule.name != "no-lineinfo" or lead.cause.lacking.family == "nvcc"
-    switches = _own_switches(rule.name, project) if switches_apply else []
+    switches_apply = rule.applies_to != "device" or lead.cause.lacking.family == "nvcc"
+    switches = _own_switches(rule.flag_meaning, project) if switches_apply else []
     return "; or ".join([*switches, *choices])
 
 
 def _can_generate(project: Project) -> bool:
-    if project.system == "packaging":  # scikit-build-core
-        return os.path.isfile(os.path.join(project_directory(project), "CMakeLists.txt"))
-    return project.system in ("cmake", "make")
+    drives_cmake = os.path.join(project_directory(project), "CMakeLists.txt") in project.files
+    return reader_of(project).can_generate or drives_cmake or project.system == "cmake"
 
 
 def _is_cmake(place: Location) -> bool:
@@ -83,12 +82,11 @@ def _addition(
     return flag, f"to the command on {line}"
 
 
-def _own_switches(rule: str, project: Project) -> list[str]:
+def _own_switches(meaning: str, project: Project) -> list[str]:
     """The project's options that supply the flag: the one with the fewest other effects first."""
-    meanings = {meaning for meaning, (missed_by, _) in MISSED_BY.items() if missed_by == rule}
     offers = []
     for switch in project.switches:
-        supplying = [flag for flag in switch.adds if meanings & profiling_flags(flag).keys()]
+        supplying = [flag for flag in switch.adds if meaning in profiling_flags(flag)]
         if not supplying or "-G" in switch.adds or "-O0" in switch.adds:
             continue
         adds = [f"`{flag}`" for flag in switch.adds if flag not in supplying]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text, write_atomically
+from buildaudit.files import read_bytes, write_atomically
 from buildaudit.model.report import Finding
 
 SCHEMA = 1
@@ -38,14 +38,14 @@ def _key(finding: Finding, directory: str) -> _Key:
 
 def with_fingerprints(findings: Sequence[Finding]) -> list[Finding]:
     seen: Counter[_Key] = Counter()
-    stamped = []
+    result = []
     for finding in findings:
         key = _key(finding, os.curdir)
         seen[key] += 1
         data = ascii(tuple(key)).encode()
         fingerprint = f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}:{seen[key]}"
-        stamped.append(dataclasses.replace(finding, fingerprint=fingerprint))
-    return stamped
+        result.append(dataclasses.replace(finding, fingerprint=fingerprint))
+    return result
 
 
 def write_baseline(path: str, findings: Sequence[Finding]) -> None:
@@ -80,7 +80,7 @@ def not_in_baseline(path: str, findings: Sequence[Finding]) -> list[Finding]:
 def _read(path: str) -> defaultdict[_Key, list[set[str]]]:
     accepted: defaultdict[_Key, list[set[str]]] = defaultdict(list)
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(read_bytes(path))
         if document["tool"] == "buildaudit" and document["schema"] != SCHEMA:
             cause = (
                 f"a baseline of format {document['schema']!r}; this release reads format {SCHEMA}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.steps import Compilation, FileChange, Opaque, Profiling, Step
+from buildaudit.frontends.registry import reader_of
 from buildaudit.model.build import Build, Command, Project, Role, Word
 from buildaudit.roles import role_of_name
 
@@ -90,11 +91,11 @@ def _profiled_elsewhere(own: list[Step], builds: list[list[Step]]) -> list[Step]
 
 
 def is_source_tree(project: Project) -> bool:
-    return project.system != "compile-database" and not os.path.isdir(project.root)
+    return reader_of(project).is_source_tree
 
 
 def project_directory(project: Project) -> str:
-    return project.root if os.path.isdir(project.root) else os.path.dirname(project.root)
+    return project.root if reader_of(project).directory_marks else os.path.dirname(project.root)
 
 
 def effective_commands(build: PlannedBuild) -> list[tuple[Command, list[Word]]]:

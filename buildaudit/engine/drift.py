@@ -79,7 +79,7 @@ def _compare(profile: PlannedBuild, release: PlannedBuild) -> CheckResults:
             compared = ((differences(step, other, bool(twins)), other) for other in others)
             found, other = min(compared, key=lambda pair: len(pair[0]))
             if found:
-                yield _doubt(found, step, other) or _cause(found, step, profile, release)
+                yield _undecidable(found, step, other) or _cause(found, step, profile, release)
 
 
 def _differences(
@@ -99,15 +99,18 @@ def _differences(
     return found
 
 
-def _doubt(found: list[_Difference], step: Compilation, other: Compilation) -> Unknown | None:
+def _undecidable(found: list[_Difference], step: Compilation, other: Compilation) -> Unknown | None:
     """Unknown text hides drift or fakes it only if the two builds do not share it."""
-    gaps = [
+    unknown_text = [
         {option.word.unknown for option in each.options.host if option.meaning == "unknown-text"}
         for each in (step, other)
     ]
     words = [option.word for difference in found for option in difference if option]
-    doubts = [*(gaps[0] ^ gaps[1]), *(word.unknown or word.unresolved_condition for word in words)]
-    return min(filter(None, (*doubts, step.command.unresolved_condition)), default=None, key=repr)
+    unknowns = [
+        *(unknown_text[0] ^ unknown_text[1]),
+        *(word.unknown or word.unresolved_condition for word in words),
+    ]
+    return min(filter(None, (*unknowns, step.command.unresolved_condition)), default=None, key=repr)
 
 
 def _cause(

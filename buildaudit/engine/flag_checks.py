@@ -18,18 +18,6 @@ FactOf = Callable[[Compilation], Fact | None]
 _NEWEST_DEFAULT_ARCH = "sm_75"
 
 
-def lineinfo_of(step: Compilation) -> Fact | None:
-    return step.device.lineinfo if step.device else None
-
-
-def debug_info_of(step: Compilation) -> Fact | None:
-    return step.host.debug_info if step.host else None
-
-
-def frame_pointers_of(step: Compilation) -> Fact | None:
-    return step.host.frame_pointers if step.host else None
-
-
 def device_debug(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
@@ -42,7 +30,7 @@ def device_debug(build: PlannedBuild, context: Context) -> CheckResults:
 def no_lineinfo(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
-        lineinfo_of,
+        lambda step: step.device.lineinfo if step.device else None,
         "removes the source lines of GPU code",
         "GPU code is compiled without line info",
     )
@@ -51,7 +39,7 @@ def no_lineinfo(build: PlannedBuild, context: Context) -> CheckResults:
 def no_frame_pointers(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
-        frame_pointers_of,
+        lambda step: step.host.frame_pointers if step.host else None,
         "drops frame pointers from host code",
         "optimised host code is compiled without frame pointers",
     )
@@ -60,7 +48,7 @@ def no_frame_pointers(build: PlannedBuild, context: Context) -> CheckResults:
 def no_debug_info(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
-        debug_info_of,
+        lambda step: step.host.debug_info if step.host else None,
         "removes the line tables of host code",
         "host code is compiled without line tables",
     )
@@ -119,12 +107,14 @@ def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> CheckResu
     lack = lacks_arch([code for code in codes if is_named(code)], gpu)
     if not lack:
         return
-    doubts = [option.word.unknown or option.word.unresolved_condition for option in codes.values()]
-    doubts += [
+    unknowns = [
+        option.word.unknown or option.word.unresolved_condition for option in codes.values()
+    ]
+    unknowns += [
         option.word.unknown for option in step.options.device if option.meaning == "unknown-text"
     ]
     if unresolved := next(
-        filter(None, (*doubts, *build.build.unknown_flag_sources, command.unresolved_condition)),
+        filter(None, (*unknowns, *build.build.unknown_flag_sources, command.unresolved_condition)),
         None,
     ):
         yield unresolved
@@ -149,9 +139,9 @@ def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str
         if fact is None or fact.holds:
             continue
         command = step.command
-        blind_spot = None if fact.option else next(iter(build.build.unknown_flag_sources), None)
-        if gap := fact.unknown or command.unresolved_condition or blind_spot:
-            yield gap
+        unread_source = None if fact.option else next(iter(build.build.unknown_flag_sources), None)
+        if unknown := fact.unknown or command.unresolved_condition or unread_source:
+            yield unknown
         elif fact.option:
             yield blame(fact.option, command, effect, _overriding(fact))
         else:

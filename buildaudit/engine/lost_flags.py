@@ -1,35 +1,35 @@
 """Profiling flags that someone set, in a build that lacks them all the same."""
 
 from collections import defaultdict
+from typing import cast
 
 from buildaudit.engine.builds import PlannedBuild
-from buildaudit.engine.flag_checks import FactOf, debug_info_of, frame_pointers_of, lineinfo_of
 from buildaudit.engine.results import CheckResult, CheckResults, Context, language_name
+from buildaudit.engine.rules import all_rules
 from buildaudit.flags.kinds import profiling_flags
 from buildaudit.flags.steps import Compilation
 from buildaudit.flags.tables import Meaning
 from buildaudit.model.build import Word
-
-# For each kind of flag: the rule that reports its absence, and the fact that it should set.
-MISSED_BY: dict[Meaning, tuple[str, FactOf]] = {
-    "lineinfo": ("no-lineinfo", lineinfo_of),
-    "debug-info": ("no-debug-info", debug_info_of),
-    "frame-pointers": ("no-frame-pointers", frame_pointers_of),
-}
+from buildaudit.model.rule import Rule
 
 
 def lost_flag(build: PlannedBuild, context: Context) -> CheckResults:
-    for meaning, (rule, fact_of) in MISSED_BY.items():
-        lacking = [
-            step
-            for step in build.compilations
-            if (fact := fact_of(step))
-            and fact.holds is False
-            and not step.command.unresolved_condition
-        ]
-        if lacking and not build.build.unknown_flag_sources:
+    for rule in all_rules().values():
+        if not rule.flag_meaning or build.build.unknown_flag_sources:
+            continue
+        meaning = cast(Meaning, rule.flag_meaning)
+        lacking = [step for step in build.compilations if _lacks(step, rule)]
+        if lacking:
             causes = _dropped(build, meaning, lacking) or _misdirected(build, meaning, lacking)
-            yield from (cause._replace(beside=rule) for cause in causes)
+            yield from (cause._replace(beside=rule.name) for cause in causes)
+
+
+def _lacks(step: Compilation, rule: Rule) -> bool:
+    """A step's fact has the name of the kind of flag that sets it."""
+    part = getattr(step, rule.applies_to)
+    if part is None or step.command.unresolved_condition:
+        return False
+    return getattr(part, rule.flag_meaning.replace("-", "_")).holds is False
 
 
 def _dropped(

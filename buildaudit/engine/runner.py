@@ -2,26 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from buildaudit.config import Config
 from buildaudit.engine.builds import Plan, PlannedBuild, is_source_tree, project_directory
-from buildaudit.engine.checks import ARTIFACT_CHECKS, BUILD_CHECKS
 from buildaudit.engine.results import CheckResult, CheckResults, Context, Violation
-from buildaudit.engine.rules import all_rules
-from buildaudit.flags.steps import Compilation, Opaque
+from buildaudit.engine.rules import all_rules, predicate
+from buildaudit.flags.steps import Opaque
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Project, Role
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.rule import Rule
-
-# What a profiling build must have for its passing a rule to say anything.
-_PART_JUDGED: Mapping[str, Callable[[Compilation], object]] = {
-    "stripped": lambda step: step.link,
-    "no-lineinfo": lambda step: step.device,
-    "no-frame-pointers": lambda step: step.host,
-    "no-debug-info": lambda step: step.host,
-}
 
 
 class RuleRunner:
@@ -57,7 +48,7 @@ class RuleRunner:
         name = os.path.basename(artifact.path.rpartition("!")[2])
         for rule in self._rules:
             if rule.in_artifacts:
-                verdicts = ARTIFACT_CHECKS[rule.in_artifacts](artifact, Context(self._config.arch))
+                verdicts = predicate(rule.in_artifacts)(artifact, Context(self._config.arch))
                 for cause in self._causes(rule, verdicts):
                     self._add_violation(rule, cause, name, role, None, group_key)
 
@@ -79,22 +70,19 @@ class RuleRunner:
             if build.role == "profile" and is_source_tree(build.project)
             for rule in all_rules().values()
             if rule.met_by_profile
-            and any(map(_PART_JUDGED[rule.name], build.compilations))
-            and not any(map(self._is_ours, BUILD_CHECKS[rule.in_builds](build, context)))
+            and any(getattr(step, rule.applies_to) for step in build.compilations)
+            and not any(map(self._is_ours, predicate(rule.in_builds)(build, context)))
         }
 
     def _judge_build(self, build: PlannedBuild, context: Context, met: set[str]) -> None:
         if build.role == "debug":
             return
-        self.note(_gaps(build))
+        self.note(_unknown_inputs(build))
         for rule in self._rules:
             if not rule.in_builds or rule.name in met or build.role not in rule.severity:
                 continue
-            for cause in self._causes(rule, BUILD_CHECKS[rule.in_builds](build, context)):
-                # -G is worth hearing about even in someone else's code: it ships in ours.
-                if cause.beside not in met and (
-                    rule.name == "device-debug" or self._is_ours(cause)
-                ):
+            for cause in self._causes(rule, predicate(rule.in_builds)(build, context)):
+                if cause.beside not in met and (rule.report_in_vendored or self._is_ours(cause)):
                     self._add_violation(rule, cause, build.build.name, build.role, build.project)
 
     def _is_ours(self, verdict: CheckResult | Unknown) -> bool:
@@ -134,7 +122,7 @@ class RuleRunner:
         self.violations.append(Violation(rule, cause, severity, build, role, project, group_key))
 
 
-def _gaps(build: PlannedBuild) -> Iterable[Unknown]:
+def _unknown_inputs(build: PlannedBuild) -> Iterable[Unknown]:
     """Unknown text could hold a -G or a -s, even where it holds no finding back."""
     yield from build.build.unknown_flag_sources
     for step in build.steps:

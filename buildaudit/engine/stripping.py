@@ -76,8 +76,8 @@ def _may_be_saved(
     for change in changes:
         if change.saves_debug_info:
             words = (*change.command.words, *strip.command.words)
-            if gap := next((word.unknown for word in words if word.unknown), None):
-                return gap
+            if unknown := next((word.unknown for word in words if word.unknown), None):
+                return unknown
     for step in build.steps:
         if step is strip:
             break

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from buildaudit.errors import InputError
-from buildaudit.files import Decoded, decode, read_bytes, write_atomically
+from buildaudit.files import decode, encode, read_bytes, write_atomically
 from buildaudit.model.generation import Change, ProfilingBuild
 
 MAX_EDITED_BYTES = 16 << 20
@@ -25,9 +25,8 @@ class Draft:
     notes: list[str] = field(default_factory=list)
 
     def edit(self, file: "TextFile", text: str) -> None:
-        """Plan to give `file` this text, in the encoding that it has."""
-        _, encoding, mark = file.decoded
-        after = mark + text.encode(encoding, "backslashreplace")
+        """Plan to give `file` this text."""
+        after = encode(file.byte_order_mark + text)
         if after != file.data:
             self.changes.append(Change(file.path, file.data, after))
 
@@ -38,8 +37,9 @@ class TextFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.data = read_bytes(path, MAX_EDITED_BYTES) if os.path.lexists(path) else None
-        self.decoded: Decoded = decode(self.data or b"", path)
-        self.text = self.decoded.text
+        text = decode(self.data or b"", path)
+        self.text = text.removeprefix("\ufeff")
+        self.byte_order_mark = text[: len(text) - len(self.text)]
         self.newline = "\r\n" if self.text.partition("\n")[0].endswith("\r") else "\n"
 
     def with_paragraph(self, paragraph: str) -> str:

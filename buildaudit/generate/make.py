@@ -14,7 +14,7 @@ from buildaudit.frontends.generated.builds import (
     make_goal,
     make_setting,
 )
-from buildaudit.frontends.projects import MAKEFILE_NAMES
+from buildaudit.frontends.registry import MAKEFILE_NAMES
 from buildaudit.generate import make_copy, release, scripts
 from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.model.build import Build, Project

@@ -9,7 +9,8 @@ from buildaudit.errors import InputError, ToolError, UsageError
 from buildaudit.files import read_text, shown_path
 from buildaudit.frontends.generated.builds import CMAKE_FILE, LAUNCHER, MAKE_FILE
 from buildaudit.frontends.make.project import read_project as read_make
-from buildaudit.frontends.projects import MAKEFILE_NAMES, PRESET_FILES, kind_of
+from buildaudit.frontends.projects import PRESET_FILES
+from buildaudit.frontends.registry import MAKEFILE_NAMES, reader_for
 from buildaudit.generate import cmake, guide, make, scripts
 from buildaudit.generate.draft import Draft, Layout
 from buildaudit.model.build import Request
@@ -77,7 +78,8 @@ def _build_files(path: str) -> tuple[str, str]:
     elif name in (_CMAKE_LISTS, *PRESET_FILES):
         lists, makefile = _first_file(directory, (_CMAKE_LISTS,)), ""
     else:
-        lists, makefile = "", path if kind_of(path) == "make" else ""
+        reader = reader_for(path)
+        lists, makefile = "", path if reader and reader.name == "make" else ""
     if makefile and read_text(makefile).startswith("# CMAKE generated file"):
         if not lists:
             raise UsageError("this is CMake's build directory: name its source directory")

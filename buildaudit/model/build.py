@@ -90,6 +90,7 @@ class Project(NamedTuple):
     referenced_files: frozenset[str] = frozenset()  # others it reaches under some option: not roots
     covered: frozenset[str] = frozenset()  # Make targets that were walked; "" is the default goal
     skipped: tuple[Skipped, ...] = ()  # the builds and goals that were not evaluated
+    reader: str = ""  # its entry in frontends/registry.py, which fills this in
 
 
 class Request(NamedTuple):

@@ -31,10 +31,14 @@ class Rule(NamedTuple):
     severity: Mapping[Role, Severity]  # a role that is absent is not judged
     fix: Mapping[str, str]  # by the keys of FIX_TITLES
     examples: tuple[Example, ...]
-    in_builds: str = ""  # the name of a check in engine.checks
+    in_builds: str = ""  # its predicate, as `module.function` in the engine package
     in_artifacts: str = ""
+    in_ignores: bool = False  # it reports on inline ignore comments
+    applies_to: str = ""  # the part of a compilation that it judges: host, device or link
+    flag_meaning: str = ""  # the kind of flag that satisfies it, as in flags/tables.py
     add: Mapping[str, str] | None = None  # the missing flag, by compiler family
     met_by_profile: bool = False  # silent for release if a profiling build passes it
+    report_in_vendored: bool = False
 
     def text(self) -> RuleText:
         fixes = (

@@ -77,5 +77,5 @@ def unified_diff(change: Change) -> str:
 
 
 def _lines(data: bytes, path: str) -> list[str]:
-    *whole, last = decode(data, path).text.split("\n")
+    *whole, last = decode(data, path).split("\n")
     return [line + "\n" for line in whole] + ([last] if last else [])

@@ -2,7 +2,6 @@
 
 import pytest
 
-from buildaudit.engine.checks import ARTIFACT_CHECKS, BUILD_CHECKS
 from buildaudit.engine.rules import all_rules
 from tests.support import REPOSITORY, buildaudit, check, need, rules_in, run, write_tree
 
@@ -49,10 +48,8 @@ def test_example(tmp_path, rule, example):
 def test_a_rule_is_complete(rule):
     assert {example.verdict for example in rule.examples} == {"bad", "good"}
     if rule.in_builds:
-        assert rule.in_builds in BUILD_CHECKS
         assert rule.fix.keys() >= {"cmake", "make", "other"}
     if rule.in_artifacts:
-        assert rule.in_artifacts in ARTIFACT_CHECKS
         assert "artifact" in rule.fix
 
 

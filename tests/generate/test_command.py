@@ -156,7 +156,7 @@ def test_a_checkout_with_other_line_ends_is_no_edit(tmp_path):
 @pytest.mark.parametrize(
     "name", ["CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/contributing.md"]
 )
-@pytest.mark.parametrize(("newline", "encoding"), [("\n", "latin-1"), ("\r\n", "utf-16")])
+@pytest.mark.parametrize(("newline", "encoding"), [("\n", "latin-1"), ("\r\n", "utf-8-sig")])
 def test_only_our_section_of_the_guide_changes(tmp_path, name, newline, encoding):
     head, tail = f"# Café{newline}", f"{newline}## More{newline}"
     guide = make_project(tmp_path, **{name: head.encode(encoding)}) / name

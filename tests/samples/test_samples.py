@@ -12,7 +12,7 @@ import pytest
 from tests.generate.projects import build_preset, copy_in, generate, sass
 from tests.support import SAMPLES, buildaudit, check, need, rules_in, run
 
-NAMES = sorted(path.name for path in SAMPLES.iterdir() if path.is_dir())
+NAMES = sorted(path.name for path in SAMPLES.iterdir() if path.name.endswith(("-make", "-cmake")))
 # The rules that binaries cannot show, and the one that generate leaves to the user.
 SOURCES_ONLY = {"lost-flag"}
 RELEASE_FAULT = {"device-debug"}
