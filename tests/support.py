@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,14 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SAMPLES = REPOSITORY / "sample_projects"
+ALSO_RUNS = {
+    **dict.fromkeys(("cc", "gcc", "c++", "g++", "clang", "clang++"), ("as", "ld")),
+    "cargo": ("rustc", "cc"),
+    "cmake": ("make", "cc", "c++"),
+    "cuobjdump": ("nvdisasm",),
+    "meson": ("ninja", "cc"),
+    "nvcc": ("gcc", "g++"),
+}
 
 
 def unavailable(what):
@@ -20,15 +29,23 @@ def unavailable(what):
     pytest.skip(f"needs {what}")
 
 
+def leave_out_if_quick():
+    if os.environ.get("BUILDAUDIT_QUICK_TESTS"):
+        pytest.skip("the quick subset starts no other program")
+
+
 def need(*tools):
-    """The path of the first of `tools`, once all of them are known to be installed."""
+    """The path of the first of `tools`, once they and the tools that they run are installed."""
+    leave_out_if_quick()
     for tool in tools:
-        if not shutil.which(tool):
-            unavailable(tool)
+        for each in (tool, *ALSO_RUNS.get(re.sub(r"-[\d.]+$", "", tool), ())):
+            if not shutil.which(each):
+                unavailable(each)
     return shutil.which(tools[0])
 
 
 def _capture(argv, cwd, env):
+    leave_out_if_quick()
     return subprocess.run(
         [str(word) for word in argv],
         cwd=cwd,
