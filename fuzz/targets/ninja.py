@@ -3,9 +3,9 @@
 import pathlib
 import tempfile
 
-from buildaudit.frontends.build_dir.ninja import Manifest
+from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.ninja_steps import default_steps
-from buildaudit.frontends.build_dir.recorder import Recorder
+from buildaudit.frontends.build_dir.steps import StepReader
 
 _RULES = b"""
 rule C_COMPILER__a.2bb_Release
@@ -31,4 +31,4 @@ def run(data):
         pathlib.Path(folder, "rules").write_bytes(_RULES)
         path = pathlib.Path(folder, "build.ninja")
         path.write_bytes(data.replace(b"/", b"_"))  # so that an include stays in the folder
-        Recorder(folder, "old", {}).commands(default_steps(Manifest(str(path)))[0])
+        StepReader(folder, "old", {}).commands(default_steps(NinjaFile(str(path)))[0])

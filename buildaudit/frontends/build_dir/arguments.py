@@ -18,7 +18,7 @@ _WINDOWS_PATH = re.compile(r'"?(?:[A-Za-z]:[\\/]|\\\\)')
 PER_SOURCE_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics")
 _PER_SOURCE_MARKS = (" -frandom-seed=", " -Wp,-MD,", " -Wp,-MMD,", " -Fo", " /Fo", ".modmap")
 
-Item = TypeVar("Item")
+_Argument = TypeVar("_Argument")
 
 
 def is_windows_path(path: str) -> bool:
@@ -88,7 +88,7 @@ def per_source_places(arguments: list[str], source: int) -> list[int]:
     return sorted(places, reverse=True)
 
 
-def without(items: Sequence[Item], places: list[int]) -> list[Item]:
+def without(items: Sequence[_Argument], places: list[int]) -> list[_Argument]:
     """`places` is as `per_source_places` gives it."""
     kept = list(items)
     for place in places:

@@ -8,13 +8,13 @@ from buildaudit.flags.programs import program_named
 from buildaudit.frontends.build_dir import makefiles, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
 from buildaudit.frontends.build_dir.cache import Cache, read_cache
-from buildaudit.frontends.build_dir.cmake_origins import Tracer
-from buildaudit.frontends.build_dir.cmake_steps import Opener
+from buildaudit.frontends.build_dir.cmake_origins import CMakeTracer
+from buildaudit.frontends.build_dir.cmake_steps import StepExpander
 from buildaudit.frontends.build_dir.directories import left_out_note, source_directory, unread
 from buildaudit.frontends.build_dir.layout import configuration_name
-from buildaudit.frontends.build_dir.ninja import Manifest
+from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
-from buildaudit.frontends.build_dir.recorder import Recorder
+from buildaudit.frontends.build_dir.steps import StepReader
 from buildaudit.model.build import Build, Command, Family, Project, Request
 from buildaudit.model.place import Location
 
@@ -34,8 +34,8 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
     if not entry_files:
         return unread(cache.path, "cmake", "CMake did not finish configuring this build", request)
     source = source_directory(directory, recorded, cache.value("CMAKE_HOME_DIRECTORY"))
-    recorder = Recorder(directory, recorded, request.env)
-    opener = Opener(recorder)
+    reader = StepReader(directory, recorded, request.env)
+    expander = StepExpander(reader)
     families = _wrapper_families(directory, cache)
     name = os.path.basename(directory)
     default = cache.value("CMAKE_DEFAULT_BUILD_TYPE") or next(iter(entry_files))
@@ -44,14 +44,16 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
     left_out: list[str] = []
     for configuration, entry_file in entry_files.items():
         if entry_file.endswith(".ninja"):
-            manifest = Manifest(entry_file)
+            manifest = NinjaFile(entry_file)
             files += manifest.files
             steps, left_out = ninja_steps.default_steps(manifest)
         else:
             steps, left_out = makefiles.default_steps(directory, files)
-        commands = [inner for outer in recorder.commands(steps) for inner in opener.opened(outer)]
-        commands += opener.installing(directory, configuration, cache.value("CMAKE_INSTALL_PREFIX"))
-        tracer = Tracer(cache, configuration)
+        commands = [inner for outer in reader.commands(steps) for inner in expander.expand(outer)]
+        commands += expander.installing(
+            directory, configuration, cache.value("CMAKE_INSTALL_PREFIX")
+        )
+        tracer = CMakeTracer(cache, configuration)
         if source and (request.every_build or configuration.lower() != "debug"):
             tracer.evaluate(source, request.env)
         if source == directory:  # built among its sources, whose name says nothing about a build
@@ -69,10 +71,10 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         directory,
         "cmake",
         tuple(builds),
-        tuple(dict.fromkeys(opener.unknowns)),
+        tuple(dict.fromkeys(expander.unknowns)),
         left_out_note(directory, left_out),
-        files=frozenset(files + opener.files),
-        referenced_files=_generated_roots(directory, opener.files),
+        files=frozenset(files + expander.files),
+        referenced_files=_generated_roots(directory, expander.files),
     )
 
 

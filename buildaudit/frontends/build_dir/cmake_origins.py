@@ -20,7 +20,7 @@ _LINKING_LANGUAGES = ("CXX", "C", "CUDA", "HIP", "Fortran")  # their flags reach
 _TO_HOST_COMPILER = "-Xcompiler="
 
 
-class Tracer:
+class CMakeTracer:
     def __init__(self, cache: Cache, configuration: str) -> None:
         self._cache = cache
         self._configuration = configuration
@@ -66,8 +66,8 @@ class Tracer:
         for word in command.words:
             places = [place for texts, place in flags if word.text in texts]
             words.append(word._replace(origin=places[0]) if len(places) == 1 else word)
-        home = entries[0].location if entries else None
-        return command._replace(words=tuple(words), fix_location=home)
+        fix_location = entries[0].location if entries else None
+        return command._replace(words=tuple(words), fix_location=fix_location)
 
 
 def _flag_variables(language: Language | None) -> list[str]:

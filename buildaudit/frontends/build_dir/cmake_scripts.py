@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Mapping
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language.arguments import expand
-from buildaudit.frontends.cmake.language.syntax import Call, Script, parse
+from buildaudit.frontends.cmake.language.syntax import CMakeCall, ListFile, parse
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, LimitError
+from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, CMakeLimitError
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -27,16 +27,16 @@ _BINARY_TYPES = frozenset(("EXECUTABLE", "SHARED_LIBRARY", "MODULE", "STATIC_LIB
 _UNSET = {"DESTDIR": "", "CMAKE_INSTALL_DO_STRIP": "", "CMAKE_INSTALL_COMPONENT": ""}
 
 
-def load_script(path: str) -> Script:
+def load_script(path: str) -> ListFile:
     return parse(read_text(path, MAX_FILE_BYTES), path)
 
 
 @contextlib.contextmanager
-def blaming(call: Call) -> Iterator[None]:
+def errors_at(call: CMakeCall) -> Iterator[None]:
     """A call's arguments are parsed only when they are used, so that is when they can be wrong."""
     try:
         yield
-    except (ValueError, LimitError) as error:
+    except (ValueError, CMakeLimitError) as error:
         raise InputError(call.location.path, str(error), call.location.line) from None
 
 
@@ -57,14 +57,14 @@ class ScriptRun:
             self.files.append(path)
             self._walk(load_script(path).body, unresolved, depth)
 
-    def _walk(self, body: list[Call], unresolved: Unknown | None, depth: int) -> None:
+    def _walk(self, body: list[CMakeCall], unresolved: Unknown | None, depth: int) -> None:
         for call in body:
-            with blaming(call):
+            with errors_at(call):
                 if depth > MAX_SCRIPT_DEPTH:
-                    raise LimitError(f"nests deeper than the limit of {MAX_SCRIPT_DEPTH}")
+                    raise CMakeLimitError(f"nests deeper than the limit of {MAX_SCRIPT_DEPTH}")
                 self._call(call, unresolved, depth + 1)
 
-    def _call(self, call: Call, unresolved: Unknown | None, depth: int) -> None:
+    def _call(self, call: CMakeCall, unresolved: Unknown | None, depth: int) -> None:
         if call.name == "if":
             self._branch(call, unresolved, depth)
         elif call.body:
@@ -82,7 +82,7 @@ class ScriptRun:
                 files = rest[rest.index("FILES") + 1 : -1]
                 self._add(["cp", *files, destination], call.location, unresolved)
 
-    def _branch(self, call: Call, unresolved: Unknown | None, depth: int) -> None:
+    def _branch(self, call: CMakeCall, unresolved: Unknown | None, depth: int) -> None:
         for arm in (call, *call.arms):
             holds = arm.name == "else" or self._holds(" ".join(arm.source.split()))
             if holds is None:
@@ -106,7 +106,7 @@ class ScriptRun:
             return True
         return None
 
-    def _values(self, call: Call) -> list[str]:
+    def _values(self, call: CMakeCall) -> list[str]:
         def lookup(_kind: str, name: str) -> str:
             return self._variables.get(name, _ANY_FILE)
 
@@ -143,6 +143,6 @@ class ScriptRun:
         )
 
 
-def _undecided(call: Call) -> Unknown:
+def _undecided(call: CMakeCall) -> Unknown:
     reason = f"whether the script reaches the body of `{call.written()}` is not known"
     return Unknown(call.location, reason, could_supply_flags=False)

@@ -8,20 +8,20 @@ from buildaudit.flags.compiler import resolve
 from buildaudit.flags.programs import base_name, program_named
 from buildaudit.frontends.build_dir.cmake_scripts import ScriptRun, load_script
 from buildaudit.frontends.build_dir.findcuda import nvcc_words
-from buildaudit.frontends.build_dir.recorder import Recorder, Step
+from buildaudit.frontends.build_dir.steps import ShellStep, StepReader
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 
 _BUILD_TOOLS = ("make", "gmake", "ninja")
 
 
-class Opener:
-    def __init__(self, recorder: Recorder) -> None:
+class StepExpander:
+    def __init__(self, reader: StepReader) -> None:
         self.files: list[str] = []
         self.unknowns: list[Unknown] = []
-        self._recorder = recorder
+        self._reader = reader
 
-    def opened(self, command: Command) -> list[Command]:
+    def expand(self, command: Command) -> list[Command]:
         """The commands that `command` comes down to."""
         texts = [word.text for word in command.words]
         cmake = next(
@@ -53,8 +53,8 @@ class Opener:
         commands = []
         for number, line in enumerate(read_text(path).split("\n"), 1):
             place = Location(path, number)
-            step = Step([Word(line, place)], place, command.target)
-            commands += self._recorder.run(step, command.directory)
+            step = ShellStep([Word(line, place)], place, command.target)
+            commands += self._reader.run(step, command.directory)
         return commands
 
     def _script(
@@ -73,7 +73,7 @@ class Opener:
         return [command._replace(words=(*launcher, *words), language="CUDA", family="nvcc")]
 
     def _run(self, path: str, variables: dict[str, str], template: Command) -> list[Command]:
-        run = ScriptRun(template, variables, self._recorder.local)
+        run = ScriptRun(template, variables, self._reader.local)
         try:
             run.include(path)
         except InputError as error:  # the build may well write or mend the script before it runs

@@ -7,19 +7,21 @@ from collections.abc import Mapping
 from buildaudit.files import read_text
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.build_dir.arguments import without
-from buildaudit.frontends.build_dir.blame import Blame
 from buildaudit.frontends.build_dir.entries import value_lines
 from buildaudit.frontends.build_dir.groups import Group, needs_shell, read_groups
-from buildaudit.frontends.build_dir.layout import Layout, configuration_name
+from buildaudit.frontends.build_dir.layout import DatabaseLayout, configuration_name
 from buildaudit.frontends.build_dir.origins import builds_code
+from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
 
 def read_compile_database(path: str, request: Request) -> Project:
     text = read_text(path)
-    layout = Layout(path)
-    readers: defaultdict[str, _Reader] = defaultdict(lambda: _Reader(text, path, request.env))
+    layout = DatabaseLayout(path)
+    readers: defaultdict[str, _ConfigurationReader] = defaultdict(
+        lambda: _ConfigurationReader(text, path, request.env)
+    )
     groups = read_groups(text, path, exact=request.every_build)
     for group in groups:
         directory = layout.local_directory(group.first.directory)
@@ -39,7 +41,7 @@ def read_compile_database(path: str, request: Request) -> Project:
     return Project(path, "compile-database", builds, unknowns, files=frozenset([path]))
 
 
-class _Reader:
+class _ConfigurationReader:
     """Makes the commands of one configuration."""
 
     def __init__(self, text: str, path: str, env: Mapping[str, str]) -> None:
@@ -47,7 +49,7 @@ class _Reader:
         self._text = text
         self._path = path
         self._env = env
-        self._blame = Blame()
+        self._origins = SharedOrigins()
         self._unaudited: dict[str, Location] = {}
         self._around_nvcc = [
             tuple(split_word(Word(env.get(name, ""), via=name)))
@@ -72,7 +74,7 @@ class _Reader:
             line = lines[index if group.first.arguments else 0]
             return Word(group.arguments[index], Location(self._path, line))
 
-        words = self._blame.words(group.arguments, word_at)
+        words = self._origins.words(group.arguments, word_at)
         if len(group.sources) > 1:
             words = without(words, group.per_source) + group.sources
         before, after = self._around_nvcc
@@ -85,10 +87,10 @@ class _Reader:
         first = Location(self._path, value_lines(self._text, group.first)[0])
         script = [Word(group.first.command or shlex.join(group.arguments), first)]
         commands = read_script(script, blank.directory, blank.location, blank.target, self._env)
-        return [self._blame.shared(command) for command in commands]
+        return [self._origins.shared(command) for command in commands]
 
 
-def _not_visible(path: str, layout: Layout) -> Unknown:
+def _not_visible(path: str, layout: DatabaseLayout) -> Unknown:
     reason = (
         "a compile database holds no link or post-build commands, launchers or FindCUDA files, "
         "so whether symbols are stripped is not visible"

@@ -30,8 +30,8 @@ def unread(marker: str, system: System, reason: str, request: Request) -> Projec
     if os.path.isfile(database):
         project = read_compile_database(database, request)._replace(root=directory)
         reason += ", so its link and post-build commands are not visible"
-    gap = Unknown(Location(marker), reason, could_supply_flags=False)
-    return project._replace(unknowns=(gap,), files=project.files | {marker})
+    unknown = Unknown(Location(marker), reason, could_supply_flags=False)
+    return project._replace(unknowns=(unknown,), files=project.files | {marker})
 
 
 def left_out_note(directory: str, targets: list[str]) -> tuple[str, ...]:

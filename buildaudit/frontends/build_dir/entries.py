@@ -13,7 +13,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
 
-class Entry(NamedTuple):
+class DatabaseEntry(NamedTuple):
     directory: str
     file: str
     command: str  # empty where `arguments` is given
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     end: int
 
 
-def read_entries(text: str, path: str) -> Iterator[Entry]:
+def read_entries(text: str, path: str) -> Iterator[DatabaseEntry]:
     """Decode one entry at a time, which keeps its place and needs little memory."""
     position = _skip_space(text, 0)
     if not text.startswith("[", position):
@@ -41,7 +41,7 @@ def read_entries(text: str, path: str) -> Iterator[Entry]:
             raise _broken(text, path, error.pos, error.msg) from None
         except (RecursionError, ValueError):  # ValueError: a number of thousands of digits
             raise InputError(path, "this entry is too deep or too large to decode", line) from None
-        yield Entry(*_fields(value, path, line), line, position, end)
+        yield DatabaseEntry(*_fields(value, path, line), line, position, end)
         position = _skip_space(text, end)
         more = text.startswith(",", position)
         if more:
@@ -53,7 +53,7 @@ def read_entries(text: str, path: str) -> Iterator[Entry]:
         raise _broken(text, path, position, "more text after the closing `]`")
 
 
-def value_lines(text: str, entry: Entry) -> list[int]:
+def value_lines(text: str, entry: DatabaseEntry) -> list[int]:
     """The line of each of the entry's `arguments`, or the one line of its `command`."""
     if text.find("\n", entry.start, entry.end) < 0:
         return [entry.line] * (len(entry.arguments) or 1)

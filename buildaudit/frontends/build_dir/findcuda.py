@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from buildaudit.frontends.build_dir.cmake_scripts import blaming
+from buildaudit.frontends.build_dir.cmake_scripts import errors_at
 from buildaudit.frontends.cmake.language.arguments import expand
-from buildaudit.frontends.cmake.language.syntax import Call, Script
+from buildaudit.frontends.cmake.language.syntax import CMakeCall, ListFile
 from buildaudit.frontends.cmake.language.text import split_list
 from buildaudit.model.build import Word
 
 
-def nvcc_words(script: Script, defines: Mapping[str, str]) -> list[Word] | None:
+def nvcc_words(script: ListFile, defines: Mapping[str, str]) -> list[Word] | None:
     """None if `script` is not one of FindCUDA's. `defines` are those of its cmake command line."""
     settings: dict[str, list[Word]] = {}
     for call in script.body:
@@ -34,8 +34,8 @@ def nvcc_words(script: Script, defines: Mapping[str, str]) -> list[Word] | None:
     ]
 
 
-def _words(call: Call) -> list[Word]:
-    with blaming(call):
+def _words(call: CMakeCall) -> list[Word]:
+    with errors_at(call):
         values = [expand(each.parts, lambda _kind, _name: "", {}) for each in call.arguments]
     return [
         Word(str(item), call.location) for value in values for item in split_list(value) or [""]

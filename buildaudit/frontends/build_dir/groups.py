@@ -13,7 +13,7 @@ from buildaudit.frontends.build_dir.arguments import (
     split_windows,
     without,
 )
-from buildaudit.frontends.build_dir.entries import Entry, read_entries
+from buildaudit.frontends.build_dir.entries import DatabaseEntry, read_entries
 from buildaudit.frontends.build_dir.layout import target_of
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
@@ -36,7 +36,7 @@ _ASSIGNMENT = re.compile(r"\w+=")
 class Group(NamedTuple):
     """Entries that differ in nothing but their source and the files made from it."""
 
-    first: Entry
+    first: DatabaseEntry
     arguments: list[str]
     configuration: str
     owner: str  # the target, where the object's path names one
@@ -73,7 +73,7 @@ def read_groups(text: str, path: str, exact: bool) -> list[Group]:
 
 
 def _add(
-    groups: dict[object, Group], entry: Entry, path: str, exact: bool
+    groups: dict[object, Group], entry: DatabaseEntry, path: str, exact: bool
 ) -> tuple[Group, str] | None:
     """The group that `entry` joins and the text that its members share, if it can have others."""
     arguments = _arguments(entry)
@@ -110,7 +110,7 @@ def needs_shell(arguments: list[str]) -> bool:
     )
 
 
-def _arguments(entry: Entry) -> list[str]:
+def _arguments(entry: DatabaseEntry) -> list[str]:
     if not is_windows_path(entry.directory) and not is_windows_path(entry.command):
         return entry.arguments or split_posix(entry.command)
     return [text.replace("\\", "/") for text in entry.arguments or split_windows(entry.command)]

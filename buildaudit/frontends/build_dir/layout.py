@@ -26,7 +26,7 @@ def configuration_name(build: str, configuration: str) -> str:
     return configuration if configuration.lower() == "debug" else f"{build}:{configuration}"
 
 
-class Layout:
+class DatabaseLayout:
     def __init__(self, database: str) -> None:
         self._database = database
         # Editors want the database at the top of the sources, so it is often a link.

@@ -12,7 +12,7 @@ from buildaudit.files import read_text
 from buildaudit.frontends.build_dir.arguments import split_posix
 from buildaudit.frontends.build_dir.layout import target_of
 from buildaudit.frontends.build_dir.order import needed_first
-from buildaudit.frontends.build_dir.recorder import Step
+from buildaudit.frontends.build_dir.steps import ShellStep
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -26,21 +26,21 @@ _BOOKKEEPING = re.compile(r" -E cmake_(?:echo_color|depends|progress_\w+) |cmake
 _BUILD_GOAL = "/build"
 
 
-class _Rule(NamedTuple):
+class _GeneratedRule(NamedTuple):
     needs: list[str]
     recipe: list[Word]
 
 
-class _Makefile(NamedTuple):
+class _GeneratedMakefile(NamedTuple):
     variables: dict[str, Word]
-    rules: dict[str, _Rule]
+    rules: dict[str, _GeneratedRule]
 
     def recipes(self, *goals: str) -> Iterator[Word]:
         for rule in needed_first(goals, self.rules):
             yield from rule.recipe
 
 
-def default_steps(directory: str, files: list[str]) -> tuple[list[Step], list[str]]:
+def default_steps(directory: str, files: list[str]) -> tuple[list[ShellStep], list[str]]:
     """What a plain `make` runs, and the targets with code of their own that it leaves out.
 
     The makefiles that are read are added to `files`.
@@ -57,7 +57,9 @@ def default_steps(directory: str, files: list[str]) -> tuple[list[Step], list[st
         for line in makefile.recipes(f"{folder}/depend", folder + _BUILD_GOAL):
             if line.origin and not _BOOKKEEPING.search(line.text):
                 text = _expanded(line, makefile.variables)
-                steps.append(Step(text, line.origin, target, bool(_COMPILES.search(line.text))))
+                steps.append(
+                    ShellStep(text, line.origin, target, bool(_COMPILES.search(line.text)))
+                )
     left_out = [
         _target(folder)
         for folder in _target_folders(top.recipes(*top.rules))
@@ -78,10 +80,10 @@ def _target(folder: str) -> str:
     return target_of(folder) or os.path.basename(folder)
 
 
-def _read(path: str, files: list[str]) -> _Makefile:
+def _read(path: str, files: list[str]) -> _GeneratedMakefile:
     files.append(path)
-    makefile = _Makefile({}, {})
-    rule = _Rule([], [])
+    makefile = _GeneratedMakefile({}, {})
+    rule = _GeneratedRule([], [])
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.startswith("\t"):
             rule.recipe.append(Word(line.lstrip("\t@+"), Location(path, number)))
@@ -89,7 +91,7 @@ def _read(path: str, files: list[str]) -> _Makefile:
             value = match[2].strip().replace("\\#", "#")
             makefile.variables[match[1]] = Word(value, Location(path, number))
         elif match := _RULE.match(line):
-            rule = makefile.rules.setdefault(_unescaped(match[1]), _Rule([], []))
+            rule = makefile.rules.setdefault(_unescaped(match[1]), _GeneratedRule([], []))
             rule.needs.append(_unescaped(match[2].strip()))  # CMake writes one to a line
     return makefile
 

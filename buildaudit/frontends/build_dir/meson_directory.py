@@ -5,10 +5,10 @@ import os
 from buildaudit.frontends.build_dir import meson_info, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
 from buildaudit.frontends.build_dir.directories import left_out_note, source_directory, unread
-from buildaudit.frontends.build_dir.meson_origins import Tracer
-from buildaudit.frontends.build_dir.ninja import Manifest
+from buildaudit.frontends.build_dir.meson_origins import MesonTracer
+from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
-from buildaudit.frontends.build_dir.recorder import Recorder
+from buildaudit.frontends.build_dir.steps import StepReader
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -37,9 +37,9 @@ def read_meson_directory(directory: str, request: Request) -> Project:
         for file in sorted(build_files, key=len)  # the top one first
         if source and file.endswith("meson.build")
     ]
-    tracer = Tracer(directory, build_files, options)
-    manifest = Manifest(path)
-    recorder = Recorder(directory, recorded, request.env)
+    tracer = MesonTracer(directory, build_files, options)
+    manifest = NinjaFile(path)
+    reader = StepReader(directory, recorded, request.env)
     steps, left_out = ninja_steps.default_steps(manifest)
     targets = meson_info.named_records(directory, "intro-targets")
     names = {
@@ -51,14 +51,14 @@ def read_meson_directory(directory: str, request: Request) -> Project:
     commands = placed(
         (
             _unwrapped(command, unknowns)._replace(target=names.get(command.target, command.target))
-            for command in recorder.commands(steps)
+            for command in reader.commands(steps)
         ),
         tracer.traced,
     )
     if options.get("strip") is True:
         place = tracer.option_place("strip") or Location(path)
         commands += tuple(
-            _install_strip(recorder.local(file), target["name"], directory, place)
+            _install_strip(reader.local(file), target["name"], directory, place)
             for target in targets
             if target.get("installed") and target.get("type") in _STRIPPED_ON_INSTALL
             for file in meson_info.strings(target.get("filename"))

@@ -15,7 +15,7 @@ _TOKEN = re.compile(r"#.*|'''.*?'''|'((?:[^'\\\n]|\\.)*)'|^\s*(project)\s*\(")
 _OPTION_NAMES = {"C": "c", "CXX": "cpp", "CUDA": "cuda", "Fortran": "fortran"}
 
 
-class Tracer:
+class MesonTracer:
     """A flag is traced only if one line spells it and Meson does not add it by itself."""
 
     def __init__(self, directory: str, files: Iterable[str], options: Mapping[str, object]) -> None:

@@ -23,28 +23,28 @@ _BINDING = re.compile(r" *([\w.-]+) *= *", re.ASCII)
 _SEPARATORS = frozenset(("|", "||", "|@"))
 
 
-class Value(NamedTuple):
+class Binding(NamedTuple):
     text: str
     location: Location
 
 
-Bindings = dict[str, Value]
+Bindings = dict[str, Binding]
 
 
-class Scope(NamedTuple):
+class NinjaScope(NamedTuple):
     """A file and those it includes. A `subninja` has a scope of its own."""
 
     variables: Bindings
     rules: dict[str, Bindings]  # their values are expanded only for a build statement
-    parent: "Scope | None" = None
+    parent: "NinjaScope | None" = None
 
-    def chain(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def chain(self) -> Iterator["NinjaScope"]:
+        scope: NinjaScope | None = self
         while scope:
             yield scope
             scope = scope.parent
 
-    def variable(self, name: str) -> Value | None:
+    def variable(self, name: str) -> Binding | None:
         return next((s.variables[name] for s in self.chain() if name in s.variables), None)
 
 
@@ -57,11 +57,11 @@ class Edge(NamedTuple):
     needs: list[str]  # every input, also the implicit and order-only ones
     bindings: Bindings
     rule_bindings: Bindings
-    scope: Scope
+    scope: NinjaScope
     location: Location
 
 
-class Manifest:
+class NinjaFile:
     """A Ninja file with all that it includes."""
 
     def __init__(self, path: str) -> None:
@@ -71,7 +71,7 @@ class Manifest:
         self._defaults: list[str] = []
         self._directory = os.path.dirname(path)
         self._allowance = _GROWTH_ALLOWANCE
-        self._read(path, Scope({}, {"phony": {}}), ())
+        self._read(path, NinjaScope({}, {"phony": {}}), ())
 
     def default_edges(self) -> list[Edge]:
         """What a plain `ninja` runs, each statement after those that it needs."""
@@ -82,7 +82,7 @@ class Manifest:
         """The variable `name` as `edge` sees it, in pieces that know where they were written."""
         if name in ("in", "in_newline", "out"):
             paths = edge.outputs if name == "out" else edge.inputs
-            value: Value | None = Value(" ".join(map(shlex.quote, paths)), edge.location)
+            value: Binding | None = Binding(" ".join(map(shlex.quote, paths)), edge.location)
         elif name in edge.bindings or name not in edge.rule_bindings:
             value = edge.bindings.get(name) or edge.scope.variable(name)
         else:
@@ -105,7 +105,7 @@ class Manifest:
                 pieces += self.evaluate(edge, variable, (*active, name))
         return pieces
 
-    def _read(self, path: str, scope: Scope, including: tuple[str, ...]) -> None:
+    def _read(self, path: str, scope: NinjaScope, including: tuple[str, ...]) -> None:
         text = read_text(path)
         if path not in self.files:
             self._allowance += MAX_GROWTH * len(text)
@@ -119,16 +119,18 @@ class Manifest:
             elif keyword == "default":
                 self._defaults += self._paths(_PATH.findall(rest), location, scope, {})
             elif keyword in ("include", "subninja"):
-                inner = scope if keyword == "include" else Scope({}, {}, scope)
-                name = self._expand(Value(rest.strip(), location), scope, {})
+                inner = scope if keyword == "include" else NinjaScope({}, {}, scope)
+                name = self._expand(Binding(rest.strip(), location), scope, {})
                 self._include(name, location, inner, (*including, path))
             elif match := _BINDING.match(line):
-                value = self._expand(Value(line[match.end() :], location), scope, {})
-                scope.variables[match[1]] = Value(value, location)
+                value = self._expand(Binding(line[match.end() :], location), scope, {})
+                scope.variables[match[1]] = Binding(value, location)
             elif keyword != "pool":
                 raise _error(location, "not a Ninja statement")
 
-    def _include(self, name: str, at: Location, scope: Scope, including: tuple[str, ...]) -> None:
+    def _include(
+        self, name: str, at: Location, scope: NinjaScope, including: tuple[str, ...]
+    ) -> None:
         path = os.path.normpath(os.path.join(self._directory, name))
         if path in including:
             raise _error(at, f"{name} includes itself")
@@ -140,7 +142,9 @@ class Manifest:
         self._spend(os.path.getsize(path), at)
         self._read(path, scope, including)
 
-    def _add_edge(self, text: str, location: Location, written: Bindings, scope: Scope) -> None:
+    def _add_edge(
+        self, text: str, location: Location, written: Bindings, scope: NinjaScope
+    ) -> None:
         tokens = _PATH.findall(text)
         colon = tokens.index(":") if ":" in tokens else 0
         if not 0 < colon < len(tokens) - 1:
@@ -152,7 +156,7 @@ class Manifest:
         bindings = written
         for name, value in written.items():
             if "$" in value.text:
-                bindings[name] = Value(self._expand(value, scope, {}), value.location)
+                bindings[name] = Binding(self._expand(value, scope, {}), value.location)
         made, needed = tokens[:colon], tokens[colon + 2 :]
         products = self._paths(made, location, scope, bindings)
         needs = self._paths(needed, location, scope, bindings)
@@ -162,14 +166,18 @@ class Manifest:
         for product in products:
             self.producers[product] = edge
 
-    def _paths(self, tokens: list[str], at: Location, scope: Scope, own: Bindings) -> list[str]:
+    def _paths(
+        self, tokens: list[str], at: Location, scope: NinjaScope, own: Bindings
+    ) -> list[str]:
         return [
-            os.path.normpath(self._expand(Value(token, at), scope, own) if "$" in token else token)
+            os.path.normpath(
+                self._expand(Binding(token, at), scope, own) if "$" in token else token
+            )
             for token in tokens
             if token not in _SEPARATORS
         ]
 
-    def _expand(self, value: Value, scope: Scope, own: Bindings) -> str:
+    def _expand(self, value: Binding, scope: NinjaScope, own: Bindings) -> str:
         pieces = []
         for literal, name in _parts(*value):
             pieces.append(literal)
@@ -199,7 +207,7 @@ def _statements(text: str, path: str) -> Iterator[tuple[str, Location, Bindings]
                 yield statement
             statement = (line, location, {})
         elif statement and (match := _BINDING.match(line)):
-            statement[2][match[1]] = Value(line[match.end() :], location)
+            statement[2][match[1]] = Binding(line[match.end() :], location)
         else:
             raise _error(location, "an indented line must be `name = value`")
     if statement:

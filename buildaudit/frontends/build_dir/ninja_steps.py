@@ -4,8 +4,8 @@ import os
 import re
 
 from buildaudit.frontends.build_dir.layout import target_of
-from buildaudit.frontends.build_dir.ninja import Edge, Manifest
-from buildaudit.frontends.build_dir.recorder import Step
+from buildaudit.frontends.build_dir.ninja import Edge, NinjaFile
+from buildaudit.frontends.build_dir.steps import ShellStep
 from buildaudit.frontends.shell.text import Text, cut, plain
 
 # As in CXX_COMPILER__app_unscanned_Release, where "." and two hex digits stand for a character.
@@ -13,11 +13,11 @@ _CMAKE_RULE = re.compile(r"\w+?_(?:COMPILER|LINKER)__(.+?)(?:_(?:un)?scanned)?_[
 _ENCODED = re.compile(r"\.([0-9a-f]{2})")
 
 
-def default_steps(manifest: Manifest) -> tuple[list[Step], list[str]]:
+def default_steps(manifest: NinjaFile) -> tuple[list[ShellStep], list[str]]:
     """What a plain `ninja` runs, and the targets with code of their own that it leaves out."""
     edges = manifest.default_edges()
     steps = [
-        Step(_command(manifest, edge), edge.location, _target(edge), _compiles(edge))
+        ShellStep(_command(manifest, edge), edge.location, _target(edge), _compiles(edge))
         for edge in edges
     ]
     built = {step.target for step in steps}
@@ -39,7 +39,7 @@ def _target(edge: Edge) -> str:
     return os.path.basename(output).removesuffix(".util")
 
 
-def _command(manifest: Manifest, edge: Edge) -> Text:
+def _command(manifest: NinjaFile, edge: Edge) -> Text:
     """With its response file written in, since Ninja makes that only while the command runs."""
     command = manifest.evaluate(edge, "command")
     name = plain(manifest.evaluate(edge, "rspfile")) if "rspfile" in edge.rule_bindings else ""

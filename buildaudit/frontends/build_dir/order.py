@@ -9,13 +9,13 @@ class HasNeeds(Protocol):
     def needs(self) -> list[str]: ...
 
 
-Rule = TypeVar("Rule", bound=HasNeeds)
+_Producer = TypeVar("_Producer", bound=HasNeeds)
 
 
-def needed_first(goals: Iterable[str], producers: Mapping[str, Rule]) -> Iterator[Rule]:
+def needed_first(goals: Iterable[str], producers: Mapping[str, _Producer]) -> Iterator[_Producer]:
     """Each rule that `goals` call for, once, after those that it needs."""
     seen: set[int] = set()
-    stack: list[tuple[Rule | None, Iterator[str]]] = [(None, iter(goals))]
+    stack: list[tuple[_Producer | None, Iterator[str]]] = [(None, iter(goals))]
     while stack:
         rule, needs = stack[-1]
         for name in needs:

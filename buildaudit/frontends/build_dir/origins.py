@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from buildaudit.flags.compiler import source_language
 from buildaudit.flags.programs import find_program
-from buildaudit.frontends.build_dir.blame import Blame
+from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
 from buildaudit.model.build import Command, Language
 
 _BUILDERS = ("gcc", "clang", "nvcc", "hipcc", "linker")
@@ -14,7 +14,7 @@ def placed(
     commands: Iterable[Command], traced: Callable[[Command], Command]
 ) -> tuple[Command, ...]:
     """`traced` moves what it can to the line of its author. All else keeps a generated line."""
-    compiles, links = Blame(), Blame()
+    compiles, links = SharedOrigins(), SharedOrigins()
     result = []
     for command in commands:
         if builds_code(command):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from buildaudit.frontends.cmake.evaluate import evaluate
 from buildaudit.frontends.cmake.generator.builds import Generator
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import FLAG, Text, from_pieces
+from buildaudit.frontends.cmake.language.text import FLAG, Traced, from_pieces
 from buildaudit.frontends.cmake.presets import Preset
 from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.model.build import Build, Request, Word
@@ -17,7 +17,7 @@ BUILD_TYPE = "CMAKE_BUILD_TYPE"
 _STEPS_PER_COMMAND = 15  # what generating and judging one command costs, in evaluation steps
 
 
-class Invocation(NamedTuple):
+class CommandLine(NamedTuple):
     cache: Mapping[str, str]
     environment: Mapping[str, str]
     binary: str
@@ -26,20 +26,20 @@ class Invocation(NamedTuple):
     def is_multi_config(self) -> bool:
         return "Multi-Config" in self.cache.get("CMAKE_GENERATOR", "")
 
-    def with_setting(self, name: str, value: str) -> "Invocation":
+    def with_setting(self, name: str, value: str) -> "CommandLine":
         if name.startswith("ENV{"):
             return self._replace(environment={**self.environment, name[4:-1]: value})
         return self._replace(cache={**self.cache, name: value})
 
 
 class Configured(NamedTuple):
-    invocation: Invocation
+    command_line: CommandLine
     cm: Interpreter
     main: Build
     goals: list[Build]  # targets that have a role of their own
 
 
-def invocation_of(source: str, request: Request, preset: Preset | None = None) -> Invocation:
+def command_line_of(source: str, request: Request, preset: Preset | None = None) -> CommandLine:
     """As on cmake's command line, -D beats a preset."""
     cache: dict[str, str] = {}
     environment = {name: _traced(value, None, name) for name, value in request.env.items()}
@@ -60,11 +60,11 @@ def invocation_of(source: str, request: Request, preset: Preset | None = None) -
     for key, value in request.defines.items():
         name = key.partition(":")[0]
         cache[name] = _traced(value, None, f"-D{name}")
-    return Invocation(cache, environment, binary)
+    return CommandLine(cache, environment, binary)
 
 
 def _traced(value: str, origin: Location | None, via: str = "") -> str:
-    if isinstance(value, Text) or not FLAG.search(value):  # the caller may know its origin
+    if isinstance(value, Traced) or not FLAG.search(value):  # the caller may know its origin
         return value
     return from_pieces([Word(value, origin, via=via)])
 
@@ -79,34 +79,34 @@ class Configurer:
         self.cost = 0
         self._reusable: dict[str, Interpreter] = {}
 
-    def evaluate(self, invocation: Invocation) -> Interpreter:
+    def evaluate(self, command_line: CommandLine) -> Interpreter:
         """A configure that never looks at the build type serves for every one."""
-        cache = dict(invocation.cache)
-        if invocation.is_multi_config:  # the configuration is chosen only when building
+        cache = dict(command_line.cache)
+        if command_line.is_multi_config:  # the configuration is chosen only when building
             cache.pop(BUILD_TYPE, None)
         others = sorted((name, value) for name, value in cache.items() if name != BUILD_TYPE)
-        general = repr((others, sorted(invocation.environment.items()), invocation.binary))
+        general = repr((others, sorted(command_line.environment.items()), command_line.binary))
         exact = repr((general, cache.get(BUILD_TYPE)))
         cm = self._reusable.get(general) or self._reusable.get(exact)
         if cm is None:
-            cm = evaluate(self.sources, invocation.binary, cache, invocation.environment)
+            cm = evaluate(self.sources, command_line.binary, cache, command_line.environment)
             self.evaluations.append(cm)
             self.cost += cm.steps
             self._reusable[exact if BUILD_TYPE in cm.variables.read else general] = cm
         return cm
 
     def configure(
-        self, invocation: Invocation, name: str = "", location: Location | None = None
+        self, command_line: CommandLine, name: str = "", location: Location | None = None
     ) -> Configured:
         """Without a `name`, the main build is named for its build type."""
-        cm = self.evaluate(invocation)
-        asked = invocation.cache.get(BUILD_TYPE, invocation.environment.get(BUILD_TYPE, ""))
-        free = invocation.is_multi_config or BUILD_TYPE not in cm.variables.read
-        generator = Generator(cm, invocation.environment, asked if free else None)
-        location = location or cm.project_location or Location(self.sources.cmakelists, 1)
+        cm = self.evaluate(command_line)
+        asked = command_line.cache.get(BUILD_TYPE, command_line.environment.get(BUILD_TYPE, ""))
+        free = command_line.is_multi_config or BUILD_TYPE not in cm.variables.read
+        generator = Generator(cm, command_line.environment, asked if free else None)
+        location = location or cm.graph.project_location or Location(self.sources.cmakelists, 1)
         main, *goals = generator.builds(Build(name, location, ()))
         name = name or main.build_type or "default"
         self.unknowns += generator.unknowns()
         self.cost += _STEPS_PER_COMMAND * len(main.commands)
         goals = [goal._replace(inherits=name) for goal in goals]
-        return Configured(invocation, cm, main._replace(name=name), goals)
+        return Configured(command_line, cm, main._replace(name=name), goals)

@@ -11,7 +11,6 @@ from buildaudit.frontends.cmake.commands import (
     custom,
     filesystem,
     findcuda,
-    gaps,
     languages,
     lists,
     packages,
@@ -21,6 +20,7 @@ from buildaudit.frontends.cmake.commands import (
     strings,
     structure,
     targets,
+    unresolved,
 )
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.sources import Sources
@@ -84,7 +84,7 @@ def start(
     sources: Sources, binary: str, cache: Mapping[str, str], environment: Mapping[str, str]
 ) -> Interpreter:
     """cmake as it stands before the first line is read."""
-    cm = Interpreter(sources, binary, environment, HANDLERS, gaps.unknown_command)
+    cm = Interpreter(sources, binary, environment, HANDLERS, unresolved.unknown_command)
     cm.variables.cache.update({"CMAKE_GENERATOR": "Unix Makefiles", **cache})
     cm.variables.update(toolchain.HOST_VARIABLES)
     cm.variables.update({"CMAKE_SOURCE_DIR": sources.top, "CMAKE_BINARY_DIR": binary})
@@ -101,7 +101,9 @@ def _pretend_project(cm: Interpreter) -> None:
     cm.invoke("project", ["Project", "C", "CXX", *["CUDA", "HIP"] * is_fragment])
     above = os.path.join(os.path.dirname(cm.top.source), "CMakeLists.txt")
     if cm.sources.holds(above) and os.path.isfile(above):
-        cm.blind("this file has no project(), so the one above it may add flags: check that one")
+        cm.add_unknown_flags(
+            "this file has no project(), so the one above it may add flags: check that one"
+        )
 
 
 def evaluate(

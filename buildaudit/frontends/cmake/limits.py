@@ -17,10 +17,10 @@ MAX_GLOB_ENTRIES = 500_000  # directory entries looked at by one file(GLOB)
 MAX_REGEX_SECONDS = 2.0  # processor time for one regular expression
 
 
-class LimitError(Exception):
+class CMakeLimitError(Exception):
     """A limit was passed. Whoever knows the file and line turns this into an InputError."""
 
 
 def check_length(length: int) -> None:
     if length > MAX_VALUE_LENGTH:
-        raise LimitError(f"a value grows past the limit of {MAX_VALUE_LENGTH:,} characters")
+        raise CMakeLimitError(f"a value exceeds the limit of {MAX_VALUE_LENGTH:,} characters")

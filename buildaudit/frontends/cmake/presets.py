@@ -11,7 +11,7 @@ from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.limits import (
     MAX_FILE_BYTES,
     MAX_NESTING,
-    LimitError,
+    CMakeLimitError,
     check_length,
 )
 from buildaudit.model.place import Location
@@ -37,7 +37,7 @@ class Preset(NamedTuple):
     configurations: tuple[str, ...]  # that its build presets ask for
 
 
-class _Entry(NamedTuple):
+class _RawPreset(NamedTuple):
     fields: dict[str, Any]
     location: Location
     origins: dict[str, Location]
@@ -50,21 +50,21 @@ def preset_files(source: str) -> list[str]:
 
 def read_presets(source: str, environment: Mapping[str, str]) -> list[Preset]:
     """Every configure preset of the project in the directory `source`, hidden ones too."""
-    reader = _Reader(source, environment)
+    reader = _PresetReader(source, environment)
     for path in preset_files(source):
         reader.read(path, ())
     return [reader.preset(name) for name in reader.entries]
 
 
-class _Reader:
+class _PresetReader:
     def __init__(self, source: str, environment: Mapping[str, str]) -> None:
         self._source = source
         self._environment = environment
         self._lacks_a_file = False
         self._read: set[str] = set()
-        self._merged: dict[str, _Entry] = {}
+        self._merged: dict[str, _RawPreset] = {}
         self._configurations: dict[str, list[str]] = {}
-        self.entries: dict[str, _Entry] = {}
+        self.entries: dict[str, _RawPreset] = {}
 
     def read(self, path: str, including: tuple[str, ...]) -> None:
         real = os.path.realpath(path)
@@ -77,7 +77,7 @@ class _Reader:
         document = _parse(text, path)
         for name in _list_of(document, "include", str, path):
             included = _Macros(
-                self._source, self._environment, _Entry({}, Location(path), {})
+                self._source, self._environment, _RawPreset({}, Location(path), {})
             ).expand(name)
             included = os.path.normpath(os.path.join(os.path.dirname(path), included))
             if os.path.exists(included):  # Conan's, for one, is written only by its install step
@@ -94,14 +94,14 @@ class _Reader:
             location, origins = places.of_preset(name)
             if name in self.entries:
                 raise InputError(path, f"the preset `{name}` is defined twice", location.line)
-            self.entries[name] = _Entry(fields, location, origins)
+            self.entries[name] = _RawPreset(fields, location, origins)
         for fields in _list_of(document, "buildPresets", dict, path):
             if isinstance(config := fields.get("configuration"), str):
                 self._configurations.setdefault(str(fields.get("configurePreset")), []).append(
                     config
                 )
 
-    def _merge(self, name: str, heirs: tuple[str, ...]) -> _Entry:
+    def _merge(self, name: str, heirs: tuple[str, ...]) -> _RawPreset:
         if name in self._merged:
             return self._merged[name]
         entry = self.entries[name]
@@ -130,7 +130,7 @@ class _Reader:
             }
             fields, origins = passed_on | fields | tables, parent.origins | origins
             ancestors += parent.ancestors
-        self._merged[name] = _Entry(
+        self._merged[name] = _RawPreset(
             fields, entry.location, origins, tuple(dict.fromkeys(ancestors))
         )
         return self._merged[name]
@@ -155,8 +155,10 @@ class _Reader:
                 key: macros.from_environment(key) for key in fields.get("environment", {})
             }
             enabled = macros.holds(fields.get("condition"))
-        except (LimitError, ValueError, KeyError, TypeError, RecursionError) as error:
-            cause = error if isinstance(error, LimitError) else "a condition or macro is malformed"
+        except (CMakeLimitError, ValueError, KeyError, TypeError, RecursionError) as error:
+            cause = (
+                error if isinstance(error, CMakeLimitError) else "a condition or macro is malformed"
+            )
             raise InputError(
                 entry.location.path, f"in the preset `{name}`, {cause}", entry.location.line
             ) from None
@@ -241,7 +243,7 @@ class _Places:
 
 
 class _Macros:
-    def __init__(self, source: str, environment: Mapping[str, str], entry: _Entry) -> None:
+    def __init__(self, source: str, environment: Mapping[str, str], entry: _RawPreset) -> None:
         self._outer = environment
         self._own: dict[str, Any] = entry.fields.get("environment", {})
         self._expanded: dict[str, str | None] = {}
@@ -276,7 +278,7 @@ class _Macros:
             self._expanded[name] = self.expand(str(self._own[name] or ""))
         value = self._expanded[name]
         if value is None:
-            raise LimitError(f"the environment variable {name} refers to itself")
+            raise CMakeLimitError(f"the environment variable {name} refers to itself")
         return value
 
     def holds(self, condition: Any) -> bool:

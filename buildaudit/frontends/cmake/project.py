@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from buildaudit.errors import InputError, UsageError
-from buildaudit.frontends.cmake import survey, toolchain
+from buildaudit.frontends.cmake import toolchain, variants
 from buildaudit.frontends.cmake.configuration import (
     BUILD_TYPE,
+    CommandLine,
     Configured,
     Configurer,
-    Invocation,
-    invocation_of,
+    command_line_of,
 )
 from buildaudit.frontends.cmake.presets import Preset, preset_files, read_presets
 from buildaudit.frontends.cmake.switches import switch_between
@@ -32,13 +32,13 @@ _NOT_LINUX = (
 
 def configure(cmakelists: str, request: Request, binary_dir: str) -> Project:
     """The one build that cmake would generate in `binary_dir` for this command line."""
-    reader = _Reader(cmakelists, request)
+    reader = _BuildSelection(cmakelists, request)
     reader.add_exact_build(binary_dir)
     return reader.project()
 
 
 def read_project(cmakelists: str, request: Request) -> Project:
-    reader = _Reader(cmakelists, request)
+    reader = _BuildSelection(cmakelists, request)
     if preset := reader.requested_preset():
         reader.add_requested_preset(preset)
     else:
@@ -46,7 +46,7 @@ def read_project(cmakelists: str, request: Request) -> Project:
     return reader.project()
 
 
-class _Reader:
+class _BuildSelection:
     def __init__(self, cmakelists: str, request: Request) -> None:
         self._configurer = Configurer(cmakelists)
         self._source = self._configurer.sources.top
@@ -62,14 +62,14 @@ class _Reader:
         evaluations = list(dict.fromkeys(configured.cm for configured in self._audited))
         unknowns = [*self._unknowns, *configurer.unknowns]
         for cm in evaluations:
-            unknowns += cm.unknowns.values()
+            unknowns += cm.diagnostics.unknowns.values()
             unknowns += [
                 Unknown(place, f"{_WENT_ON}: {shortened(text, 120)}", False)
-                for place, text in list(cm.fatal_errors.items())[:1]
+                for place, text in list(cm.diagnostics.fatal_errors.items())[:1]
             ]
-        files = {path for cm in evaluations for path in cm.files}
-        claimed = survey.reachable_files(evaluations)
-        claimed |= {path for cm in configurer.evaluations for path in cm.files}
+        files = {path for cm in evaluations for path in cm.diagnostics.files}
+        referenced = variants.reachable_files(evaluations)
+        referenced |= {path for cm in configurer.evaluations for path in cm.diagnostics.files}
         return Project(
             configurer.sources.cmakelists,
             "cmake",
@@ -78,7 +78,7 @@ class _Reader:
             tuple(self._assumptions),
             tuple(self._switches),
             frozenset(files | set(preset_files(self._source))),
-            frozenset(claimed - files),
+            frozenset(referenced - files),
         )
 
     def _presets(self) -> list[Preset]:
@@ -107,23 +107,23 @@ class _Reader:
         goals = configured.goals if with_goals else []
         self._builds += [main, *(goal._replace(settings=settings) for goal in goals)]
 
-    def _typed(self, invocation: Invocation) -> Invocation:
+    def _typed(self, command_line: CommandLine) -> CommandLine:
         """A project that sets no build type is taken to be built as Release."""
-        if BUILD_TYPE in invocation.cache or invocation.environment.get(BUILD_TYPE):
-            return invocation
-        cm = self._configurer.evaluate(invocation)
+        if BUILD_TYPE in command_line.cache or command_line.environment.get(BUILD_TYPE):
+            return command_line
+        cm = self._configurer.evaluate(command_line)
         chosen = cm.top.variables.get(BUILD_TYPE, cm.variables.cache.get(BUILD_TYPE))
-        # An evaluation that never touched the type may be another invocation's, with its type.
-        if chosen and BUILD_TYPE in cm.variables.read and not invocation.is_multi_config:
-            return invocation
+        # An evaluation that never touched the type may be another command_line's, with its type.
+        if chosen and BUILD_TYPE in cm.variables.read and not command_line.is_multi_config:
+            return command_line
         self._assumptions.append("a CMake project that sets no build type is built as Release")
-        return invocation.with_setting(BUILD_TYPE, "Release")
+        return command_line.with_setting(BUILD_TYPE, "Release")
 
     def add_exact_build(self, binary: str) -> None:
         preset = self.requested_preset()
-        invocation = invocation_of(self._source, self._request, preset)._replace(binary=binary)
+        command_line = command_line_of(self._source, self._request, preset)._replace(binary=binary)
         self._add(
-            self._configurer.configure(invocation, preset.name if preset else ""), default=True
+            self._configurer.configure(command_line, preset.name if preset else ""), default=True
         )
 
     def add_requested_preset(self, preset: Preset) -> None:
@@ -134,16 +134,16 @@ class _Reader:
             if parent := _visible_parent(preset, presets):
                 self._add_preset(presets[parent], presets)
             else:
-                release = self._typed(invocation_of(self._source, self._request))
+                release = self._typed(command_line_of(self._source, self._request))
                 self._add(self._configurer.configure(release))
 
     def add_every_build(self) -> None:
         configure = self._configurer.configure
-        asked = invocation_of(self._source, self._request)
+        asked = command_line_of(self._source, self._request)
         base = configure(self._typed(asked))
         type_is_open = BUILD_TYPE not in asked.cache
         self._add(base, default=True, with_goals=True)
-        if type_is_open and survey.is_debug(base.main.build_type):
+        if type_is_open and variants.is_debug(base.main.build_type):
             base = self._add_build_type(base, "Release", None, ()) or base
         gpu_variants = self._add_gpu_build(base, "CUDA") + self._add_gpu_build(base, "HIP")
         presets = {preset.name: preset for preset in self._presets()}
@@ -167,11 +167,11 @@ class _Reader:
         return self._request.every_build or self._configurer.cost < OPTIONAL_WORK
 
     def _add_build_types(self, base: Configured, settings: tuple[str, ...]) -> None:
-        types = survey.build_types(base.cm)
+        types = variants.build_types(base.cm)
         if self._request.every_build:
             types.setdefault("Debug", base.main.location)
         for name, location in types.items():
-            if survey.is_debug(name) and not self._request.every_build:
+            if variants.is_debug(name) and not self._request.every_build:
                 continue
             if re.search(_PROFILE_NAME, name) or self._can_afford():
                 self._add_build_type(base, name, location, settings)
@@ -189,9 +189,11 @@ class _Reader:
         if self._has(name, settings):
             return None
         configured = self._configurer.configure(
-            base.invocation.with_setting(BUILD_TYPE, name), "", location
+            base.command_line.with_setting(BUILD_TYPE, name), "", location
         )
-        refused = configured.cm.fatal_errors.keys() - base.cm.fatal_errors.keys()
+        refused = (
+            configured.cm.diagnostics.fatal_errors.keys() - base.cm.diagnostics.fatal_errors.keys()
+        )
         if refused or configured.main.build_type.upper() != name.upper():
             return None
         self._add(configured, settings)
@@ -203,32 +205,38 @@ class _Reader:
         if _compiles(base.main, language):
             return []
         candidates = [
-            s for s in survey.gpu_settings(base.cm, language) if s[0] not in base.invocation.cache
+            s
+            for s in variants.gpu_settings(base.cm, language)
+            if s[0] not in base.command_line.cache
         ]
         has_other = _compiles(base.main, "CUDA") or _compiles(base.main, "HIP")
         for name, value in candidates[:_MOST_GPU_TRIES]:
-            configured = self._attempt(base.invocation.with_setting(name, value))
+            configured = self._attempt(base.command_line.with_setting(name, value))
             if configured and _compiles(configured.main, language):
-                if has_other and configured.cm.fatal_errors.keys() - base.cm.fatal_errors.keys():
+                if (
+                    has_other
+                    and configured.cm.diagnostics.fatal_errors.keys()
+                    - base.cm.diagnostics.fatal_errors.keys()
+                ):
                     break  # the project takes one or the other
                 settings = (f"{name.removeprefix('ENV{').removesuffix('}')}={value}",)
                 self._add(configured, settings, with_goals=True)
                 return [(configured, settings)]
         return []
 
-    def _attempt(self, invocation: Invocation) -> Configured | None:
+    def _attempt(self, command_line: CommandLine) -> Configured | None:
         """A guess of ours must not stop the audit, even if it reaches a file that is broken."""
         try:
-            return self._configurer.configure(invocation)
+            return self._configurer.configure(command_line)
         except InputError as error:
             self._unknowns.append(Unknown(Location(error.path, error.line), error.cause, False))
             return None
 
     def _find_switches(self, base: Configured) -> None:
-        for name, location in list(survey.profiling_options(base.cm).items())[:_MOST_SWITCHES]:
-            if name in base.invocation.cache or not self._can_afford():
+        for name, location in list(variants.profiling_options(base.cm).items())[:_MOST_SWITCHES]:
+            if name in base.command_line.cache or not self._can_afford():
                 continue
-            configured = self._attempt(base.invocation.with_setting(name, "ON"))
+            configured = self._attempt(base.command_line.with_setting(name, "ON"))
             switch = configured and switch_between(base.main, configured.main, name, location)
             if switch:
                 self._switches.append(switch)
@@ -249,11 +257,11 @@ class _Reader:
     def _add_preset(
         self, preset: Preset, presets: dict[str, Preset], default: bool = False
     ) -> None:
-        invocation = invocation_of(self._source, self._request, preset)
-        ways = [invocation]
-        if invocation.is_multi_config and BUILD_TYPE not in self._request.defines:
-            types = [name for name in preset.configurations if not survey.is_debug(name)]
-            ways = [invocation.with_setting(BUILD_TYPE, name) for name in types or ["Release"]]
+        command_line = command_line_of(self._source, self._request, preset)
+        ways = [command_line]
+        if command_line.is_multi_config and BUILD_TYPE not in self._request.defines:
+            types = [name for name in preset.configurations if not variants.is_debug(name)]
+            ways = [command_line.with_setting(BUILD_TYPE, name) for name in types or ["Release"]]
         configured = self._configurer.configure(ways[0], preset.name, preset.location)
         parent = _visible_parent(preset, presets)
         self._add(configured, default=default, inherits=parent, with_goals=default)
@@ -271,7 +279,7 @@ def _is_for_linux(preset: Preset) -> bool:
 def _is_debug(preset: Preset) -> bool:
     if re.search(_PROFILE_NAME, preset.name):
         return False
-    return survey.is_debug(preset.name) or survey.is_debug(preset.cache.get(BUILD_TYPE, ""))
+    return variants.is_debug(preset.name) or variants.is_debug(preset.cache.get(BUILD_TYPE, ""))
 
 
 def _visible_parent(preset: Preset, presets: dict[str, Preset]) -> str:

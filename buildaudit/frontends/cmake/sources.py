@@ -3,7 +3,7 @@
 import os
 
 from buildaudit.files import read_text
-from buildaudit.frontends.cmake.language.syntax import Script, parse
+from buildaudit.frontends.cmake.language.syntax import ListFile, parse
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_STEPS, MORE_STEPS_PER_COMMAND
 
 
@@ -23,12 +23,12 @@ class Sources:
     def __init__(self, cmakelists: str) -> None:
         self.cmakelists = os.path.abspath(cmakelists)
         self.top = os.path.dirname(self.cmakelists)
-        self.scripts: dict[str, Script] = {}
+        self.scripts: dict[str, ListFile] = {}
         self.globs: dict[tuple[str, bool, bool], list[str]] = {}
         self.most_steps = MAX_STEPS
         self._checkout = _checkout_around(self.top)
 
-    def script(self, path: str) -> Script:
+    def script(self, path: str) -> ListFile:
         if path not in self.scripts:
             self.scripts[path] = parse(read_text(path, MAX_FILE_BYTES), path)
             self.most_steps += MORE_STEPS_PER_COMMAND * len(self.scripts[path].calls)

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.build_dir.ninja import Manifest
+from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.shell.text import plain
 from tests.support import run, write_tree
 
@@ -38,7 +38,7 @@ default app
 
 
 def ours(directory):
-    manifest = Manifest(str(directory / "build.ninja"))
+    manifest = NinjaFile(str(directory / "build.ninja"))
     return [plain(manifest.evaluate(edge, "command")) for edge in manifest.default_edges()]
 
 
@@ -74,7 +74,7 @@ def test_any_bindings_expand_as_ninjas_do(tmp_path_factory, before, command, own
 
 def test_a_flag_keeps_the_line_of_its_binding(tmp_path):
     write_tree(tmp_path, {"build.ninja": "rule r\n command = cc $F\nbuild a: r\n\n F = -G\n"})
-    manifest = Manifest(str(tmp_path / "build.ninja"))
+    manifest = NinjaFile(str(tmp_path / "build.ninja"))
     pieces = manifest.evaluate(manifest.edges[0], "command")
     assert [(piece.text, piece.origin.line) for piece in pieces] == [("cc ", 2), ("-G", 5)]
 

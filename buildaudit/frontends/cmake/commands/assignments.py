@@ -2,12 +2,12 @@
 
 from buildaudit.flags.words import split_words
 from buildaudit.frontends.cmake.commands.keywords import value_after
+from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.language.arithmetic import calculate
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.state import Overwrite
-from buildaudit.frontends.cmake.language.syntax import Call
+from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import (
-    Text,
+    Traced,
     computed,
     from_pieces,
     is_true,
@@ -51,24 +51,24 @@ def _set_cache(cm: Interpreter, name: str, value: str, kind: str, force: bool) -
     force = force or kind == "INTERNAL"
     cm.record_edit(name)
     if kind != "INTERNAL":
-        cm.options.setdefault(name, cm.call.location)
+        cm.diagnostics.options.setdefault(name, cm.call.location)
     if not force and name in variables.cache_types:
-        if isinstance(value, Text) and name.startswith(("CMAKE_", "CUDA_NVCC_FLAGS")):
+        if isinstance(value, Traced) and name.startswith(("CMAKE_", "CUDA_NVCC_FLAGS")):
             how = f"{name} is already in the cache, so set(... CACHE ...) without FORCE is ignored"
-            cm.overwrites.append(Overwrite(value, name, how, cm.call.location))
+            cm.diagnostics.overwrites.append(Overwrite(value, name, how, cm.call.location))
         return
     if force:
         _watch_overwrite(cm, name, value)
         variables.write(variables.cache, name, value)
     variables.declare(name, value, kind)
-    if not cm.is_new("CMP0126"):
+    if not cm.scope.is_new("CMP0126"):
         variables[name] = None
 
 
 def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
-    old = cm.variables.scope.get(name, cm.variables.cache.get(name))
+    old = cm.variables.normal.get(name, cm.variables.cache.get(name))
     cm.record_edit(name, overwrites=f"{{{name}}}" not in cm.call.source)
-    if not isinstance(old, Text) or old in new or cm.unresolved_condition:
+    if not isinstance(old, Traced) or old in new or cm.unresolved_condition:
         return
     upper = name.upper()
     if "FLAGS" not in upper and "OPT" not in upper:
@@ -77,7 +77,7 @@ def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
     if not any(word in source for word in _SAVED_COPY):
         builtin = name.startswith(("CMAKE_", "CUDA_NVCC_FLAGS")) and "REQUIRED" not in name
         overwrite = Overwrite(old, name, "", cm.call.location, None if builtin else new)
-        cm.overwrites.append(overwrite)
+        cm.diagnostics.overwrites.append(overwrite)
 
 
 def _unset(cm: Interpreter, arguments: list[str]) -> None:
@@ -91,20 +91,20 @@ def _unset(cm: Interpreter, arguments: list[str]) -> None:
 
 def _option(cm: Interpreter, arguments: list[str]) -> None:
     name = arguments[0]
-    if name in cm.variables.scope and cm.is_new("CMP0077"):
+    if name in cm.variables.normal and cm.scope.is_new("CMP0077"):
         return
-    cm.options.setdefault(name, cm.call.location)
+    cm.diagnostics.options.setdefault(name, cm.call.location)
     if name not in cm.variables.cache_types:
         default = arguments[2] if arguments[2:] else "OFF"
         cm.variables.declare(name, computed("ON" if is_true(default) else "OFF", default), "BOOL")
-        if not cm.is_new("CMP0077"):
+        if not cm.scope.is_new("CMP0077"):
             cm.variables[name] = None
 
 
 def _dependent_option(cm: Interpreter, arguments: list[str]) -> None:
     name, help_text, default, depends, forced = arguments[:5]
     call = cm.call
-    truths = [cm.decide(Call("if", text, call.location, "")) for text in split_list(depends)]
+    truths = [cm.decide(CMakeCall("if", text, call.location, "")) for text in split_list(depends)]
     cm.call = call
     if False in truths:
         cm.variables[name] = forced

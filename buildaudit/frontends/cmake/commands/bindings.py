@@ -4,15 +4,15 @@ import re
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.targets import new_target
+from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import stamped, uncertainty
-from buildaudit.frontends.cmake.tree import CustomCommand, Target
+from buildaudit.frontends.cmake.language.text import uncertainty, with_origin
 
 _OPTIMIZED = "$<CONFIG:Release,MinSizeRel>"
 _SMALL = "$<$<CONFIG:Release,MinSizeRel,RelWithDebInfo>:$<$<COMPILE_LANGUAGE:CXX>:-Os>>"
 
 
-def _module(cm: Interpreter, arguments: list[str]) -> Target:
+def _module(cm: Interpreter, arguments: list[str]) -> CMakeTarget:
     """The options are upper-case words, and what else there is names sources."""
     name, *rest = arguments
     kind = next((word for word in rest if word in ("STATIC", "SHARED")), "MODULE")
@@ -54,13 +54,13 @@ def _pybind11_strip(cm: Interpreter, arguments: list[str]) -> None:
         _strip_after_link(cm, target, "")
 
 
-def _strip_after_link(cm: Interpreter, target: Target, build_type: str) -> None:
+def _strip_after_link(cm: Interpreter, target: CMakeTarget, build_type: str) -> None:
     if cm.variables.is_on("CMAKE_STRIP"):
         place = cm.place()._replace(
             unresolved_condition=cm.unresolved_condition or uncertainty(build_type)
         )
         words = [*cm.variables["CMAKE_STRIP"].split(";"), f"$<TARGET_FILE:{target.name}>"]
-        line = [stamped(str(word), place) for word in words]
+        line = [with_origin(str(word), place) for word in words]
         target.after_link.append(CustomCommand([line], place, cm.directory, verbatim=True))
 
 

@@ -2,8 +2,8 @@
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.targets import new_target
+from buildaudit.frontends.cmake.graph import CustomCommand, InstallCode, InstalledTargets
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.tree import CustomCommand, InstallCode, InstalledTargets
 
 _KEYWORDS = frozenset(
     "OUTPUT TARGET PRE_BUILD PRE_LINK POST_BUILD MAIN_DEPENDENCY DEPENDS BYPRODUCTS COMMENT DEPFILE"  # noqa: SIM905
@@ -47,10 +47,10 @@ def _add_custom_command(cm: Interpreter, _: list[str]) -> None:
         return
     for output in (*groups.get("OUTPUT", ()), *groups.get("BYPRODUCTS", ())):
         path = cm.directory.binary_path(output)
-        if "APPEND" in groups and path in cm.rules:
-            cm.rules[path].lines.extend(command.lines)
+        if "APPEND" in groups and path in cm.graph.rules:
+            cm.graph.rules[path].lines.extend(command.lines)
         else:
-            cm.rules[path] = command
+            cm.graph.rules[path] = command
 
 
 def _add_custom_target(cm: Interpreter, arguments: list[str]) -> None:
@@ -62,12 +62,14 @@ def _add_custom_target(cm: Interpreter, arguments: list[str]) -> None:
 
 def _install(cm: Interpreter, arguments: list[str]) -> None:
     if arguments[0] == "TARGETS":
-        cm.installs.append(_installed_targets(cm, arguments[1:]))
+        cm.graph.installs.append(_installed_targets(cm, arguments[1:]))
     elif arguments[0] in ("CODE", "SCRIPT"):
         words = cm.located_arguments()
         for kind, value in zip(words, words[1:], strict=False):  # noqa: RUF007
             if kind in ("CODE", "SCRIPT"):
-                cm.installs.append(InstallCode(value, kind == "SCRIPT", cm.place(), cm.directory))
+                cm.graph.installs.append(
+                    InstallCode(value, kind == "SCRIPT", cm.place(), cm.directory)
+                )
 
 
 def _installed_targets(cm: Interpreter, arguments: list[str]) -> InstalledTargets:

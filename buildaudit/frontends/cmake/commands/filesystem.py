@@ -9,10 +9,11 @@ from buildaudit.files import read_text
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.commands.paths import derived_path
 from buildaudit.frontends.cmake.commands.strings import configured
+from buildaudit.frontends.cmake.graph import ConfiguredFile
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import (
-    Present,
+    UnknownNonEmpty,
     appended,
     concat,
     from_pieces,
@@ -22,9 +23,8 @@ from buildaudit.frontends.cmake.language.text import (
     replaced,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES, MAX_VALUE_LENGTH, LimitError
+from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES, MAX_VALUE_LENGTH, CMakeLimitError
 from buildaudit.frontends.cmake.sources import entries_of, is_under
-from buildaudit.frontends.cmake.tree import Template
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -33,9 +33,9 @@ _SOURCE_SUFFIXES = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".
 
 def contents(cm: Interpreter, path: str) -> str | None:
     """What the file would hold during the configure, if that can be known."""
-    if path in cm.written:
-        text = cm.written[path]
-        if not isinstance(text, Template):
+    if path in cm.presumed.written:
+        text = cm.presumed.written[path]
+        if not isinstance(text, ConfiguredFile):
             return text
         source = contents(cm, text.path) if text.path != path else None
         if source is None or text.variables is None:
@@ -54,13 +54,13 @@ def _lines(cm: Interpreter, name: str) -> list[str] | None:
         return None
     lines = text.splitlines(keepends=True)
     cm.steps += len(lines) >> 6
-    if path in cm.written or not re.search(r"(?m)^\s*-\w", text):
+    if path in cm.presumed.written or not re.search(r"(?m)^\s*-\w", text):
         return lines
     return [from_pieces([Word(line, Location(path, n))]) for n, line in enumerate(lines, 1)]
 
 
 def _unreadable(cm: Interpreter, name: str, output: str) -> str:
-    if isinstance(unknown := unknown_in(name), Present):
+    if isinstance(unknown := unknown_in(name), UnknownNonEmpty):
         return placeholder(output, unknown)
     could_supply_flags = "flag" in (name + output).lower()
     return cm.unknown(output, f"{os.path.basename(name)} cannot be read", could_supply_flags)
@@ -108,7 +108,7 @@ def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> 
         entries = entries_of(directory)
         seen += len(entries)
         if seen > MAX_GLOB_ENTRIES:
-            raise LimitError(
+            raise CMakeLimitError(
                 f"file(GLOB) looks at more than the limit of {MAX_GLOB_ENTRIES:,} files"
             )
         names = set(fnmatch.filter([entry.name for entry in entries], wanted))
@@ -130,13 +130,13 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
     listing = value_after(rest, "LIST_DIRECTORIES", "OFF" if recurse else "ON")
     with_directories = listing.upper() in ("ON", "TRUE", "1", "YES")
     found: set[str] = set()
-    gaps = []
+    unknowns = []
     for before, pattern in zip(["", *rest], rest, strict=False):
         if {before, pattern} & {"RELATIVE", "LIST_DIRECTORIES"} or pattern == "CONFIGURE_DEPENDS":
             continue
         full = os.path.join(cm.directory.source, pattern)
         if unknown_in(pattern):
-            gaps.append(derived_path(pattern, pattern))
+            unknowns.append(derived_path(pattern, pattern))
         elif cm.is_project_file(os.path.normpath(full)):
             key = re.sub("/+", "/", full), recurse, with_directories
             if key not in cm.sources.globs:
@@ -144,13 +144,15 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
             found.update(cm.sources.globs[key])
     cm.steps += len(found) >> 4
     paths = sorted(os.path.relpath(path, base) if base else path for path in found)
-    cm.variables[output] = join(paths + gaps)
+    cm.variables[output] = join(paths + unknowns)
 
 
-def _write(cm: Interpreter, path: str, text: str | Template | None) -> None:
-    cm.written[path] = text
-    while (path := os.path.dirname(path)) not in cm.written and not cm.is_project_file(path):
-        cm.written[path] = None
+def _write(cm: Interpreter, path: str, text: str | ConfiguredFile | None) -> None:
+    cm.presumed.written[path] = text
+    while (path := os.path.dirname(path)) not in cm.presumed.written and not cm.is_project_file(
+        path
+    ):
+        cm.presumed.written[path] = None
 
 
 def _file(cm: Interpreter, arguments: list[str]) -> None:
@@ -191,9 +193,11 @@ def _file(cm: Interpreter, arguments: list[str]) -> None:
 def _configure_file(cm: Interpreter, arguments: list[str]) -> None:
     source, output = cm.directory.source_path(arguments[0]), cm.directory.binary_path(arguments[1])
     template = None
-    if output.endswith((".cmake", ".txt")) and source not in cm.written:  # it may be run later
+    if (
+        output.endswith((".cmake", ".txt")) and source not in cm.presumed.written
+    ):  # it may be run later
         variables = None if "COPYONLY" in arguments else cm.variables.snapshot()
-        template = Template(source, variables, "@ONLY" in arguments)
+        template = ConfiguredFile(source, variables, "@ONLY" in arguments)
     _write(cm, output, template)
 
 

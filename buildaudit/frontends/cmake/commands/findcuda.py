@@ -5,9 +5,9 @@ import re
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.targets import add_executable, add_library
+from buildaudit.frontends.cmake.graph import NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import join, split_list, unknown_in
-from buildaudit.frontends.cmake.tree import NvccRule
 
 _TARGET_OPTIONS = ("WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "STATIC", "SHARED", "MODULE")
 _OPTION_KEYWORDS = ("OPTIONS", "HIPCC_OPTIONS", "CLANG_OPTIONS", "NVCC_OPTIONS", "HCC_OPTIONS")
@@ -50,7 +50,7 @@ def _wrap(
         rule = NvccRule(
             name, language, sources, mode, options, shared, variables, cm.directory, cm.place()
         )
-        cm.nvcc_rules.append(rule)
+        cm.graph.nvcc_rules.append(rule)
     suffix = ".o" if mode in ("-c", "-dc") else f".{mode[1:]}"
     outputs = [f"{name}_generated_{os.path.basename(source)}{suffix}" for source in sources]
     return list(map(cm.directory.binary_path, outputs)), rest
@@ -69,7 +69,7 @@ def _target_maker(make: Handler) -> Handler:
 
 def _compiler(mode: str) -> Handler:
     def handler(cm: Interpreter, arguments: list[str]) -> None:
-        name = f"{cm.call.name}_{len(cm.nvcc_rules) + 1}"
+        name = f"{cm.call.name}_{len(cm.graph.nvcc_rules) + 1}"
         cm.variables[arguments[0]] = join(_wrap(cm, name, mode, arguments[1:])[0])
 
     return handler

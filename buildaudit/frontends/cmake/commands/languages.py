@@ -50,7 +50,7 @@ def _include_all(cm: Interpreter, *names: str) -> None:
 
 def _choose_system(cm: Interpreter) -> None:
     variables = cm.variables
-    cm.project_location = cm.call.location
+    cm.graph.project_location = cm.call.location
     _read_toolchain_file(cm)
     system = variables["CMAKE_SYSTEM_NAME"]
     facts = {**toolchain.TARGET_VARIABLES, **toolchain.SYSTEM_VARIABLES.get(system or "Linux", {})}
@@ -63,7 +63,7 @@ def _choose_system(cm: Interpreter) -> None:
     variables.declare("CMAKE_INSTALL_PREFIX", "/usr/local", "PATH")
     if "Multi-Config" in variables["CMAKE_GENERATOR"]:
         variables.declare("CMAKE_CONFIGURATION_TYPES", "Debug;Release;RelWithDebInfo")
-        cm.global_properties["GENERATOR_IS_MULTI_CONFIG"] = "1"
+        cm.graph.global_properties["GENERATOR_IS_MULTI_CONFIG"] = "1"
     else:
         variables.declare("CMAKE_BUILD_TYPE", variables.environment.get("CMAKE_BUILD_TYPE", ""))
     _include_all(cm, "CMAKE_PROJECT_TOP_LEVEL_INCLUDES")
@@ -79,16 +79,16 @@ def _read_toolchain_file(cm: Interpreter) -> None:
     if not unknown_in(name) and os.path.isfile(path):  # named on purpose, so wherever it is
         run_script(cm, path)
     elif os.path.basename(path) != "vcpkg.cmake":  # which only finds packages
-        cm.blind(f"the toolchain file {os.path.basename(path)} is not here")
+        cm.add_unknown_flags(f"the toolchain file {os.path.basename(path)} was not found")
 
 
 def _enable_language(cm: Interpreter, arguments: list[str]) -> None:
-    if cm.project_location is None:
+    if cm.graph.project_location is None:
         _choose_system(cm)
     for language in toolchain.LANGUAGES:
         if language in arguments:
-            cm.languages.setdefault(language, cm.call.location)
-            if cm.variables.scope.get(f"CMAKE_{language}_COMPILER_LOADED") != "1":
+            cm.graph.languages.setdefault(language, cm.call.location)
+            if cm.variables.normal.get(f"CMAKE_{language}_COMPILER_LOADED") != "1":
                 _identify_compiler(cm, language)
                 _default_flags(cm, language)
 
@@ -124,8 +124,8 @@ def _identify_compiler(cm: Interpreter, language: Language) -> None:
         facts["CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES"] = f"{toolchain.CUDA_ROOT}/include"
         facts["CMAKE_CUDA_ARCHITECTURES_ALL"] = join(toolchain.ALL_CUDA_ARCHITECTURES)
         facts["CMAKE_CUDA_ARCHITECTURES_NATIVE"] = cm.unknown("native", "the GPU is not known")
-        cm.found.add(toolchain.CUDA_ROOT)
-        default = toolchain.DEFAULT_CUDA_ARCHITECTURE if cm.is_new("CMP0104") else ""
+        cm.presumed.found.add(toolchain.CUDA_ROOT)
+        default = toolchain.DEFAULT_CUDA_ARCHITECTURE if cm.scope.is_new("CMP0104") else ""
         if architectures := variables.environment.get("CUDAARCHS", default):
             variables.cache.setdefault("CMAKE_CUDA_ARCHITECTURES", architectures)
             variables.cache_types["CMAKE_CUDA_ARCHITECTURES"] = "STRING"
@@ -138,7 +138,7 @@ def _default_flags(cm: Interpreter, language: Language) -> None:
     identity = variables[f"CMAKE_{language}_COMPILER_ID"]
     for config, text in toolchain.build_type_flags(language, identity).items():
         name = f"{flags}_{config}_INIT"
-        variables.scope[name] = join([variables[name], text], " ")
+        variables.normal[name] = join([variables[name], text], " ")
     _include_all(cm, "CMAKE_USER_MAKE_RULES_OVERRIDE", f"CMAKE_USER_MAKE_RULES_OVERRIDE_{language}")
     _initialize(cm, flags, toolchain.LANGUAGES[language][1])
     for kind in ("EXE", "SHARED", "MODULE"):

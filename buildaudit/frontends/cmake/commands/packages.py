@@ -7,7 +7,7 @@ from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.structure import add_subdirectory, module_file, run_script
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import Present, placeholder
+from buildaudit.frontends.cmake.language.text import UnknownNonEmpty, placeholder
 
 _CUDA = toolchain.CUDA_ROOT
 _MAJOR, _MINOR, _PATCH = toolchain.CUDA_VERSION.split(".")
@@ -74,21 +74,21 @@ def _find_package(cm: Interpreter, arguments: list[str]) -> None:
     if variables.is_on(f"CMAKE_DISABLE_FIND_PACKAGE_{name}"):
         variables.update({f"{name}_FOUND": "FALSE", f"{name.upper()}_FOUND": "FALSE"})
         return
-    by_module = not {"CONFIG", "NO_MODULE"} & set(arguments) and name not in cm.finding
+    by_module = not {"CONFIG", "NO_MODULE"} & set(arguments) and name not in cm.presumed.finding
     module = module_file(cm, f"Find{name}") if by_module else None
     if module and name not in ("CUDA", "CUDAToolkit", "HIP"):
         variables["CMAKE_FIND_PACKAGE_NAME"] = name
-        cm.finding.add(name)
+        cm.presumed.finding.add(name)
         run_script(cm, module)
-        cm.finding.remove(name)
+        cm.presumed.finding.remove(name)
     variables.update({f"{name}_FOUND": "TRUE", f"{name.upper()}_FOUND": "TRUE"})
     variables.update(_VARIABLES.get(name, {}))
     for entry, value in _CACHE_ENTRIES.get(name, {}).items():
         variables.declare(entry, value)
     for prefix in (name, _OTHER_PREFIXES.get(name, name)):
-        cm.packages.setdefault(prefix.upper(), cm.call.location)
+        cm.presumed.packages.setdefault(prefix.upper(), cm.call.location)
     if name.startswith("CUDA"):
-        cm.found.add(_CUDA)
+        cm.presumed.found.add(_CUDA)
     for target, options in _IMPORTED_OPTIONS.get(name, ()):
         imported = new_target(cm, target, "INTERFACE_LIBRARY", ["IMPORTED"])
         imported.properties["INTERFACE_COMPILE_OPTIONS"] = options
@@ -101,24 +101,24 @@ def _mark_found(cm: Interpreter, arguments: list[str]) -> None:
 
 def _pkg_check_modules(cm: Interpreter, arguments: list[str]) -> None:
     cm.variables.declare(f"{arguments[0]}_FOUND", "1", "INTERNAL")
-    cm.packages.setdefault(arguments[0].upper(), cm.call.location)
+    cm.presumed.packages.setdefault(arguments[0].upper(), cm.call.location)
 
 
 def _declare_content(cm: Interpreter, arguments: list[str]) -> None:
     folder = value_after(arguments, "SOURCE_DIR")
     if folder and not any(word.endswith(("_REPOSITORY", "URL")) for word in arguments):
         source = cm.directory.source_path(folder)
-        cm.global_properties.setdefault(f"__CONTENT_{arguments[0].lower()}", source)
+        cm.graph.global_properties.setdefault(f"__CONTENT_{arguments[0].lower()}", source)
 
 
 def _populate(cm: Interpreter, arguments: list[str]) -> str | None:
     """The content's directory, if it is in the project and no download."""
     name = arguments[0].lower()
     source = cm.variables[f"FETCHCONTENT_SOURCE_DIR_{name.upper()}"]
-    source = source or cm.global_properties.get(f"__CONTENT_{name}", "")
+    source = source or cm.graph.global_properties.get(f"__CONTENT_{name}", "")
     reason = f"{arguments[0]} is downloaded when the project is configured"
-    elsewhere = placeholder(f"{name}_SOURCE_DIR", Present(cm.call.location, reason, False))
-    cm.packages.setdefault(name.upper(), cm.call.location)
+    elsewhere = placeholder(f"{name}_SOURCE_DIR", UnknownNonEmpty(cm.call.location, reason, False))
+    cm.presumed.packages.setdefault(name.upper(), cm.call.location)
     for prefix in (name, arguments[0]):
         cm.variables[f"{prefix}_POPULATED"] = "TRUE"
         cm.variables[f"{prefix}_SOURCE_DIR"] = source or elsewhere
@@ -129,7 +129,7 @@ def _populate(cm: Interpreter, arguments: list[str]) -> str | None:
 def _make_available(cm: Interpreter, arguments: list[str]) -> None:
     for name in arguments:
         source = _populate(cm, [name])
-        if source and source not in cm.directories and os.path.isdir(source):
+        if source and source not in cm.graph.directories and os.path.isdir(source):
             add_subdirectory(cm, [source, cm.variables[f"{name}_BINARY_DIR"]])
 
 
@@ -160,7 +160,7 @@ def _external_project(cm: Interpreter, arguments: list[str]) -> None:
 def _external_property(cm: Interpreter, arguments: list[str]) -> None:
     reason = f"{arguments[0]} is an external project"
     for name in arguments[1:]:
-        cm.variables[name] = placeholder(name, Present(cm.call.location, reason, False))
+        cm.variables[name] = placeholder(name, UnknownNonEmpty(cm.call.location, reason, False))
 
 
 COMMANDS: dict[str, Handler] = {

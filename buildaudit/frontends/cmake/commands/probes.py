@@ -5,7 +5,7 @@ import re
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import Present, join, placeholder, unknown_in
+from buildaudit.frontends.cmake.language.text import UnknownNonEmpty, join, placeholder, unknown_in
 
 # What a probe cannot find with GCC on x86-64 Linux, however well the machine is equipped.
 _FOREIGN = (
@@ -30,9 +30,9 @@ def _check(output_index: int) -> Handler:
     """A check_*() command whose result variable is its argument at `output_index`."""
 
     def handler(cm: Interpreter, arguments: list[str]) -> None:
-        cm.probes += 1
+        cm.diagnostics.probes += 1
         output = arguments[output_index]
-        if cm.variables.get(output) is None or output in cm.maybe_set:
+        if cm.variables.get(output) is None or output in cm.presumed.maybe_set:
             asked = [*arguments[:output_index], cm.variables["CMAKE_REQUIRED_FLAGS"].strip()]
             native = cm.variables["CMAKE_SYSTEM_PROCESSOR"] == "x86_64"
             native = native and cm.variables["CMAKE_CXX_COMPILER_ID"] in ("GNU", "")
@@ -56,7 +56,7 @@ def _check_ipo_supported(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _try_compile(cm: Interpreter, arguments: list[str]) -> None:
-    cm.probes += 1
+    cm.diagnostics.probes += 1
     results = ["0", "TRUE"] if cm.call.name == "try_run" else ["TRUE"]
     for name, result in zip(arguments, results, strict=False):
         cm.variables.write(cm.variables.cache, name, result)
@@ -64,7 +64,7 @@ def _try_compile(cm: Interpreter, arguments: list[str]) -> None:
         if name := value_after(arguments, keyword):
             cm.variables[name] = cm.unknown(name, f"what {cm.call.name}() prints is not known")
     if copy := value_after(arguments, "COPY_FILE"):
-        cm.written[cm.directory.binary_path(copy)] = None
+        cm.presumed.written[cm.directory.binary_path(copy)] = None
 
 
 def _execute_process(cm: Interpreter, arguments: list[str]) -> None:
@@ -85,7 +85,7 @@ def _execute_process(cm: Interpreter, arguments: list[str]) -> None:
         unknown = cm.unknown(name, reason, could_supply_flags)
         cm.variables[name] = answer + ending if answer else unknown
     for path in groups.get("OUTPUT_FILE", [])[:1]:
-        cm.written[cm.directory.binary_path(path)] = None
+        cm.presumed.written[cm.directory.binary_path(path)] = None
 
 
 def _exec_program(cm: Interpreter, arguments: list[str]) -> None:
@@ -97,7 +97,7 @@ def _exec_program(cm: Interpreter, arguments: list[str]) -> None:
 def _find(cm: Interpreter, arguments: list[str]) -> None:
     """find_program(), find_library(), find_path() and find_file()."""
     output, variables = arguments[0], cm.variables
-    known = variables.scope.get(output, variables.cache.get(output))
+    known = variables.normal.get(output, variables.cache.get(output))
     if known is not None and not known.endswith("NOTFOUND"):
         return
     groups = by_keyword(arguments[1:], _FIND_KEYWORDS)
@@ -107,11 +107,11 @@ def _find(cm: Interpreter, arguments: list[str]) -> None:
         paths = [cm.directory.source_path(os.path.join(folder, name)) for folder in folders]
         own = (path for path in paths if cm.is_project_file(path) and os.path.isfile(path))
         value = next(own, os.path.join("/usr/bin", name))
-        cm.found.add(value)
+        cm.presumed.found.add(value)
     else:
         reason = f"where {name} is found depends on the machine"
-        value = placeholder(output, Present(cm.call.location, reason, False))
-    if "NO_CACHE" in groups or output in variables.scope:
+        value = placeholder(output, UnknownNonEmpty(cm.call.location, reason, False))
+    if "NO_CACHE" in groups or output in variables.normal:
         variables[output] = value
     if "NO_CACHE" not in groups:
         variables.write(variables.cache, output, value)

@@ -1,16 +1,16 @@
-"""Setting and getting properties of targets, sources, directories, the cache and the whole."""
+"""_Assignment and getting properties of targets, sources, directories, the cache and the whole."""
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
+from buildaudit.frontends.cmake.diagnostics import Overwrite
+from buildaudit.frontends.cmake.graph import CMakeTarget, Directory, Properties
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.state import Overwrite
-from buildaudit.frontends.cmake.language.text import Text, concat, join
-from buildaudit.frontends.cmake.tree import Directory, Properties, Target
+from buildaudit.frontends.cmake.language.text import Traced, concat, join
 
 _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS", "LINK_FLAGS", "LINK_OPTIONS")
 
 
 def _directory(cm: Interpreter, name: str) -> Directory:
-    directory = cm.directories.get(cm.directory.source_path(name))
+    directory = cm.graph.directories.get(cm.directory.source_path(name))
     if directory is None:
         raise ValueError(name)
     return directory
@@ -29,25 +29,29 @@ def _source_tables(cm: Interpreter, words: list[str]) -> list[Properties]:
 
 def _tables(cm: Interpreter, kind: str, words: list[str]) -> list[Properties]:
     if kind == "GLOBAL":
-        return [cm.global_properties]
+        return [cm.graph.global_properties]
     if kind == "DIRECTORY":
         return [_directory(cm, words[0] if words else ".").properties]
     if kind == "TARGET":
         return [target.properties for target in map(cm.target, words) if target]
     if kind == "SOURCE":
         return _source_tables(cm, words)
-    return [cm.cache_properties.setdefault(name, {}) for name in words] if kind == "CACHE" else []
+    return (
+        [cm.graph.cache_properties.setdefault(name, {}) for name in words]
+        if kind == "CACHE"
+        else []
+    )
 
 
 def _replace(cm: Interpreter, properties: Properties, name: str, value: str) -> None:
     old = properties.get(name)
     if (
         name in _FLAG_PROPERTIES
-        and isinstance(old, Text)
+        and isinstance(old, Traced)
         and old not in value
         and not cm.unresolved_condition
     ):
-        cm.overwrites.append(Overwrite(old, name, "", cm.call.location))
+        cm.diagnostics.overwrites.append(Overwrite(old, name, "", cm.call.location))
     cm.set_property(properties, name, value)
 
 
@@ -90,7 +94,7 @@ def _pair_setter(kind: str) -> Handler:
     return handler
 
 
-def target_property(target: Target, name: str) -> str | None:
+def target_property(target: CMakeTarget, name: str) -> str | None:
     built_in = {
         "NAME": target.name,
         "TYPE": target.kind,
@@ -104,7 +108,7 @@ def target_property(target: Target, name: str) -> str | None:
 def _of_target(cm: Interpreter, target_name: str, name: str) -> str | None:
     target = cm.target(target_name)
     if name == "ALIASED_TARGET":
-        return cm.aliases.get(target_name)
+        return cm.graph.aliases.get(target_name)
     if target is None:
         return cm.unknown(name, f"the target {target_name} comes from a package")
     return target_property(target, name)
@@ -122,12 +126,12 @@ def _of_directory(directory: Directory, name: str) -> str | None:
 
 def _of_whole(cm: Interpreter, name: str) -> str | None:
     if name == "ENABLED_LANGUAGES":
-        return join(sorted(cm.languages))
+        return join(sorted(cm.graph.languages))
     if name in ("VARIABLES", "CACHE_VARIABLES"):
         return join(sorted(cm.variables.snapshot() if name == "VARIABLES" else cm.variables.cache))
     defaults = {"GENERATOR_IS_MULTI_CONFIG": "0", "CMAKE_ROLE": "PROJECT"}
     defaults["TARGET_SUPPORTS_SHARED_LIBS"] = "TRUE"
-    return cm.global_properties.get(name, defaults.get(name))
+    return cm.graph.global_properties.get(name, defaults.get(name))
 
 
 def _get(cm: Interpreter, kind: str, words: list[str], name: str) -> str | None:

@@ -5,15 +5,15 @@ import re
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.cmake.commands.filesystem import contents
-from buildaudit.frontends.cmake.commands.gaps import absent_include
 from buildaudit.frontends.cmake.commands.keywords import value_after
+from buildaudit.frontends.cmake.commands.unresolved import absent_include
+from buildaudit.frontends.cmake.graph import Directory
 from buildaudit.frontends.cmake.language.arithmetic import version
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.state import Policies
-from buildaudit.frontends.cmake.language.syntax import Call, parse
+from buildaudit.frontends.cmake.language.scope import Policies
+from buildaudit.frontends.cmake.language.syntax import CMakeCall, parse
 from buildaudit.frontends.cmake.language.text import concat, join, split_list, unknown_in
-from buildaudit.frontends.cmake.limits import MAX_DEFERRED_CALLS, LimitError
-from buildaudit.frontends.cmake.tree import Directory
+from buildaudit.frontends.cmake.limits import MAX_DEFERRED_CALLS, CMakeLimitError
 
 _CMAKE_MODULE = (
     r"(?:Check|CMake|CPack|CTest|Find|Test|Use|Write|Select|Generate|External|Fetch|Feature|Google"
@@ -36,7 +36,7 @@ def module_file(cm: Interpreter, name: str) -> str | None:
 
 
 def _is_readable(cm: Interpreter, path: str) -> bool:
-    if path in cm.written:
+    if path in cm.presumed.written:
         return contents(cm, path) is not None
     return path in cm.sources.scripts or (cm.is_project_file(path) and os.path.isfile(path))
 
@@ -45,17 +45,17 @@ def run_script(cm: Interpreter, path: str, own_policies: bool = True) -> None:
     name = os.path.basename(path)
     if name != "CMakeLists.txt" and re.fullmatch(_MODELLED_FILE, name):
         return
-    if path not in cm.written:
-        cm.files.add(path)
+    if path not in cm.presumed.written:
+        cm.diagnostics.files.add(path)
         cm.run_file(path, cm.sources.script(path).body, own_policies)
         return
     # A generated file's lines are blamed on its template, which is what the user can edit.
-    template = getattr(cm.written[path], "path", None)
+    template = getattr(cm.presumed.written[path], "path", None)
     text = contents(cm, path) or ""
     cm.run_file(path, parse(text, template).body if template else _parsed_here(cm, text))
 
 
-def _parsed_here(cm: Interpreter, code: str) -> list[Call]:
+def _parsed_here(cm: Interpreter, code: str) -> list[CMakeCall]:
     cm.steps += len(code) >> 5
     try:
         return parse(code, cm.call.location.path, cm.call.location.line or 1).body
@@ -97,7 +97,7 @@ def _include_standard(cm: Interpreter, name: str) -> None:
 
 def _include_guard(cm: Interpreter, arguments: list[str]) -> None:
     key = f"__INCLUDED_{cm.variables['CMAKE_CURRENT_LIST_FILE']}"
-    tables = [cm.global_properties] if "GLOBAL" in arguments else [cm.variables.scope]
+    tables = [cm.graph.global_properties] if "GLOBAL" in arguments else [cm.variables.normal]
     if "DIRECTORY" in arguments:
         tables = [directory.properties for directory in cm.directory.lineage()]
     cm.returning = any(key in table for table in tables)
@@ -107,7 +107,7 @@ def _include_guard(cm: Interpreter, arguments: list[str]) -> None:
 def run_directory(cm: Interpreter, cmakelists: str) -> None:
     """Run the current directory's list file, then what was deferred to its end."""
     directory = cm.directory
-    cm.variables.scope.update(
+    cm.variables.normal.update(
         CMAKE_CURRENT_SOURCE_DIR=directory.source, CMAKE_CURRENT_BINARY_DIR=directory.binary
     )
     run_script(cm, cmakelists, own_policies=False)
@@ -116,7 +116,7 @@ def run_directory(cm: Interpreter, cmakelists: str) -> None:
             cause = f"more calls are deferred than the limit of {MAX_DEFERRED_CALLS:,}"
             raise InputError(call.location.path, cause, call.location.line)
         cm.run_file(cmakelists, [call])
-    directory.variables = cm.variables.scope
+    directory.variables = cm.variables.normal
 
 
 def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
@@ -127,30 +127,30 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     source = parent.source_path(name)
     cmakelists = os.path.join(source, "CMakeLists.txt")
     if unknown_in(name) or not _is_readable(cm, cmakelists):
-        cm.packages.setdefault(os.path.basename(source).upper(), cm.call.location)
+        cm.presumed.packages.setdefault(os.path.basename(source).upper(), cm.call.location)
         if os.path.basename(source) not in ("pybind11", "nanobind"):
             cm.note(
-                f"`{cm.call.written()}` names a directory that is not here, so it is not audited"
+                f"`{cm.call.written()}` names a directory that was not found, so it is not audited"
             )
         return
     if any(os.path.exists(os.path.join(source, marker)) for marker in _MODELLED_TREES):
-        cm.passed_over.add(cmakelists)
+        cm.diagnostics.modelled_files.add(cmakelists)
         return
     binary = parent.binary_path(rest[0] if rest else os.path.relpath(source, parent.source))
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
         if cm.unresolved_condition:
             return
-        raise LimitError(f"{cm.call.written()} adds a directory to itself")
+        raise CMakeLimitError(f"{cm.call.written()} adds a directory to itself")
     child = Directory(source, binary, parent)
     parent.children.append(child)
-    cm.directories[source] = cm.directories[binary] = cm.directory = child
-    policies = cm.policies
+    cm.graph.directories[source] = cm.graph.directories[binary] = cm.directory = child
+    policies = cm.scope.policies
     cm.variables.push()
     try:
         run_directory(cm, cmakelists)
     finally:
         cm.leave_scope()
-        cm.directory, cm.policies = parent, policies
+        cm.directory, cm.scope.policies = parent, policies
 
 
 def _is_same(one: str, other: str) -> bool:
@@ -166,7 +166,7 @@ def _subdirs(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _defer(cm: Interpreter, directory: Directory, key: str, name: str, source: str) -> None:
-    call = Call(name.lower(), source, cm.call.location, cm.call.guard)
+    call = CMakeCall(name.lower(), source, cm.call.location, cm.call.guard)
     cm.deferred.setdefault(directory, []).append((key, call))
 
 
@@ -175,7 +175,7 @@ def _cmake_language(cm: Interpreter, arguments: list[str]) -> None:
     if action == "CALL":
         cm.returning = bool(cm.invoke(arguments[1].lower(), arguments[2:]))
     elif action == "EVAL" and unknown_in(*arguments):
-        cm.blind("the code that cmake_language(EVAL) runs is not known")
+        cm.add_unknown_flags("the code that cmake_language(EVAL) runs is not known")
     elif action == "EVAL":
         cm.run_code(_parsed_here(cm, join(arguments[2:], " ")))
     elif action == "DEFER":
@@ -185,7 +185,7 @@ def _cmake_language(cm: Interpreter, arguments: list[str]) -> None:
 def _language_defer(cm: Interpreter, arguments: list[str]) -> None:
     options = arguments[: arguments.index("CALL")] if "CALL" in arguments else arguments
     where = cm.directory.source_path(value_after(options, "DIRECTORY", "."))
-    directory = cm.directories.get(where, cm.directory)
+    directory = cm.graph.directories.get(where, cm.directory)
     pending = cm.deferred.setdefault(directory, [])
     if "CALL" in arguments:
         key = value_after(options, "ID", f"__{len(pending)}")
@@ -202,7 +202,7 @@ def _language_defer(cm: Interpreter, arguments: list[str]) -> None:
 
 def _minimum_required(cm: Interpreter, arguments: list[str]) -> None:
     least, _, most = arguments[1].partition("...")
-    cm.policies = Policies(version(most or least))
+    cm.scope.policies = Policies(version(most or least))
     if cm.call.name == "cmake_minimum_required":
         cm.variables["CMAKE_MINIMUM_REQUIRED_VERSION"] = least
 
@@ -212,19 +212,21 @@ def _cmake_policy(cm: Interpreter, arguments: list[str]) -> None:
     if action == "VERSION":
         _minimum_required(cm, arguments)
     elif action == "SET":
-        chosen = {**dict(cm.policies.chosen), arguments[1]: arguments[2] == "NEW"}
-        cm.policies = cm.policies._replace(chosen=tuple(chosen.items()))
+        chosen = {**dict(cm.scope.policies.chosen), arguments[1]: arguments[2] == "NEW"}
+        cm.scope.policies = cm.scope.policies._replace(chosen=tuple(chosen.items()))
     elif action == "GET":
-        cm.variables[arguments[2]] = "NEW" if cm.is_new(arguments[1]) else "OLD"
+        cm.variables[arguments[2]] = "NEW" if cm.scope.is_new(arguments[1]) else "OLD"
     elif action == "PUSH":
-        cm.saved_policies.append(cm.policies)
+        cm.scope.saved_policies.append(cm.scope.policies)
     elif action == "POP":
-        cm.policies = cm.saved_policies.pop()
+        cm.scope.policies = cm.scope.saved_policies.pop()
 
 
 def _message(cm: Interpreter, arguments: list[str]) -> None:
     if arguments[:1] in (["FATAL_ERROR"], ["SEND_ERROR"]) and not cm.unresolved_condition:
-        cm.fatal_errors.setdefault(cm.call.location, " ".join("".join(arguments[1:]).split()))
+        cm.diagnostics.fatal_errors.setdefault(
+            cm.call.location, " ".join("".join(arguments[1:]).split())
+        )
 
 
 COMMANDS: dict[str, Handler] = {

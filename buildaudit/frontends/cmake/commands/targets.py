@@ -3,10 +3,10 @@
 import os
 import re
 
+from buildaudit.frontends.cmake.diagnostics import Overwrite
+from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, DIRECTORY_LIBRARIES, CMakeTarget
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.state import Overwrite
 from buildaudit.frontends.cmake.language.text import concat, join, part, replaced, unknown_in
-from buildaudit.frontends.cmake.tree import DEFINE_FLAGS, DIRECTORY_LIBRARIES, Target
 
 _SCOPES = {
     "PRIVATE": ("",),
@@ -28,7 +28,7 @@ _LANGUAGE_PROPERTIES = (
     "COMPILER_LAUNCHER",
     "LINKER_LAUNCHER",
 )
-# Target properties that start as the variable CMAKE_<name>.
+# CMakeTarget properties that start as the variable CMAKE_<name>.
 _FROM_VARIABLES = {
     name: f"CMAKE_{name}"
     for name in (
@@ -61,12 +61,12 @@ _FROM_VARIABLES |= {
 }
 
 
-def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> Target:
+def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> CMakeTarget:
     directory = cm.directory
-    target = Target(name, kind, directory, cm.call.location)
+    target = CMakeTarget(name, kind, directory, cm.call.location)
     target.unresolved_condition = cm.unresolved_condition
     target.imported = "IMPORTED" in arguments
-    if earlier := cm.targets.get(name):  # made by both arms of an undecided if()
+    if earlier := cm.graph.targets.get(name):  # made by both arms of an undecided if()
         target.unresolved_condition = (
             target.unresolved_condition
             if earlier.unresolved_condition is not cm.unresolved_condition
@@ -74,7 +74,7 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> T
         )
         if earlier in earlier.directory.targets:
             earlier.directory.targets.remove(earlier)
-    cm.targets[name] = target
+    cm.graph.targets[name] = target
     properties = target.properties
     if target.imported:
         return target
@@ -84,8 +84,8 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> T
         properties["EXCLUDE_FROM_ALL"] = "TRUE"
     if not target.is_compiled:
         return target
-    target.omits_default_standard = cm.is_new("CMP0128")
-    scope, cache = cm.variables.scope, cm.variables.cache
+    target.omits_default_standard = cm.scope.is_new("CMP0128")
+    scope, cache = cm.variables.normal, cm.variables.cache
     for key, variable in _FROM_VARIABLES.items():
         if variable in scope or variable in cache:
             properties[key] = cm.variables[variable]
@@ -102,7 +102,7 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> T
 def add_executable(cm: Interpreter, arguments: list[str]) -> None:
     name, *rest = arguments
     if rest[:1] == ["ALIAS"]:
-        cm.aliases[name] = cm.aliases.get(rest[1], rest[1])
+        cm.graph.aliases[name] = cm.graph.aliases.get(rest[1], rest[1])
     else:
         new_target(cm, name, "EXECUTABLE", rest)
 
@@ -186,7 +186,7 @@ def _directory_setter(key: str) -> Handler:
         cm.append_property(cm.directory.properties, key, values)
         if key == "COMPILE_OPTIONS" and cm.directory.targets:
             how = "add_compile_options() only reaches targets that are made after it"
-            cm.overwrites.append(Overwrite(join(values), key, how, cm.call.location))
+            cm.diagnostics.overwrites.append(Overwrite(join(values), key, how, cm.call.location))
 
     return handler
 

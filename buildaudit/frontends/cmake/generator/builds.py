@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from buildaudit.errors import InputError
 from buildaudit.flags.programs import find_program
 from buildaudit.flags.words import split_word
-from buildaudit.frontends.cmake.generator.compiling import Compiling
-from buildaudit.frontends.cmake.generator.context import Context
-from buildaudit.frontends.cmake.generator.expressions import Scope
+from buildaudit.frontends.cmake.generator.compiling import TargetCommands
+from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.expressions import GenexScope
 from buildaudit.frontends.cmake.generator.legacy import legacy_compile
 from buildaudit.frontends.cmake.generator.losses import cxx_only_flags, lost_flags
-from buildaudit.frontends.cmake.generator.scripts import Scripts
-from buildaudit.frontends.cmake.generator.usage import Usage
+from buildaudit.frontends.cmake.generator.scripts import CustomSteps
+from buildaudit.frontends.cmake.generator.usage import UsageRequirements
+from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand, NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.limits import LimitError
-from buildaudit.frontends.cmake.tree import CustomCommand, NvccRule, Target
+from buildaudit.frontends.cmake.limits import CMakeLimitError
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Unknown
 
@@ -32,31 +32,33 @@ _FLAG_FOR_A_ROLE = (
 class Generator:
     def __init__(self, cm: Interpreter, environment: Mapping[str, str], build_type: str | None):
         self._cm = cm
-        self._context = Context(cm, build_type)
-        self._usage = Usage(self._context)
-        self._compiling = Compiling(self._context, self._usage)
-        self._scripts = Scripts(self._context, self._usage.expressions, environment)
+        self._context = Generation(cm, build_type)
+        self._usage = UsageRequirements(self._context)
+        self._compiling = TargetCommands(self._context, self._usage)
+        self._scripts = CustomSteps(self._context, self._usage.expressions, environment)
         self._nvcc_environment = [
             tuple(split_word(Word(environment.get(name, ""), via=name)))
             for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
         ]
-        self._commands: dict[Target, list[Command]] = {}
-        self._needs: dict[Target, list[Target]] = {}
-        self._rule_owners: dict[int, Target] = {}
-        self._nvcc_rules: dict[Target | None, list[NvccRule]] = {}  # None for cuda_compile()
-        for rule in cm.nvcc_rules:
-            self._nvcc_rules.setdefault(cm.targets.get(rule.target), []).append(rule)
+        self._commands: dict[CMakeTarget, list[Command]] = {}
+        self._needs: dict[CMakeTarget, list[CMakeTarget]] = {}
+        self._rule_owners: dict[int, CMakeTarget] = {}
+        self._nvcc_rules: dict[CMakeTarget | None, list[NvccRule]] = {}  # None for cuda_compile()
+        for rule in cm.graph.nvcc_rules:
+            self._nvcc_rules.setdefault(cm.graph.targets.get(rule.target), []).append(rule)
 
     def builds(self, template: Build) -> list[Build]:
         """The main build, then one for each goal that has a role of its own."""
         cm = self._cm
-        targets = [target for target in cm.targets.values() if not target.imported]
+        targets = [target for target in cm.graph.targets.values() if not target.imported]
         for target in targets:
             try:
                 self._commands[target] = self._generate(target)
-            except (LimitError, RecursionError) as error:
+            except (CMakeLimitError, RecursionError) as error:
                 cause = (
-                    str(error) if isinstance(error, LimitError) else "expressions nest too deeply"
+                    str(error)
+                    if isinstance(error, CMakeLimitError)
+                    else "expressions nest too deeply"
                 )
                 raise InputError(target.location.path, cause, target.location.line) from None
         optional = [target for target in targets if _is_optional(target)]
@@ -67,11 +69,11 @@ class Generator:
         commands += self._legacy_compiles(None)
         try:
             commands += self._scripts.installs()
-        except LimitError as error:
+        except CMakeLimitError as error:
             raise InputError(cm.sources.cmakelists, str(error)) from None
         config = str(self._context.config(cm.top))
         lost = lost_flags(
-            cm.overwrites, [c for each in self._commands.values() for c in each], config
+            cm.diagnostics.overwrites, [c for each in self._commands.values() for c in each], config
         )
         if not any(command.language == "CXX" for command in commands):
             lost += cxx_only_flags(self._context.flags(cm.top, "CMAKE_CXX_FLAGS"))
@@ -79,7 +81,7 @@ class Generator:
             commands=self._in_environment(commands),
             build_type=config,
             lost=(*lost, *dict.fromkeys(self._compiling.dropped)),
-            unknown_flag_sources=tuple(dict.fromkeys(cm.unknown_flag_sources)),
+            unknown_flag_sources=tuple(dict.fromkeys(cm.diagnostics.unknown_flag_sources)),
         )
         goals = [
             main._replace(
@@ -97,13 +99,15 @@ class Generator:
     def unknowns(self) -> list[Unknown]:
         return [
             Unknown(
-                target.location, f"the sources of {target.name} are not known: {gap.reason}", False
+                target.location,
+                f"the sources of {target.name} are not known: {unknown.reason}",
+                False,
             )
-            for target, gap in self._usage.unseen_sources.items()
+            for target, unknown in self._usage.unseen_sources.items()
             if not self._usage.sources(target) and target.is_compiled
         ]
 
-    def _generate(self, target: Target) -> list[Command]:
+    def _generate(self, target: CMakeTarget) -> list[Command]:
         usage = self._usage
         linked = [library for library, _ in usage.linked(target)]
         needs = self._needs[target] = [*linked, *usage.objects(target)]
@@ -118,22 +122,22 @@ class Generator:
             commands += self._rule_commands(target, list(rule.depends)) + self._custom(rule, target)
         return commands
 
-    def _legacy_compiles(self, target: Target | None) -> list[Command]:
+    def _legacy_compiles(self, target: CMakeTarget | None) -> list[Command]:
         rules = self._nvcc_rules.get(target, ())
         return [legacy_compile(self._context, self._usage, rule) for rule in rules]
 
-    def _custom(self, rule: CustomCommand, target: Target) -> list[Command]:
+    def _custom(self, rule: CustomCommand, target: CMakeTarget) -> list[Command]:
         for word in (*rule.depends, *(word for line in rule.lines for word in line)):
             names = [word, *re.findall(r"\$<TARGET_\w*FILE\w*:([^>]+)>", word)]
             self._needs[target] += filter(None, map(self._cm.target, names))
         return self._scripts.custom(rule, target)
 
-    def _rule_commands(self, target: Target, wanted: list[str]) -> list[Command]:
+    def _rule_commands(self, target: CMakeTarget, wanted: list[str]) -> list[Command]:
         """The commands that make the files in `wanted`. Each rule runs for one target only."""
         directory, rules = target.directory, []
-        while wanted and self._cm.rules:
-            for name in self._usage.expressions.items(wanted.pop(), Scope(directory, target)):
-                rule = self._cm.rules.get(directory.binary_path(name))
+        while wanted and self._cm.graph.rules:
+            for name in self._usage.expressions.items(wanted.pop(), GenexScope(directory, target)):
+                rule = self._cm.graph.rules.get(directory.binary_path(name))
                 if rule and id(rule) in self._rule_owners:
                     self._needs[target].append(self._rule_owners[id(rule)])
                 elif rule:
@@ -142,7 +146,7 @@ class Generator:
                     wanted += rule.depends
         return [command for rule in reversed(rules) for command in self._custom(rule, target)]
 
-    def _runs_profiler(self, target: Target) -> bool:
+    def _runs_profiler(self, target: CMakeTarget) -> bool:
         """A goal that names a target's file by its path needs that target just as much."""
         runs = [c for c in self._commands[target] if find_program(c).program == "profiler"]
         if target.kind != "UTILITY" or not runs:
@@ -156,7 +160,7 @@ class Generator:
         ]
         return True
 
-    def _commands_for(self, goals: Iterable[Target]) -> list[Command]:
+    def _commands_for(self, goals: Iterable[CMakeTarget]) -> list[Command]:
         """The commands of `goals` and of all that they need, each after what it needs."""
         commands: list[Command] = []
         pending = [(goal, False) for goal in goals][::-1]
@@ -180,18 +184,18 @@ class Generator:
         )
 
 
-def _is_optional(target: Target) -> bool:
+def _is_optional(target: CMakeTarget) -> bool:
     return not is_false(target.properties.get("EXCLUDE_FROM_ALL", ""))
 
 
-def _is_built_for_a_role(target: Target) -> bool:
+def _is_built_for_a_role(target: CMakeTarget) -> bool:
     flags = (target.properties.get(name, "") for name in ("COMPILE_OPTIONS", "COMPILE_FLAGS"))
     return bool(
         re.search(_SAYS_ITS_ROLE, target.name) and re.search(_FLAG_FOR_A_ROLE, " ".join(flags))
     )
 
 
-def _is_aside(target: Target) -> bool:
+def _is_aside(target: CMakeTarget) -> bool:
     """A goal that strips, or makes a debug build, only when asked to."""
     says_so = "strip" in target.name.lower() or re.search(_SAYS_ITS_ROLE, target.name)
     return target.kind == "UTILITY" and bool(says_so)

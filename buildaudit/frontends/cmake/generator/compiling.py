@@ -5,10 +5,11 @@ import re
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.strings import c_identifier
-from buildaudit.frontends.cmake.generator.context import Compiler, Context
-from buildaudit.frontends.cmake.generator.expressions import Scope
+from buildaudit.frontends.cmake.generator.context import Compiler, Generation
+from buildaudit.frontends.cmake.generator.expressions import GenexScope
 from buildaudit.frontends.cmake.generator.options import option_words
-from buildaudit.frontends.cmake.generator.usage import Usage
+from buildaudit.frontends.cmake.generator.usage import UsageRequirements
+from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, CMakeTarget
 from buildaudit.frontends.cmake.language.text import (
     as_word,
     from_pieces,
@@ -19,7 +20,6 @@ from buildaudit.frontends.cmake.language.text import (
     split_list,
     uncertainty,
 )
-from buildaudit.frontends.cmake.tree import DEFINE_FLAGS, Target
 from buildaudit.model.build import Command, Language, LostFlag, Word
 
 _LINKED_AS = {"EXECUTABLE": "EXE", "SHARED_LIBRARY": "SHARED", "MODULE_LIBRARY": "MODULE"}
@@ -43,7 +43,7 @@ def definition_words(value: str) -> list[Word]:
     return [as_word(unique[text], spelled=f"-D{text}") for text in sorted(unique)]
 
 
-def _without_own_doubt(words: list[Word], target: Target) -> tuple[Word, ...]:
+def _unconditional(words: list[Word], target: CMakeTarget) -> tuple[Word, ...]:
     """Where the target exists at all, what was set along with it holds."""
     if target.unresolved_condition is None:
         return tuple(words)
@@ -55,17 +55,17 @@ def _without_own_doubt(words: list[Word], target: Target) -> tuple[Word, ...]:
     )
 
 
-class Compiling:
-    def __init__(self, context: Context, usage: Usage) -> None:
+class TargetCommands:
+    def __init__(self, context: Generation, usage: UsageRequirements) -> None:
         self._context = context
         self._usage = usage
         self._evaluate = usage.expressions.evaluate
         self.dropped: list[LostFlag] = []
 
-    def compiles(self, target: Target) -> list[Command]:
+    def compiles(self, target: CMakeTarget) -> list[Command]:
         directory, commands = target.directory, []
         for language, sources in self._usage.sources(target).items():
-            scope = Scope(directory, target, language)
+            scope = GenexScope(directory, target, language)
             compiler = self._context.compiler(directory, language)
             head = [*self._launchers(target, "COMPILE", f"{language}_COMPILER"), *compiler.words]
             if compiler.identity == "NVIDIA":
@@ -99,30 +99,32 @@ class Compiling:
     def _command(
         self,
         words: list[Word],
-        target: Target,
+        target: CMakeTarget,
         language: Language,
         compiler: Compiler,
         flags: str = "",
     ) -> Command:
-        home = self._context.home(target.directory, flags or f"CMAKE_{language}_FLAGS", language)
+        fix_location = self._context.fix_location(
+            target.directory, flags or f"CMAKE_{language}_FLAGS", language
+        )
         return Command(
-            _without_own_doubt(words, target),
+            _unconditional(words, target),
             target.directory.binary,
             target.location,
             target.name,
-            home,
+            fix_location,
             language,
             compiler.family,
             unresolved_condition=target.unresolved_condition,
         )
 
-    def _launchers(self, target: Target, rule: str, tool: str) -> list[Word]:
-        scope = Scope(target.directory, target)
+    def _launchers(self, target: CMakeTarget, rule: str, tool: str) -> list[Word]:
+        scope = GenexScope(target.directory, target)
         launcher = self._context.rule_launcher(f"RULE_LAUNCH_{rule}", target.directory, target)
         own = self._usage.expressions.items(target.properties.get(f"{tool}_LAUNCHER", ""), scope)
         return [*shell_words(self._evaluate(launcher, scope)), *map(as_word, own)]
 
-    def _definitions(self, target: Target, scope: Scope) -> list[Word]:
+    def _definitions(self, target: CMakeTarget, scope: GenexScope) -> list[Word]:
         values = [self._usage.inherited(target, "COMPILE_DEFINITIONS", scope)]
         own, *variants = self._context.per_config(target.directory, "COMPILE_DEFINITIONS")
         values += [self._evaluate(target.directory.properties.get(own, ""), scope)]
@@ -134,7 +136,7 @@ class Compiling:
             )
         return definition_words(join(values))
 
-    def _language_flags(self, target: Target, language: str, compiler: Compiler) -> list[Word]:
+    def _language_flags(self, target: CMakeTarget, language: str, compiler: Compiler) -> list[Word]:
         words = self._context.flags(target.directory, f"CMAKE_{language}_FLAGS")
         if language in ("CUDA", "HIP"):
             value = target.properties.get(f"{language}_ARCHITECTURES", "")
@@ -143,7 +145,7 @@ class Compiling:
             words += _plain(*_LINK_TIME_OPTIMIZATION.get(compiler.identity, ()))
         return words
 
-    def _flags(self, target: Target, compiler: Compiler, scope: Scope) -> list[Word]:
+    def _flags(self, target: CMakeTarget, compiler: Compiler, scope: GenexScope) -> list[Word]:
         language, properties = scope.language, target.properties
         words = self._language_flags(target, language, compiler) + self._standard(target, scope)
         host = "-Xcompiler=" if compiler.identity == "NVIDIA" else ""
@@ -159,14 +161,14 @@ class Compiling:
         words += self._added_to_rule(target, f"CMAKE_{language}_COMPILE_OBJECT")
         return words + self._usage.unread_libraries(target)
 
-    def _added_to_rule(self, target: Target, name: str) -> list[Word]:
+    def _added_to_rule(self, target: CMakeTarget, name: str) -> list[Word]:
         """The flags that the project wrote into one of CMake's templates for a command."""
         words = self._context.split(self._context.variable(target.directory, name))
         return [
             w for w in words if w.text.startswith("-") and w.text not in ("-c", "-o", "-shared")
         ]
 
-    def _standard(self, target: Target, scope: Scope) -> list[Word]:
+    def _standard(self, target: CMakeTarget, scope: GenexScope) -> list[Word]:
         language = scope.language
         chosen = target.properties.get(f"{language}_STANDARD", "")
         features = self._usage.inherited(target, "COMPILE_FEATURES", scope)
@@ -185,12 +187,12 @@ class Compiling:
         dialect = ("c" if strict or language == "CUDA" else "gnu") + "++" * (language != "C")
         return [Word(f"-std={dialect}{year}")] if year else []
 
-    def link(self, target: Target) -> list[Command]:
+    def link(self, target: CMakeTarget) -> list[Command]:
         if target.kind not in _LINKED_AS:
             return []
         context, directory, properties = self._context, target.directory, target.properties
         language = self._link_language(target)
-        scope = Scope(directory, target, language, linking=True)
+        scope = GenexScope(directory, target, language, linking=True)
         compiler = context.compiler(directory, language)
         words = self._launchers(target, "LINK", f"{language}_LINKER")
         if compiler.identity == "NVIDIA":  # the host compiler links, and gets none of nvcc's flags
@@ -219,12 +221,12 @@ class Compiling:
             self._command(words, target, language, compiler, linker_flags)._replace(language=None)
         ]
 
-    def _link_language(self, target: Target) -> Language:
+    def _link_language(self, target: CMakeTarget) -> Language:
         chosen = target.properties.get("LINKER_LANGUAGE")
         used = [*self._usage.own_languages(target), *self._usage.library_languages(target)]
         for candidates in ([chosen], used, ["CXX"], list(toolchain.LANGUAGES)):
             for language in _LINKER_PREFERENCE:
-                if language in candidates and language in self._context.cm.languages:
+                if language in candidates and language in self._context.cm.graph.languages:
                     return language
         return "CXX"
 
@@ -250,7 +252,7 @@ def _architectures(pieces: tuple[Word, ...], language: str, identity: str) -> li
     return words
 
 
-def _mode(target: Target, language: Language, compiler: Compiler) -> list[str]:
+def _mode(target: CMakeTarget, language: Language, compiler: Compiler) -> list[str]:
     if language == "HIP":
         return ["-x", "hip", "-c"]
     if language != "CUDA":

@@ -4,9 +4,9 @@ import os
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake import toolchain
+from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import as_word, shell_words, split_list
-from buildaudit.frontends.cmake.tree import Directory, Target
 from buildaudit.model.build import Family, Word
 from buildaudit.model.place import Location
 
@@ -17,7 +17,7 @@ class Compiler(NamedTuple):
     family: Family | None
 
 
-class Context:
+class Generation:
     def __init__(self, cm: Interpreter, build_type: str | None) -> None:
         """`build_type` stands in for CMAKE_BUILD_TYPE, where the configure never looked at it."""
         self.cm = cm
@@ -39,7 +39,7 @@ class Context:
         config = self.config(directory).upper()
         return [name, f"{name}_{config}"] if config else [name]
 
-    def target_setting(self, target: Target, name: str) -> str:
+    def target_setting(self, target: CMakeTarget, name: str) -> str:
         """A property that its variant for this configuration overrides."""
         names = self.per_config(target.directory, name)
         return target.properties.get(names[-1], target.properties.get(name, ""))
@@ -63,23 +63,26 @@ class Context:
         identity = self.variable(directory, f"CMAKE_{language}_COMPILER_ID")
         return Compiler(words, identity, toolchain.family(value, identity))
 
-    def rule_launcher(self, name: str, directory: Directory, target: Target | None) -> str:
+    def rule_launcher(self, name: str, directory: Directory, target: CMakeTarget | None) -> str:
         tables = [target.properties] if target else []
-        tables += [*(each.properties for each in directory.lineage()), self.cm.global_properties]
+        tables += [
+            *(each.properties for each in directory.lineage()),
+            self.cm.graph.global_properties,
+        ]
         return next((table[name] for table in tables if name in table), "")
 
     def _is_shared(self, flags: str) -> bool:
         """Whether one line that edits the variable `flags` serves every directory that builds."""
         if flags not in self._shared:
-            built = (t for t in self.cm.targets.values() if t.is_compiled)
+            built = (t for t in self.cm.graph.targets.values() if t.is_compiled)
             edits = {target.directory.flag_edits.get(flags) for target in built}
             self._shared[flags] = len(edits) == 1
         return self._shared[flags]
 
-    def home(self, directory: Directory, flags: str, language: str) -> Location | None:
+    def fix_location(self, directory: Directory, flags: str, language: str) -> Location | None:
         """Where a flag that `directory` lacks in the variable `flags` is best added."""
         for name in self.per_config(directory, flags):
             edit = directory.flag_edits.get(name)
             if edit and (edit.overwrites or edit.directory is self.cm.top or self._is_shared(name)):
                 return edit.location
-        return self.cm.languages.get(language) or self.cm.project_location
+        return self.cm.graph.languages.get(language) or self.cm.graph.project_location

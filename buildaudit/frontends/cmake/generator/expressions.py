@@ -10,11 +10,12 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.lists import without_duplicates
 from buildaudit.frontends.cmake.commands.properties import target_property
 from buildaudit.frontends.cmake.commands.strings import EDITS
-from buildaudit.frontends.cmake.generator.context import Context
+from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import compare, version
 from buildaudit.frontends.cmake.language.text import (
-    Text,
+    Traced,
     concat,
     cut,
     from_pieces,
@@ -30,14 +31,13 @@ from buildaudit.frontends.cmake.limits import (
     MAX_EXPRESSION_DEPTH,
     MAX_EXPRESSION_STEPS,
     MAX_NESTING,
-    LimitError,
+    CMakeLimitError,
 )
-from buildaudit.frontends.cmake.tree import Directory, Target
 from buildaudit.model.place import Unknown
 
 OBJECTS_OF = "/objects-of/"  # followed by a target's name, stands for its object files
-_Span = tuple[int, int]
-_Sequence = tuple["_Span | _Node", ...]
+_Range = tuple[int, int]
+_Sequence = tuple["_Range | _Node", ...]
 _FILE_KINDS = {
     "EXECUTABLE": ("RUNTIME", "", "EXECUTABLE"),
     "SHARED_LIBRARY": ("LIBRARY", "lib", "SHARED_LIBRARY"),
@@ -51,18 +51,18 @@ _USAGE_REQUIREMENTS = ("COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "LINK_OPTIONS")
 class _Node(NamedTuple):
     name: _Sequence
     parameters: list[_Sequence]
-    span: _Span
+    span: _Range
 
 
-class _Source(NamedTuple):
+class _Parsed(NamedTuple):
     text: str
-    literals: dict[_Span, str]
+    literals: dict[_Range, str]
 
 
 @functools.lru_cache(maxsize=4096)
 def _parse(text: str) -> _Sequence:
     # For each open expression: where it starts, and its name and parameters so far.
-    stack: list[tuple[int, list[list[_Span | _Node]]]] = [(0, [[]])]
+    stack: list[tuple[int, list[list[_Range | _Node]]]] = [(0, [[]])]
     position = 0
     for match in re.finditer(r"\$<|[>:,]", text):
         token, (start, fields) = match[0], stack[-1]
@@ -74,7 +74,7 @@ def _parse(text: str) -> _Sequence:
         if token == "$<":
             stack.append((match.start(), [[]]))
             if len(stack) > MAX_NESTING:
-                raise LimitError(f"generator expressions nest past the limit of {MAX_NESTING}")
+                raise CMakeLimitError(f"generator expressions nest past the limit of {MAX_NESTING}")
         elif token == ">":
             stack.pop()
             name, *parameters = map(tuple, fields)
@@ -85,49 +85,49 @@ def _parse(text: str) -> _Sequence:
     return (*stack[0][1][0], (position, len(text)))
 
 
-class Scope(NamedTuple):
+class GenexScope(NamedTuple):
     """What an expression is evaluated for."""
 
     directory: Directory
-    target: Target | None = None
+    target: CMakeTarget | None = None
     language: str = ""
     linking: bool = False
 
 
-Inherited = Callable[[Target, str, Scope], str]  # a property with its usage requirements
+Inherited = Callable[[CMakeTarget, str, GenexScope], str]  # a property with its usage requirements
 
 
 class Expressions:
-    def __init__(self, context: Context, inherited: Inherited) -> None:
+    def __init__(self, context: Generation, inherited: Inherited) -> None:
         self._context = context
         self._cm = context.cm
         self._inherited = inherited
         self._depth = 0
         self._steps = 0
 
-    def evaluate(self, value: str, scope: Scope) -> str:
+    def evaluate(self, value: str, scope: GenexScope) -> str:
         if "$<" not in value:
             return value
         if self._depth > MAX_EXPRESSION_DEPTH:
-            raise LimitError("a generator expression refers to itself")
+            raise CMakeLimitError("a generator expression refers to itself")
         if not self._depth:
             self._steps = 0
         tree = _parse(str(value))
         spans = sorted(_literal_spans(tree))
-        source = _Source(value, dict(zip(spans, cut(value, spans), strict=True)))
+        source = _Parsed(value, dict(zip(spans, cut(value, spans), strict=True)))
         self._depth += 1
         try:
             return self._sequence(tree, source, scope)
         finally:
             self._depth -= 1
 
-    def items(self, value: str, scope: Scope) -> list[str]:
+    def items(self, value: str, scope: GenexScope) -> list[str]:
         return split_list(self.evaluate(value, scope))
 
-    def output(self, target: Target) -> str:
+    def output(self, target: CMakeTarget) -> str:
         """The absolute path of the file that `target` links."""
         context, properties = self._context, target.properties
-        scope = Scope(target.directory, target)
+        scope = GenexScope(target.directory, target)
         if target.imported:
             return context.target_setting(target, "IMPORTED_LOCATION") or target.name
         group, prefix, variable = _FILE_KINDS.get(target.kind, ("ARCHIVE", "lib", "STATIC_LIBRARY"))
@@ -146,7 +146,7 @@ class Expressions:
             name += f"-{release}"
         return target.directory.binary_path(self.evaluate(os.path.join(folder, name), scope))
 
-    def _sequence(self, sequence: _Sequence, source: _Source, scope: Scope) -> str:
+    def _sequence(self, sequence: _Sequence, source: _Parsed, scope: GenexScope) -> str:
         return concat(
             *[
                 self._node(item, source, scope)
@@ -156,11 +156,11 @@ class Expressions:
             ]
         )
 
-    def _node(self, node: _Node, source: _Source, scope: Scope) -> str:
+    def _node(self, node: _Node, source: _Parsed, scope: GenexScope) -> str:
         self._steps += 1
         if self._steps > MAX_EXPRESSION_STEPS:
             limit = f"the limit of {MAX_EXPRESSION_STEPS:,} steps"
-            raise LimitError(f"a generator expression runs past {limit}")
+            raise CMakeLimitError(f"a generator expression exceeds {limit}")
         name = self._sequence(node.name, source, scope)
         unresolved = uncertainty(name)
         if name == "0" and not unresolved:
@@ -192,7 +192,7 @@ class Expressions:
             where = next(filter(None, origins), (scope.target or self._cm.call).location)
             return placeholder(name, Unknown(where, f"`{spelled[:60]}` cannot be evaluated"))
 
-    def _apply(self, name: str, values: list[str], scope: Scope) -> str:
+    def _apply(self, name: str, values: list[str], scope: GenexScope) -> str:
         if name in _CONSTANTS:
             return _CONSTANTS[name]
         if name in _TESTS:
@@ -221,7 +221,7 @@ class Expressions:
         matches = fact.upper() in map(str.upper, values) if name == "CONFIG" else fact in values
         return mark_conditional(str(int(matches)), uncertainty(fact, *values))
 
-    def _fact(self, name: str, scope: Scope) -> str:
+    def _fact(self, name: str, scope: GenexScope) -> str:
         """What an expression such as $<CONFIG> gives, or compares its parameters with."""
         if name in ("CONFIG", "CONFIGURATION"):
             return self._context.config(scope.directory)
@@ -235,11 +235,11 @@ class Expressions:
             raise KeyError(name)
         return self._context.variable(scope.directory, f"CMAKE_{variable or name}")
 
-    def _of_target(self, name: str, values: list[str], scope: Scope) -> str:
+    def _of_target(self, name: str, values: list[str], scope: GenexScope) -> str:
         own = name == "TARGET_PROPERTY" and len(values) == 1
         target = scope.target if own else self._cm.target(values[0])
         if name in ("TARGET_EXISTS", "TARGET_NAME_IF_EXISTS"):
-            exists = target or values[0].partition("::")[0].upper() in self._cm.packages
+            exists = target or values[0].partition("::")[0].upper() in self._cm.presumed.packages
             return str(int(bool(exists))) if name == "TARGET_EXISTS" else values[0] * bool(exists)
         if name == "TARGET_POLICY":
             return "1"
@@ -267,8 +267,8 @@ class Expressions:
         return os.path.basename(path) if name.endswith("_NAME") else path
 
 
-def _literal_spans(sequence: _Sequence) -> list[_Span]:
-    spans: list[_Span] = []
+def _literal_spans(sequence: _Sequence) -> list[_Range]:
+    spans: list[_Range] = []
     for item in sequence:
         if isinstance(item, _Node):
             spans += [
@@ -280,7 +280,7 @@ def _literal_spans(sequence: _Sequence) -> list[_Span]:
 
 
 def _under(content: str, guard: str) -> str:
-    if not isinstance(content, Text):
+    if not isinstance(content, Traced):
         return content
     return from_pieces(
         [

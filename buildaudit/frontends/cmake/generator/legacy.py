@@ -2,18 +2,18 @@
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.generator.compiling import definition_words
-from buildaudit.frontends.cmake.generator.context import Context
-from buildaudit.frontends.cmake.generator.expressions import Scope
-from buildaudit.frontends.cmake.generator.usage import Usage
+from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.expressions import GenexScope
+from buildaudit.frontends.cmake.generator.usage import UsageRequirements
+from buildaudit.frontends.cmake.graph import NvccRule
 from buildaudit.frontends.cmake.language.text import as_word, is_false, join, shell_words
-from buildaudit.frontends.cmake.tree import NvccRule
 from buildaudit.model.build import Command, Word
 
 
-def legacy_compile(context: Context, usage: Usage, rule: NvccRule) -> Command:
+def legacy_compile(context: Generation, usage: UsageRequirements, rule: NvccRule) -> Command:
     variables, is_cuda = rule.variables, rule.language == "CUDA"
     target = context.cm.target(rule.target)
-    scope = Scope(rule.directory, target)
+    scope = GenexScope(rule.directory, target)
     config = context.config(rule.directory).upper() or "DEBUG"  # as the module's script assumes
     tool = "CUDA_NVCC" if is_cuda else "HIP_HIPCC"
     words = shell_words(context.rule_launcher("RULE_LAUNCH_CUSTOM", rule.directory, target))
@@ -37,7 +37,7 @@ def legacy_compile(context: Context, usage: Usage, rule: NvccRule) -> Command:
         rule.directory.binary,
         rule.place.origin or context.cm.call.location,
         rule.target,
-        context.home(rule.directory, f"{tool}_FLAGS", rule.language),
+        context.fix_location(rule.directory, f"{tool}_FLAGS", rule.language),
         "CUDA" if is_cuda else "HIP",
         "nvcc" if is_cuda else "hipcc",
         unresolved_condition=rule.place.unresolved_condition,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from buildaudit.files import shown_path
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.cmake import toolchain
-from buildaudit.frontends.cmake.language.state import Overwrite
+from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.language.text import pieces_of, shell_words
 from buildaudit.model.build import Command, Language, LostFlag, Word
 

@@ -8,17 +8,17 @@ from buildaudit.errors import InputError
 from buildaudit.frontends.cmake.commands.filesystem import contents
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.evaluate import start
-from buildaudit.frontends.cmake.generator.context import Context
-from buildaudit.frontends.cmake.generator.expressions import Expressions, Scope
-from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.syntax import parse
-from buildaudit.frontends.cmake.language.text import as_word, pieces_of, split_list, stamped
-from buildaudit.frontends.cmake.tree import (
+from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.expressions import Expressions, GenexScope
+from buildaudit.frontends.cmake.graph import (
+    CMakeTarget,
     CustomCommand,
     InstallCode,
     InstalledTargets,
-    Target,
 )
+from buildaudit.frontends.cmake.language.interpreter import Interpreter
+from buildaudit.frontends.cmake.language.syntax import parse
+from buildaudit.frontends.cmake.language.text import as_word, pieces_of, split_list, with_origin
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Unknown
 
@@ -33,22 +33,24 @@ _CODE_KEYWORDS += (
 _CAN_CHANGE_BINARIES = r"(?i)strip|objcopy|split|include\s*\("
 
 
-class Scripts:
-    def __init__(self, context: Context, expressions: Expressions, environment: Mapping[str, str]):
+class CustomSteps:
+    def __init__(
+        self, context: Generation, expressions: Expressions, environment: Mapping[str, str]
+    ):
         self._context = context
         self._cm = context.cm
         self._expressions = expressions
         self._environment = environment
         self._install_strips: Word | None = None  # the line that sets CMAKE_INSTALL_DO_STRIP
 
-    def custom(self, rule: CustomCommand, target: Target) -> list[Command]:
-        scope = Scope(rule.directory, target)
+    def custom(self, rule: CustomCommand, target: CMakeTarget) -> list[Command]:
+        scope = GenexScope(rule.directory, target)
         evaluate = self._expressions.evaluate
         directory = rule.directory.binary_path(evaluate(rule.working_directory, scope))
         launcher = self._context.rule_launcher("RULE_LAUNCH_CUSTOM", rule.directory, target)
         commands = []
         for line in rule.lines:
-            arguments = [stamped(evaluate(value, scope), as_word(value)) for value in line]
+            arguments = [with_origin(evaluate(value, scope), as_word(value)) for value in line]
             if rule.expand_lists:
                 arguments = [item for value in arguments for item in split_list(value)]
             words = [as_word(value) for value in arguments if value]
@@ -77,7 +79,7 @@ class Scripts:
 
     def installs(self) -> list[Command]:
         commands = []
-        for step in self._cm.installs:
+        for step in self._cm.graph.installs:
             found = self._code(step) if isinstance(step, InstallCode) else self._copies(step)
             commands += [command._replace(installs=True) for command in found]
         return commands
@@ -93,7 +95,7 @@ class Scripts:
             kind, usual = ("RUNTIME", "bin") if target.kind == "EXECUTABLE" else ("LIBRARY", "lib")
             folder = step.destinations.get(kind) or step.destinations.get("", usual)
             prefix = self._context.variable(directory, "CMAKE_INSTALL_PREFIX")
-            folder = os.path.join(prefix, self._expressions.evaluate(folder, Scope(directory)))
+            folder = os.path.join(prefix, self._expressions.evaluate(folder, GenexScope(directory)))
             output = self._expressions.output(target)
             copy = os.path.normpath(os.path.join(folder, os.path.basename(output)))
             lines = [[step.place._replace(text=text) for text in ("install", output, copy)]]
@@ -114,7 +116,7 @@ class Scripts:
         return commands
 
     def _code(self, step: InstallCode) -> list[Command]:
-        code = self._expressions.evaluate(step.code, Scope(step.directory))
+        code = self._expressions.evaluate(step.code, GenexScope(step.directory))
         place = step.place._replace(origin=as_word(step.code).origin or step.place.origin)
         prefix = self._context.variable(step.directory, "CMAKE_INSTALL_PREFIX")
         cache = {"CMAKE_INSTALL_PREFIX": prefix}
@@ -163,16 +165,16 @@ class Scripts:
         location = place.origin or self._cm.call.location
         script = start(self._cm.sources, self._cm.top.binary, cache, self._environment)
         script.commands["execute_process"] = execute_process
-        script.written = dict(self._cm.written)
-        script.found = {value for value in cache.values() if os.path.isabs(value)}
+        script.presumed.written = dict(self._cm.presumed.written)
+        script.presumed.found = {value for value in cache.values() if os.path.isabs(value)}
         try:
             script.run_file(location.path, parse(code, location.path, location.line or 1).body)
         except InputError as error:
             reason = f"a script that the build runs cannot be read: {error.cause}"
-            self._cm.unknowns[reason] = Unknown(location, reason, False)
+            self._cm.diagnostics.unknowns[reason] = Unknown(location, reason, False)
         if script.variables.is_on("CMAKE_INSTALL_DO_STRIP"):
             self._install_strips = place._replace(via="CMAKE_INSTALL_DO_STRIP")
-        self._cm.files |= script.files
+        self._cm.diagnostics.files |= script.diagnostics.files
         return commands
 
 

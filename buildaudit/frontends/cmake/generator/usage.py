@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from buildaudit.frontends.cmake import toolchain
-from buildaudit.frontends.cmake.commands.gaps import sounds_like_flags
-from buildaudit.frontends.cmake.generator.context import Context
-from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, Scope
+from buildaudit.frontends.cmake.commands.unresolved import sounds_like_flags
+from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, GenexScope
+from buildaudit.frontends.cmake.graph import CMakeTarget
 from buildaudit.frontends.cmake.language.text import (
     as_word,
     is_false,
@@ -18,33 +19,36 @@ from buildaudit.frontends.cmake.language.text import (
     uncertainty,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import LimitError
-from buildaudit.frontends.cmake.tree import Target
+from buildaudit.frontends.cmake.limits import CMakeLimitError
 from buildaudit.model.build import Language, Word
 from buildaudit.model.place import Unknown
 
 _Leaf = TypeVar("_Leaf", bound=Hashable)
-_Link = tuple[Target, Unknown | None]  # a library, and why it may not be linked after all
+_Dependency = tuple[
+    CMakeTarget, Unknown | None
+]  # a library, and why it may not be linked after all
 
 
 class _Closure(Generic[_Leaf]):
     """The leaves under a link, depth first and each once. Memoised, so long chains stay cheap."""
 
-    def __init__(self, expand: Callable[[_Link], tuple[Sequence[_Leaf], list[_Link]]]) -> None:
+    def __init__(
+        self, expand: Callable[[_Dependency], tuple[Sequence[_Leaf], list[_Dependency]]]
+    ) -> None:
         self._expand = expand
-        self._expanded: dict[_Link, tuple[Sequence[_Leaf], list[_Link]]] = {}
-        self._complete: dict[_Link, list[_Leaf]] = {}
+        self._expanded: dict[_Dependency, tuple[Sequence[_Leaf], list[_Dependency]]] = {}
+        self._complete: dict[_Dependency, list[_Leaf]] = {}
 
-    def under(self, links: list[_Link]) -> list[_Leaf]:
+    def under(self, links: list[_Dependency]) -> list[_Leaf]:
         for link in reversed([link for link in self._walk(links) if link not in self._complete]):
             self._complete[link] = self._leaves([link])
         return self._leaves(links)
 
-    def _leaves(self, links: list[_Link]) -> list[_Leaf]:
+    def _leaves(self, links: list[_Dependency]) -> list[_Leaf]:
         groups = (self._complete.get(link, self._expanded[link][0]) for link in self._walk(links))
         return list(dict.fromkeys(leaf for group in groups for leaf in group))
 
-    def _walk(self, links: list[_Link]) -> Iterator[_Link]:
+    def _walk(self, links: list[_Dependency]) -> Iterator[_Dependency]:
         pending, seen = links[::-1], set()
         while pending:
             link = pending.pop()
@@ -58,26 +62,28 @@ class _Closure(Generic[_Leaf]):
             yield link
 
 
-class Usage:
-    def __init__(self, context: Context) -> None:
+class UsageRequirements:
+    def __init__(self, context: Generation) -> None:
         self._context = context
         self._cm = context.cm
         self.expressions = Expressions(context, self.inherited)
-        self._closures: dict[str, _Closure[_Link]] = {}
-        self._links: dict[tuple[Target, str, bool], tuple[list[str], list[_Link]]] = {}
-        self._sources: dict[Target, dict[Language, list[str]]] = {}
-        self._objects: dict[Target, list[Target]] = {}
-        self._resolving: set[tuple[Target, str]] = set()
-        self.unseen_sources: dict[Target, Unknown] = {}
+        self._closures: dict[str, _Closure[_Dependency]] = {}
+        self._links: dict[tuple[CMakeTarget, str, bool], tuple[list[str], list[_Dependency]]] = {}
+        self._sources: dict[CMakeTarget, dict[Language, list[str]]] = {}
+        self._objects: dict[CMakeTarget, list[CMakeTarget]] = {}
+        self._resolving: set[tuple[CMakeTarget, str]] = set()
+        self.unseen_sources: dict[CMakeTarget, Unknown] = {}
         self._link_flags = _Closure(self._flags_of)
         self._link_languages = _Closure(self._languages_of)
 
-    def _libraries(self, target: Target, name: str, linking: bool) -> tuple[list[str], list[_Link]]:
+    def _libraries(
+        self, target: CMakeTarget, name: str, linking: bool
+    ) -> tuple[list[str], list[_Dependency]]:
         """The items of a list of libraries: those that are no target, and those that are."""
         key = target, name, linking
         if key not in self._links:
             others, links = self._links[key] = [], []
-            scope = Scope(target.directory, target, "", linking)
+            scope = GenexScope(target.directory, target, "", linking)
             for item in self.expressions.items(target.properties.get(name, ""), scope):
                 if library := self._cm.target(item):
                     unresolved = uncertainty(item)
@@ -88,17 +94,17 @@ class Usage:
                     others.append(item)
         return self._links[key]
 
-    def _onward(self, link: _Link, linking: bool) -> list[_Link]:
+    def _onward(self, link: _Dependency, linking: bool) -> list[_Dependency]:
         links = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES", linking)[1]
         return [(library, link[1] or unresolved) for library, unresolved in links]
 
-    def linked(self, target: Target, linking: bool = True) -> list[_Link]:
+    def linked(self, target: CMakeTarget, linking: bool = True) -> list[_Dependency]:
         return self._libraries(target, "LINK_LIBRARIES", linking)[1]
 
-    def inherited(self, target: Target, name: str, scope: Scope) -> str:
+    def inherited(self, target: CMakeTarget, name: str, scope: GenexScope) -> str:
         """The property `name`, evaluated, followed by the INTERFACE_ form of it from libraries."""
         if (target, name) in self._resolving:
-            raise LimitError(f"the property {name} of {target.name} refers to itself")
+            raise CMakeLimitError(f"the property {name} of {target.name} refers to itself")
         interface = name if name.startswith("INTERFACE_") else f"INTERFACE_{name}"
         linking = interface == "INTERFACE_LINK_OPTIONS"
         if interface not in self._closures:
@@ -124,28 +130,28 @@ class Usage:
         self._resolving.remove((target, name))
         return join(list(filter(None, values)))
 
-    def unread_libraries(self, target: Target) -> list[Word]:
+    def unread_libraries(self, target: CMakeTarget) -> list[Word]:
         """Gaps for libraries of flags, such as `project_options`, that are defined out of sight."""
-        gaps = []
+        unknowns = []
         for item in self._libraries(target, "LINK_LIBRARIES", False)[0]:
             package = item.partition("::")[0].upper()
             is_named = item[0] not in "-/{" and (
-                "::" not in item or package not in self._cm.packages
+                "::" not in item or package not in self._cm.presumed.packages
             )
             if is_named and sounds_like_flags(item):
                 reason = f"the target {item} is not defined in any file that is here"
                 where = as_word(item).origin or target.location
-                gaps.append(as_word(placeholder(item, Unknown(where, reason))))
-        return gaps
+                unknowns.append(as_word(placeholder(item, Unknown(where, reason))))
+        return unknowns
 
-    def sources(self, target: Target) -> dict[Language, list[str]]:
+    def sources(self, target: CMakeTarget) -> dict[Language, list[str]]:
         """The absolute paths of the sources that `target` compiles, by language."""
         if target not in self._sources:
             directory = target.directory
             found = self._sources.setdefault(target, {})
             objects = self._objects.setdefault(target, [])
-            value = self.inherited(target, "SOURCES", Scope(directory, target))
-            for item in dict.fromkeys(self.expressions.items(value, Scope(directory, target))):
+            value = self.inherited(target, "SOURCES", GenexScope(directory, target))
+            for item in dict.fromkeys(self.expressions.items(value, GenexScope(directory, target))):
                 path = directory.source_path(item)
                 if item.startswith(OBJECTS_OF):
                     objects += filter(None, [self._cm.target(item.removeprefix(OBJECTS_OF))])
@@ -155,11 +161,11 @@ class Usage:
                     self.unseen_sources.setdefault(target, unknown)
         return self._sources[target]
 
-    def objects(self, target: Target) -> list[Target]:
+    def objects(self, target: CMakeTarget) -> list[CMakeTarget]:
         self.sources(target)
         return self._objects[target]
 
-    def _language(self, target: Target, path: str) -> Language | None:
+    def _language(self, target: CMakeTarget, path: str) -> Language | None:
         properties = target.directory.source_properties.get(path, {})
         if not is_false(properties.get("HEADER_FILE_ONLY", "")):
             return None
@@ -167,30 +173,30 @@ class Usage:
             (name for name in toolchain.LANGUAGES if name == properties.get("LANGUAGE")), None
         )
         language = chosen or toolchain.SOURCE_LANGUAGES.get(os.path.splitext(path)[1][1:])
-        return language if language in self._cm.languages else None
+        return language if language in self._cm.graph.languages else None
 
-    def _flags_of(self, link: _Link) -> tuple[list[Word], list[_Link]]:
+    def _flags_of(self, link: _Dependency) -> tuple[list[Word], list[_Dependency]]:
         others = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES", True)[0]
         return _flag_words([mark_conditional(item, link[1]) for item in others]), self._onward(
             link, True
         )
 
-    def library_flags(self, target: Target) -> list[Word]:
+    def library_flags(self, target: CMakeTarget) -> list[Word]:
         """The flags, such as -s, that are listed among libraries."""
         others, links = self._libraries(target, "LINK_LIBRARIES", True)
         return _flag_words(others) + self._link_flags.under(links)
 
-    def own_languages(self, target: Target) -> list[Language]:
+    def own_languages(self, target: CMakeTarget) -> list[Language]:
         """Those of its sources, and of the object libraries that it names itself."""
         linked = (each for each, _ in self.linked(target) if each.kind == "OBJECT_LIBRARY")
         owners = (target, *self.objects(target), *linked)
         return [language for owner in owners for language in self.sources(owner)]
 
-    def _languages_of(self, link: _Link) -> tuple[list[Language], list[_Link]]:
+    def _languages_of(self, link: _Dependency) -> tuple[list[Language], list[_Dependency]]:
         passes_on = link[0].kind == "STATIC_LIBRARY"
         return self.own_languages(link[0]) if passes_on else [], self._onward(link, True)
 
-    def library_languages(self, target: Target) -> list[Language]:
+    def library_languages(self, target: CMakeTarget) -> list[Language]:
         return self._link_languages.under(self.linked(target))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.frontends.cmake.language.text import (
     FLAG,
-    Text,
+    Traced,
     from_pieces,
     join,
     mark_conditional,
@@ -14,7 +14,7 @@ from buildaudit.frontends.cmake.language.text import (
     uncertainty,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import MAX_NESTING, LimitError
+from buildaudit.frontends.cmake.limits import MAX_NESTING, CMakeLimitError
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -31,13 +31,13 @@ _SPECIAL = re.compile(r"\\.|\$(?:ENV|CACHE)?\{|[}\n]", re.DOTALL)
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\;": "\\;", "\\\n": ""}
 
 
-class Reference(NamedTuple):
+class VariableRef(NamedTuple):
     kind: str  # "", "ENV" or "CACHE"
-    name: "str | tuple[str | Reference, ...]"
+    name: "str | tuple[str | VariableRef, ...]"
 
 
 class Argument(NamedTuple):
-    parts: tuple[str | Reference, ...]
+    parts: tuple[str | VariableRef, ...]
     quoted: bool
     line: int
     constant: list[str] | None  # what it always expands to, if it names no variable
@@ -80,12 +80,12 @@ def _literal(text: str, path: str, line: int, guard: str) -> str:
 
 def parse_template(
     text: str, path: str = "", line: int = 0, guard: str = ""
-) -> tuple[str | Reference, ...]:
+) -> tuple[str | VariableRef, ...]:
     """Text as literals and references. With no `path`, its flags get no origin."""
     if "{" not in text and "\\" not in text and "\n" not in text:
         return (_literal(text, path, line, guard),)
-    outer: list[tuple[str, list[str | Reference]]] = []
-    parts: list[str | Reference] = []
+    outer: list[tuple[str, list[str | VariableRef]]] = []
+    parts: list[str | VariableRef] = []
     pending, position = "", 0
     for match in _SPECIAL.finditer(text):
         token = match[0]
@@ -105,19 +105,21 @@ def parse_template(
         elif token == "}":
             name = parts[0] if len(parts) == 1 and isinstance(parts[0], str) else tuple(parts)
             kind, parts = outer.pop()
-            parts.append(Reference(kind, name))
+            parts.append(VariableRef(kind, name))
         else:
             outer.append((token[1:-1], parts))
             parts = []
             if len(outer) > MAX_NESTING:
-                raise LimitError(f"variable references nest deeper than the limit of {MAX_NESTING}")
+                raise CMakeLimitError(
+                    f"variable references nest deeper than the limit of {MAX_NESTING}"
+                )
     if outer:
         raise ValueError("a `${` is never closed")
     pending += text[position:]
     return (*parts, _literal(pending, path, line, guard)) if pending else tuple(parts)
 
 
-def expand(parts: tuple[str | Reference, ...], lookup: Lookup, macro: Mapping[str, str]) -> str:
+def expand(parts: tuple[str | VariableRef, ...], lookup: Lookup, macro: Mapping[str, str]) -> str:
     """`macro` holds the arguments of the macro being run, which hide variables."""
     values = []
     for item in parts:
@@ -125,7 +127,7 @@ def expand(parts: tuple[str | Reference, ...], lookup: Lookup, macro: Mapping[st
             values.append(item)
         elif not isinstance(item.name, str):
             name = expand(item.name, lookup, macro)
-            if isinstance(name, Text) and unknown_in(name):
+            if isinstance(name, Traced) and unknown_in(name):
                 values.append(name)
             else:
                 values.append(mark_conditional(lookup(item.kind, name), uncertainty(name)))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import COMPARISONS, compare
 from buildaudit.frontends.cmake.language.state import State
-from buildaudit.frontends.cmake.language.syntax import Call
+from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import (
-    Present,
-    Text,
+    Traced,
+    UnknownNonEmpty,
     is_false,
     is_true,
     pieces_of,
@@ -31,18 +31,18 @@ _BINARY = frozenset(
 )
 
 
-class _Token(NamedTuple):
+class _Operand(NamedTuple):
     text: str
     literal: bool  # quoted, so neither a keyword nor a variable's name
     keyword: str = ""
     undecided: Unknown | None = None
 
 
-_DECIDED = {True: _Token("1", True), False: _Token("0", True)}
+_DECIDED = {True: _Operand("1", True), False: _Operand("0", True)}
 
 
-def _token(truth: Truth) -> _Token:
-    return _Token("1", True, "", truth) if isinstance(truth, Unknown) else _DECIDED[truth]
+def _token(truth: Truth) -> _Operand:
+    return _Operand("1", True, "", truth) if isinstance(truth, Unknown) else _DECIDED[truth]
 
 
 class Conditions:
@@ -57,7 +57,7 @@ class Conditions:
             (frozenset(("AND", "OR")), self._junction),
         )
 
-    def decide(self, call: Call) -> Truth:
+    def decide(self, call: CMakeCall) -> Truth:
         tokens = []
         for argument in call.arguments:
             values = argument.constant
@@ -66,12 +66,12 @@ class Conditions:
                 values = [value] if argument.quoted else split_list(value)
                 if not values and uncertainty(value):
                     values = [value]
-            literal = argument.quoted and self._state.is_new("CMP0054")
+            literal = argument.quoted and self._state.scope.is_new("CMP0054")
             for value in values:
-                tokens.append(_Token(value, literal, "" if literal else value))
+                tokens.append(_Operand(value, literal, "" if literal else value))
         return self._reduce(tokens)
 
-    def _reduce(self, tokens: list[_Token]) -> Truth:
+    def _reduce(self, tokens: list[_Operand]) -> Truth:
         """Like cmake, rewrite the list one level of precedence at a time."""
         if len(tokens) > 1:
             keywords = {token.keyword for token in tokens}
@@ -91,8 +91,8 @@ class Conditions:
             raise ValueError("the condition is malformed")
         return self._truth(tokens[0]) if tokens else False
 
-    def _without_parentheses(self, tokens: list[_Token]) -> list[_Token]:
-        groups: list[list[_Token]] = [[]]
+    def _without_parentheses(self, tokens: list[_Operand]) -> list[_Operand]:
+        groups: list[list[_Operand]] = [[]]
         for token in tokens:
             if token.keyword == "(":
                 groups.append([])
@@ -105,9 +105,9 @@ class Conditions:
             raise ValueError("a parenthesis is never closed")
         return groups[0]
 
-    def _truth(self, token: _Token) -> Truth:
+    def _truth(self, token: _Operand) -> Truth:
         text = token.text
-        if token.undecided or (isinstance(text, Text) and uncertainty(text)):
+        if token.undecided or (isinstance(text, Traced) and uncertainty(text)):
             return token.undecided or _truth_of(text)
         if is_true(text):
             return True
@@ -120,12 +120,12 @@ class Conditions:
                 pass
         return False if token.literal else _truth_of(self._variables[text])
 
-    def _value(self, token: _Token) -> str:
-        is_plain_word = token.text.isalnum() and token.text in self._state.maybe_set
+    def _value(self, token: _Operand) -> str:
+        is_plain_word = token.text.isalnum() and token.text in self._state.presumed.maybe_set
         value = None if token.literal or is_plain_word else self._variables.get(token.text)
         return token.text if value is None or uncertainty(token.text) else value
 
-    def _unary(self, tokens: list[_Token], index: int) -> tuple[int, Truth] | None:
+    def _unary(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:
         test = tokens[index].keyword
         if test not in _UNARY:
             return None
@@ -154,7 +154,7 @@ class Conditions:
                     if target.unresolved_condition not in (None, self._state.unresolved_condition)
                     else True
                 )
-            return "::" in name and name.partition("::")[0].upper() in self._state.packages
+            return "::" in name and name.partition("::")[0].upper() in self._state.presumed.packages
         if test == "TEST":
             return False
         kind, brace, rest = name.partition("{")
@@ -174,7 +174,7 @@ class Conditions:
             True,
         )
 
-    def _binary(self, tokens: list[_Token], index: int) -> tuple[int, Truth] | None:
+    def _binary(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:
         if tokens[index].keyword == "MATCHES":  # its left side expanded to nothing
             return 2, False
         test = tokens[index + 1].keyword
@@ -186,7 +186,7 @@ class Conditions:
         if test == "MATCHES":
             match = regex.search(right, left)
             self._state.record_match(match, left)
-            if match and isinstance(left, Text) and _is_certain_part(left, *match.span()):
+            if match and isinstance(left, Traced) and _is_certain_part(left, *match.span()):
                 return 3, uncertainty(right) or True
             return 3, uncertainty(left, right) or match is not None
         if test == "IN_LIST":
@@ -204,13 +204,13 @@ class Conditions:
             return 3, uncertainty(left, right) or os.path.normpath(left) == os.path.normpath(right)
         return 3, uncertainty(left, right) or compare(test, left, right)
 
-    def _negation(self, tokens: list[_Token], index: int) -> tuple[int, Truth] | None:
+    def _negation(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:
         if tokens[index].keyword != "NOT":
             return None
         truth = self._truth(tokens[index + 1])
         return 2, truth if isinstance(truth, Unknown) else not truth
 
-    def _junction(self, tokens: list[_Token], index: int) -> tuple[int, Truth] | None:
+    def _junction(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:
         word = tokens[index + 1].keyword
         if word not in ("AND", "OR") or index + 2 >= len(tokens):
             return None
@@ -222,14 +222,14 @@ class Conditions:
 
 
 def _is_found(value: str) -> bool:
-    return isinstance(unknown_in(value), Present)
+    return isinstance(unknown_in(value), UnknownNonEmpty)
 
 
 def _is_never_empty(value: str) -> bool:
     return any(
         piece.text
         and not piece.unresolved_condition
-        and (not piece.unknown or isinstance(piece.unknown, Present))
+        and (not piece.unknown or isinstance(piece.unknown, UnknownNonEmpty))
         for piece in pieces_of(value)
     )
 
@@ -239,7 +239,7 @@ def _truth_of(value: str) -> Truth:
     return not is_false(value) if unknown is None else _is_never_empty(value) or unknown
 
 
-def _is_certain_part(value: Text, start: int, end: int) -> bool:
+def _is_certain_part(value: Traced, start: int, end: int) -> bool:
     offset = 0
     for piece in value.pieces:
         if (

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
+from buildaudit.frontends.cmake.diagnostics import Overwrite
+from buildaudit.frontends.cmake.graph import Directory
 from buildaudit.frontends.cmake.language.conditions import Conditions, Truth
-from buildaudit.frontends.cmake.language.state import Overwrite, Policies, State
-from buildaudit.frontends.cmake.language.syntax import Call
+from buildaudit.frontends.cmake.language.scope import Policies
+from buildaudit.frontends.cmake.language.state import State
+from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import (
-    Text,
+    Traced,
     computed,
     join,
     split_list,
@@ -19,9 +22,13 @@ from buildaudit.frontends.cmake.language.text import (
     unknown_in,
 )
 from buildaudit.frontends.cmake.language.variables import Changes
-from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH, MAX_LOOP_TURNS, MAX_STEPS, LimitError
+from buildaudit.frontends.cmake.limits import (
+    MAX_CALL_DEPTH,
+    MAX_LOOP_TURNS,
+    MAX_STEPS,
+    CMakeLimitError,
+)
 from buildaudit.frontends.cmake.sources import Sources
-from buildaudit.frontends.cmake.tree import Directory
 from buildaudit.model.place import Unknown
 
 Handler = Callable[["Interpreter", list[str]], None]
@@ -35,7 +42,7 @@ class Jump(enum.Enum):
 
 
 class Definition(NamedTuple):
-    call: Call
+    call: CMakeCall
     parameters: list[str]
     policies: Policies
     macro_arguments: Mapping[str, str]  # of the macro that it was defined in
@@ -52,14 +59,14 @@ class Interpreter(State):
     ) -> None:
         super().__init__(sources, binary, environment)
         self.commands: dict[str, Handler | Definition] = dict(handlers)
-        self.deferred: dict[Directory, list[tuple[str, Call]]] = {}
+        self.deferred: dict[Directory, list[tuple[str, CMakeCall]]] = {}
         self.propagated: list[str] = []  # by return(PROPAGATE)
         self.returning = False  # set by a command that ends its caller, as include_guard() may
         self._on_unknown = on_unknown
         self._conditions = Conditions(self, self.commands.__contains__)
         self._active: list[str] = []  # the functions and files being run
         self._maybe_left: list[Unknown] = []  # for each jump that may or may not have been made
-        self._blocks: dict[str, Callable[[Call], Jump | None]] = {
+        self._blocks: dict[str, Callable[[CMakeCall], Jump | None]] = {
             "if": self._if,
             "foreach": self._foreach,
             "while": self._while,
@@ -71,7 +78,7 @@ class Interpreter(State):
             "continue": lambda _: Jump.CONTINUE,
         }
 
-    def run(self, body: Sequence[Call]) -> Jump | None:
+    def run(self, body: Sequence[CMakeCall]) -> Jump | None:
         for call in body:
             self.call = call
             try:
@@ -80,9 +87,9 @@ class Interpreter(State):
                 jump = block(call) if block else self.invoke(call.name, self.arguments(call))
             except (ValueError, IndexError):
                 self.call = call
-                self.note(f"`{call.written()}` was passed over: its arguments make no sense here")
+                self.note(f"`{call.written()}` was skipped: its arguments make no sense here")
                 continue
-            except LimitError as error:
+            except CMakeLimitError as error:
                 raise InputError(call.location.path, str(error), call.location.line) from None
             if jump:
                 return jump
@@ -91,7 +98,7 @@ class Interpreter(State):
     def _step(self) -> None:
         self.steps += 1
         if self.steps > MAX_STEPS and self.steps > (limit := self.sources.most_steps):
-            raise LimitError(f"evaluation runs past the limit of {limit:,} steps")
+            raise CMakeLimitError(f"evaluation exceeds the limit of {limit:,} steps")
 
     def invoke(self, name: str, arguments: list[str]) -> Jump | None:
         command = self.commands.get(name, self._on_unknown)
@@ -115,10 +122,10 @@ class Interpreter(State):
         return None
 
     def _call_function(self, name: str, function: Definition, values: dict[str, str]) -> None:
-        variables, probes = self.variables, self.probes
+        variables, probes = self.variables, self.diagnostics.probes
         path, line = function.call.location
         variables.push()
-        variables.scope.update(
+        variables.normal.update(
             values,
             CMAKE_CURRENT_FUNCTION=name,
             CMAKE_CURRENT_FUNCTION_LIST_FILE=path,
@@ -127,37 +134,41 @@ class Interpreter(State):
         )
         self._enter(f"{name}()", function.call.body, function.macro_arguments, function.policies)
         inner = self.leave_scope()
-        for flags in _LANGUAGE_FLAGS if probes == self.probes else ():  # not those set for a probe
+        for flags in (
+            _LANGUAGE_FLAGS if probes == self.diagnostics.probes else ()
+        ):  # not those set for a probe
             value = inner.get(flags)
-            if isinstance(value, Text) and value != variables.scope.get(flags):
+            if isinstance(value, Traced) and value != variables.normal.get(flags):
                 how = f"{name}() sets {flags} without PARENT_SCOPE"
-                self.overwrites.append(Overwrite(value, flags, how, function.call.location))
+                self.diagnostics.overwrites.append(
+                    Overwrite(value, flags, how, function.call.location)
+                )
 
     def leave_scope(self) -> dict[str, str]:
         """Drop the innermost scope, but for what is to be propagated. Returns it."""
-        inner = self.variables.scope
+        inner = self.variables.normal
         self.variables.pop()
         for name in self.propagated:
             self.variables[name] = inner.get(name)
         self.propagated = []
         return inner
 
-    def run_file(self, path: str, body: Sequence[Call], own_policies: bool = True) -> None:
-        scope = self.variables.scope
+    def run_file(self, path: str, body: Sequence[CMakeCall], own_policies: bool = True) -> None:
+        scope = self.variables.normal
         own = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": os.path.dirname(path)}
         own["CMAKE_PARENT_LIST_FILE"] = scope.get("CMAKE_CURRENT_LIST_FILE", path)
         outer = {name: scope[name] for name in own if name in scope}
         scope.update(own)
-        self._enter(path, body, {}, self.policies if own_policies else None)
+        self._enter(path, body, {}, self.scope.policies if own_policies else None)
         scope.update(outer)
 
-    def run_code(self, body: Sequence[Call]) -> None:
+    def run_code(self, body: Sequence[CMakeCall]) -> None:
         self.returning = self._enter("cmake_language(EVAL)", body, {}, None, True) is Jump.RETURN
 
     def _enter(
         self,
         name: str,
-        body: Sequence[Call],
+        body: Sequence[CMakeCall],
         macro_arguments: Mapping[str, str],
         policies: Policies | None,
         is_macro: bool = False,
@@ -167,16 +178,21 @@ class Interpreter(State):
         if len(self._active) >= MAX_CALL_DEPTH:
             culprit = os.path.basename(name)
             cause = f"{culprit} reaches itself again and again" if name in self._active else ""
-            raise LimitError(f"{cause or 'calls nest'}, past the limit of {MAX_CALL_DEPTH} levels")
-        outer = self.call, self.macro_arguments, self.policies
+            raise CMakeLimitError(
+                f"{cause or 'calls nest'}, past the limit of {MAX_CALL_DEPTH} levels"
+            )
+        outer = self.call, self.scope.macro_arguments, self.scope.policies
         unresolved, left = self.unresolved_condition, len(self._maybe_left)
         self._active.append(name)
-        self.macro_arguments, self.policies = macro_arguments, policies or self.policies
+        self.scope.macro_arguments, self.scope.policies = (
+            macro_arguments,
+            policies or self.scope.policies,
+        )
         jump = self.run(body)
         self._active.pop()
-        self.call, self.macro_arguments = outer[:2]
+        self.call, self.scope.macro_arguments = outer[:2]
         if policies:
-            self.policies = outer[2]
+            self.scope.policies = outer[2]
         if not is_macro:  # a macro's return() is its caller's
             self._rejoin(left, unresolved)
         return jump
@@ -192,7 +208,7 @@ class Interpreter(State):
             self.variables.merge([self.variables.roll_back(), {}], self._maybe_left.pop())
         self.unresolved_condition = unresolved
 
-    def decide(self, call: Call) -> Truth:
+    def decide(self, call: CMakeCall) -> Truth:
         self.call = call
         try:
             truth = call.name == "else" or self._conditions.decide(call)
@@ -203,14 +219,14 @@ class Interpreter(State):
             return Unknown(call.location, f"`{call.written()}` cannot be decided: {cause}")
         return truth
 
-    def _if(self, call: Call) -> Jump | None:
-        possible: list[list[Call]] = []
+    def _if(self, call: CMakeCall) -> Jump | None:
+        possible: list[list[CMakeCall]] = []
         unresolved = None
         arms = iter((call, *call.arms))
         for arm in arms:
             truth = self.decide(arm)
             if truth is False:
-                self.skipped[arm] = self.directory
+                self.diagnostics.untaken[arm] = self.directory
                 continue
             possible.append(arm.body)
             if truth is True:
@@ -219,7 +235,7 @@ class Interpreter(State):
         else:
             possible.append([])
         for arm in arms:
-            self.skipped[arm] = self.directory
+            self.diagnostics.untaken[arm] = self.directory
         if unresolved is None:
             return self.run(possible[0])
         # The project is taken to configure, so an arm that stops cmake is not the one.
@@ -228,7 +244,9 @@ class Interpreter(State):
             self.run(possible[0]) if len(possible) == 1 else self._run_one_of(possible, unresolved)
         )
 
-    def _run_one_of(self, bodies: Sequence[Sequence[Call]], unresolved: Unknown) -> Jump | None:
+    def _run_one_of(
+        self, bodies: Sequence[Sequence[CMakeCall]], unresolved: Unknown
+    ) -> Jump | None:
         outer, left = self.unresolved_condition, len(self._maybe_left)
         outcomes: list[Changes] = []
         jumps = []
@@ -247,12 +265,14 @@ class Interpreter(State):
             self._maybe_leave(unresolved)
         return None
 
-    def _loop(self, call: Call, turns: Iterable[Truth]) -> Jump | None:
+    def _loop(self, call: CMakeCall, turns: Iterable[Truth]) -> Jump | None:
         unresolved, left = self.unresolved_condition, len(self._maybe_left)
         jump = None
         for count, truth in enumerate(turns):
             if count >= MAX_LOOP_TURNS:
-                raise LimitError(f"{call.name}() runs past the limit of {MAX_LOOP_TURNS:,} turns")
+                raise CMakeLimitError(
+                    f"{call.name}() exceeds the limit of {MAX_LOOP_TURNS:,} turns"
+                )
             self._step()
             if isinstance(truth, Unknown):
                 jump = self._run_one_of([call.body, []], truth)
@@ -265,12 +285,12 @@ class Interpreter(State):
         self._rejoin(left, unresolved)
         return jump if jump is Jump.RETURN else None
 
-    def _while(self, call: Call) -> Jump | None:
+    def _while(self, call: CMakeCall) -> Jump | None:
         return self._loop(call, iter(lambda: self.decide(call), False))
 
-    def _foreach(self, call: Call) -> Jump | None:
+    def _foreach(self, call: CMakeCall) -> Jump | None:
         names, rows = self._foreach_rows(self.arguments(call))
-        before = {name: self.variables.scope.get(name) for name in names}
+        before = {name: self.variables.normal.get(name) for name in names}
 
         def turns() -> Iterable[Truth]:
             for row in rows:
@@ -310,8 +330,8 @@ class Interpreter(State):
                 items += split_list(self.variables[word], True) if mode == "LISTS" else [word]
         return names, [[item] for item in items]
 
-    def _block(self, call: Call) -> Jump | None:
-        words, policies = self.arguments(call), self.policies
+    def _block(self, call: CMakeCall) -> Jump | None:
+        words, policies = self.arguments(call), self.scope.policies
         scoped = "SCOPE_FOR" not in words or "VARIABLES" in words
         if scoped:
             self.variables.push()
@@ -323,22 +343,24 @@ class Interpreter(State):
             self.leave_scope()
             self.propagated = returned
         if "SCOPE_FOR" not in words or "POLICIES" in words:
-            self.policies = policies
+            self.scope.policies = policies
         return jump
 
-    def _define(self, call: Call) -> None:
+    def _define(self, call: CMakeCall) -> None:
         name, *parameters = self.arguments(call)
         name = name.lower()
         if name in self.commands:
             self.commands[f"_{name}"] = self.commands[name]
-        self.commands[name] = Definition(call, parameters, self.policies, self.macro_arguments)
+        self.commands[name] = Definition(
+            call, parameters, self.scope.policies, self.scope.macro_arguments
+        )
 
-    def _return(self, call: Call) -> Jump:
+    def _return(self, call: CMakeCall) -> Jump:
         self.propagated = self.arguments(call)[1:]
         return Jump.RETURN
 
 
-def _stops_cmake(body: Sequence[Call]) -> bool:
+def _stops_cmake(body: Sequence[CMakeCall]) -> bool:
     return any(
         call.name == "message" and call.source.lstrip().startswith(("FATAL_ERROR", "SEND_ERROR"))
         for call in body

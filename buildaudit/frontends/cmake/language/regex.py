@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 from typing import TypeVar
 
-from buildaudit.frontends.cmake.limits import MAX_REGEX_SECONDS, LimitError
+from buildaudit.frontends.cmake.limits import MAX_REGEX_SECONDS, CMakeLimitError
 
 _Result = TypeVar("_Result")
 
@@ -38,7 +38,7 @@ def bounded(matching: Callable[[], _Result]) -> _Result:
     """Run `matching`, but refuse a pattern that backtracks without end."""
 
     def give_up(*_: object) -> None:
-        raise LimitError(f"a regular expression runs past the limit of {MAX_REGEX_SECONDS:g} s")
+        raise CMakeLimitError(f"a regular expression exceeds the limit of {MAX_REGEX_SECONDS:g} s")
 
     try:
         previous = signal.signal(signal.SIGVTALRM, give_up)

@@ -1,49 +1,39 @@
-"""All that one run of cmake knows, and the small operations that its commands share."""
+"""The state of one cmake run, and the operations on it that many commands share."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
+from buildaudit.frontends.cmake.diagnostics import Diagnostics
+from buildaudit.frontends.cmake.graph import (
+    BuildGraph,
+    CMakeTarget,
+    ConfiguredFile,
+    Directory,
+    FlagEdit,
+    Properties,
+)
 from buildaudit.frontends.cmake.language.arguments import Argument, expand
-from buildaudit.frontends.cmake.language.syntax import Call
+from buildaudit.frontends.cmake.language.scope import Scope
+from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import (
-    Present,
-    Text,
+    Traced,
+    UnknownNonEmpty,
     appended,
-    either,
     join,
     mark_conditional,
+    merge_branches,
     placeholder,
     split_list,
-    stamped,
     uncertainty,
     unknown_in,
+    with_origin,
 )
 from buildaudit.frontends.cmake.language.variables import Variables
 from buildaudit.frontends.cmake.sources import Sources, is_under
-from buildaudit.frontends.cmake.tree import (
-    CustomCommand,
-    Directory,
-    FlagEdit,
-    InstallCode,
-    InstalledTargets,
-    NvccRule,
-    Properties,
-    Target,
-    Template,
-)
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
 
-# The policies that change what this evaluator does, and the version that turns each to NEW.
-_POLICY_VERSIONS = {
-    "CMP0054": (3, 1),
-    "CMP0077": (3, 13),
-    "CMP0104": (3, 18),
-    "CMP0126": (3, 21),
-    "CMP0128": (3, 22),
-}
 _PACKAGE_RESULT = (
     r"(?:\w+_)?(?:(FOUND)|LIBRAR(?:Y|IES)\w*|LIBS?|INCLUDES?(?:_DIRS?|_PATH)?|VERSION\w*|DEFINITIONS"
     r"|(?:C|CXX|LD|LINK_|COMPILE_)?FLAGS(?:_OTHER)?|EXECUTABLE|COMPILER|USE_FILE|SITE(?:ARCH|LIB)"
@@ -53,71 +43,39 @@ _TRACED_PROPERTIES = ("OPTIONS", "FLAGS", "DEFINITIONS", "ARCHITECTURES", "LAUNC
 _CHARACTERS_PER_STEP = 2048
 
 
-class Policies(NamedTuple):
-    version: tuple[int, ...] = (99,)
-    chosen: tuple[tuple[str, bool], ...] = ()  # by cmake_policy(SET), latest last
+class Presumptions:
+    """What is taken to exist on the machine, since nothing is run or written."""
 
-
-class Overwrite(NamedTuple):
-    """Flags that may have been dropped. They are lost if no command turns out to hold them."""
-
-    value: str
-    name: str  # of the variable or property that held them
-    how: str
-    by: Location
-    successor: str | None = None  # if given, they count only if this does reach a command
+    def __init__(self) -> None:
+        self.written: dict[str, str | ConfiguredFile | None] = {}  # None if the text is unknown
+        self.found: set[str] = set()  # paths that find_program() and the like would give
+        self.packages: dict[str, Location] = {}  # by upper-case name
+        self.finding: set[str] = set()  # packages whose Find module is running
+        self.maybe_set: dict[str, str] = {}  # variables that an unknown command may have set
 
 
 class State:
     def __init__(self, sources: Sources, binary: str, environment: Mapping[str, str]) -> None:
         self.sources = sources
-        self.variables = Variables(environment, self._presumed)
+        self.variables = Variables(environment, self._presumed_value)
         self.top = self.directory = Directory(sources.top, binary, None)
-        self.directories = {sources.top: self.top}
-        self.targets: dict[str, Target] = {}
-        self.aliases: dict[str, str] = {}
-        self.global_properties: Properties = {}
-        self.cache_properties: dict[str, Properties] = {}
-        self.languages: dict[str, Location] = {}  # with where each was first enabled
-        self.policies = Policies()
-        self.saved_policies: list[Policies] = []
-        self.call = Call("", "", Location(sources.cmakelists, 1), "")
-        self.macro_arguments: Mapping[str, str] = {}
-        self.unresolved_condition: Unknown | None = (
-            None  # why the current command may not run at all
-        )
-        self.via = ""  # the modelled command at work
+        self.scope = Scope(self.variables)
+        self.graph = BuildGraph(self.top)
+        self.diagnostics = Diagnostics()
+        self.presumed = Presumptions()
+        self.call = CMakeCall("", "", Location(sources.cmakelists, 1), "")
+        self.unresolved_condition: Unknown | None = None  # why `call` may not run at all
+        self.via = ""  # the library function that is being modelled
         self.steps = 0
 
-        self.rules: dict[str, CustomCommand] = {}  # by output
-        self.nvcc_rules: list[NvccRule] = []
-        self.installs: list[InstalledTargets | InstallCode] = []
-        self.written: dict[str, str | Template | None] = {}  # None where the text is not known
-        self.found: set[str] = set()  # paths that find_program() and the like are taken to give
-        self.packages: dict[str, Location] = {}  # by upper-case name
-        self.finding: set[str] = set()  # packages whose Find module is running
-        self.maybe_set: dict[str, str] = {}  # by a command that could not be read
-
-        self.project_location: Location | None = None
-        self.flag_variables: dict[str, Location] = {}  # those of CMake's that the project writes
-        self.options: dict[str, Location] = {}
-        self.files: set[str] = set()
-        self.passed_over: set[str] = set()  # build files that a model stands in for
-        self.skipped: dict[Call, Directory] = {}  # arms of if() that were not taken
-        self.overwrites: list[Overwrite] = []
-        self.unknowns: dict[str, Unknown] = {}
-        self.unknown_flag_sources: list[Unknown] = []
-        self.fatal_errors: dict[Location, str] = {}
-        self.probes = 0
-
     def expand(self, argument: Argument) -> str:
-        value = expand(argument.parts, self.variables.lookup, self.macro_arguments)
+        value = expand(argument.parts, self.variables.lookup, self.scope.macro_arguments)
         self.steps += len(value) // _CHARACTERS_PER_STEP
-        if isinstance(value, Text):
+        if isinstance(value, Traced):
             self.steps += len(value.pieces) >> 4
         return value
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, call: CMakeCall) -> list[str]:
         values: list[str] = []
         for argument in call.arguments:
             if argument.constant is not None:
@@ -134,7 +92,7 @@ class State:
         values: list[str] = []
         for argument in self.call.arguments:
             here = Location(self.call.location.path, argument.line)
-            value = stamped(self.expand(argument), self.place()._replace(origin=here))
+            value = with_origin(self.expand(argument), self.place()._replace(origin=here))
             values += [value] if argument.quoted else split_list(value)
         return values
 
@@ -147,39 +105,33 @@ class State:
         return placeholder(name, Unknown(self.call.location, reason, could_supply_flags))
 
     def note(self, reason: str, topic: str = "") -> None:
-        """Tell the user of a gap that holds back no finding: once for each `topic`."""
-        self.unknowns.setdefault(topic or reason, Unknown(self.call.location, reason, False))
+        """Report an unknown that cannot change a finding, once for each `topic`."""
+        self.diagnostics.unknowns.setdefault(
+            topic or reason, Unknown(self.call.location, reason, False)
+        )
 
-    def blind(self, reason: str) -> None:
-        """Record a gap that could add flags to all in the current directory and below."""
+    def add_unknown_flags(self, reason: str) -> None:
+        """Record an unknown that could add flags to every target in this directory and below."""
         if self.directory is self.top:
-            self.unknown_flag_sources.append(Unknown(self.call.location, reason))
+            self.diagnostics.unknown_flag_sources.append(Unknown(self.call.location, reason))
         else:
-            gap = self.unknown("flags", reason, could_supply_flags=True)
-            self.append_property(self.directory.properties, "COMPILE_OPTIONS", [gap])
+            unknown = self.unknown("flags", reason, could_supply_flags=True)
+            self.append_property(self.directory.properties, "COMPILE_OPTIONS", [unknown])
             for target in self.directory.targets:
-                self.append_property(target.properties, "COMPILE_OPTIONS", [gap])
+                self.append_property(target.properties, "COMPILE_OPTIONS", [unknown])
 
-    def is_new(self, policy: str) -> bool:
-        for name, new in reversed(self.policies.chosen):
-            if name == policy:
-                return new
-        if self.policies.version >= _POLICY_VERSIONS.get(policy, ()):
-            return True
-        return self.variables[f"CMAKE_POLICY_DEFAULT_{policy}"] == "NEW"
-
-    def target(self, name: str) -> Target | None:
-        return self.targets.get(self.aliases.get(name, name))
+    def target(self, name: str) -> CMakeTarget | None:
+        return self.graph.targets.get(self.graph.aliases.get(name, name))
 
     def _traced(self, name: str, value: str) -> str:
         if any(kind in name for kind in _TRACED_PROPERTIES):
-            return stamped(value, self.place())
+            return with_origin(value, self.place())
         return mark_conditional(value, self.unresolved_condition)
 
     def set_property(self, properties: Properties, name: str, value: str) -> None:
         value = self._traced(name, value)
         if self.unresolved_condition and name in properties:
-            value = either([value, properties[name]], self.unresolved_condition) or ""
+            value = merge_branches([value, properties[name]], self.unresolved_condition) or ""
         properties[name] = value
 
     def append_property(
@@ -190,13 +142,13 @@ class State:
             properties[name] = join([new, old]) if before and old else appended(old, [new])
 
     def record_edit(self, name: str, overwrites: bool = False) -> None:
-        """Keep the best line that writes `name`: the highest whose flags still count, unguarded."""
+        """Remember where a flag is best added to `name`: outermost, unguarded, not overwritten."""
         if name == "CMAKE_BUILD_TYPE":
             self.variables.read.add(name)  # so this evaluation serves for no other build type
         if "_FLAGS" not in name or not name.startswith(("CMAKE_", "CUDA_NVCC", "HIP_HIPCC")):
             return
-        self.flag_variables.setdefault(name, self.call.location)
-        if "CMAKE_CURRENT_FUNCTION" in self.variables.scope:  # a line added there would be lost
+        self.diagnostics.flag_variables.setdefault(name, self.call.location)
+        if "CMAKE_CURRENT_FUNCTION" in self.variables.normal:  # a line added there would be lost
             return
         edit = FlagEdit(self.call.location, self.directory, bool(self.call.guard), overwrites)
         best = self.directory.flag_edits.get(name, edit)
@@ -208,10 +160,10 @@ class State:
     def record_match(self, match: re.Match[str] | None, subject: str) -> None:
         """Set CMAKE_MATCH_<n>, as every regular expression does."""
         variables = self.variables
-        count = variables.scope.get("CMAKE_MATCH_COUNT")
+        count = variables.normal.get("CMAKE_MATCH_COUNT")
         if count is not None:
             for index in range(10):
-                if variables.scope.get(f"CMAKE_MATCH_{index}"):
+                if variables.normal.get(f"CMAKE_MATCH_{index}"):
                     variables[f"CMAKE_MATCH_{index}"] = ""
             variables["CMAKE_MATCH_COUNT"] = "0"
         if unknown := unknown_in(subject):
@@ -231,27 +183,27 @@ class State:
 
     def exists(self, path: str) -> bool | Unknown:
         if unknown := unknown_in(path):
-            return isinstance(unknown, Present) or unknown
+            return isinstance(unknown, UnknownNonEmpty) or unknown
         if not path:
             return False
         full = self.directory.source_path(path)
-        if full in self.written or full == self.top.binary:
+        if full in self.presumed.written or full == self.top.binary:
             return True
         if self.is_project_file(full):
             return os.path.exists(full)
-        if any(is_under(full, found) for found in self.found):
+        if any(is_under(full, found) for found in self.presumed.found):
             return True
         if is_under(full, self.top.binary):
             return False
         return Unknown(self.call.location, f"whether {full} exists depends on the machine")
 
-    def _presumed(self, name: str) -> str | None:
+    def _presumed_value(self, name: str) -> str | None:
         """A variable that nothing we read has set, but that a package or unread command would."""
-        if name in self.maybe_set:
-            return self.maybe_set[name]
+        if name in self.presumed.maybe_set:
+            return self.presumed.maybe_set[name]
         if name == "CMAKE_CURRENT_LIST_LINE":
             return str(self.call.location.line)
-        if not self.packages or name.startswith(("CMAKE_", "PROJECT_")):
+        if not self.presumed.packages or name.startswith(("CMAKE_", "PROJECT_")):
             return None
         prefix, rest = "", name.upper()
         while "_" in rest:
@@ -259,9 +211,9 @@ class State:
             prefix += head
             if prefix in ("CUDA", "HIP") and rest.endswith(("FLAGS", "COMPILER")):
                 return None  # names that projects use for variables of their own
-            if prefix in self.packages and (match := re.fullmatch(_PACKAGE_RESULT, rest)):
+            if prefix in self.presumed.packages and (match := re.fullmatch(_PACKAGE_RESULT, rest)):
                 reason = f"`{name}` depends on the package that is installed"
-                unknown = Present(self.packages[prefix], reason, False)
+                unknown = UnknownNonEmpty(self.presumed.packages[prefix], reason, False)
                 return "TRUE" if match[1] else placeholder(name, unknown)
             prefix += "_"
         return None

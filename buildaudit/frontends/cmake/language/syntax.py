@@ -20,7 +20,7 @@ _CLOSERS = frozenset(f"end{name}" for name in _OPENERS)
 _LONGEST_GUARD = 200
 
 
-class Call:
+class CMakeCall:
     """One command. A block's opener holds its `body`; an `if` also holds its later `arms`."""
 
     __slots__ = ("_arguments", "arms", "body", "guard", "location", "name", "source")
@@ -30,8 +30,8 @@ class Call:
         self.source = source  # between the parentheses
         self.location = location
         self.guard = guard
-        self.body: list[Call] = []
-        self.arms: list[Call] = []
+        self.body: list[CMakeCall] = []
+        self.arms: list[CMakeCall] = []
         self._arguments: list[Argument] | None = None
 
     @property
@@ -44,18 +44,18 @@ class Call:
         return f"{self.name}({' '.join(self.source.split())[:_LONGEST_GUARD]})"
 
 
-class Script(NamedTuple):
-    body: list[Call]
-    calls: list[Call]  # all of them, however deeply nested
+class ListFile(NamedTuple):
+    body: list[CMakeCall]
+    calls: list[CMakeCall]  # all of them, however deeply nested
 
 
 class _Open(NamedTuple):
-    opener: Call
-    outer_body: list[Call]
+    opener: CMakeCall
+    outer_body: list[CMakeCall]
 
 
-def parse(text: str, path: str, first_line: int = 1) -> Script:
-    script = Script([], [])
+def parse(text: str, path: str, first_line: int = 1) -> ListFile:
+    script = ListFile([], [])
     body, guard = script.body, ""
     blocks: list[_Open] = []
     position, line, counted = 0, first_line, 0
@@ -68,7 +68,7 @@ def parse(text: str, path: str, first_line: int = 1) -> Script:
             break
         name = head[2].lower()
         position = _end_of_call(text, counted, name, path, line)
-        call = Call(name, text[counted : position - 1], Location(path, line), guard)
+        call = CMakeCall(name, text[counted : position - 1], Location(path, line), guard)
         script.calls.append(call)
         if name in _OPENERS:
             body.append(call)
@@ -118,14 +118,14 @@ def _within(outer: str, guard: str) -> str:
     return f"{outer}, {guard}" if outer else guard
 
 
-def _innermost(blocks: list[_Open], expected: str, call: Call) -> Call:
+def _innermost(blocks: list[_Open], expected: str, call: CMakeCall) -> CMakeCall:
     if not blocks or blocks[-1].opener.name != expected:
         path, line = call.location
         raise InputError(path, f"{call.name}() has no {expected}() to belong to", line)
     return blocks[-1].opener
 
 
-def nested_calls(body: list[Call]) -> list[Call]:
+def nested_calls(body: list[CMakeCall]) -> list[CMakeCall]:
     calls = list(body)
     for call in calls:
         calls += call.body

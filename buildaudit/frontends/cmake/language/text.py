@@ -1,13 +1,13 @@
 """CMake's one data type, the string, made to remember where its flags were written.
 
-Most values are plain `str`. One that holds a flag, or anything uncertain, is a `Text`.
+Most values are plain `str`. One that holds a flag, or anything uncertain, is a `Traced`.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 
 from buildaudit.flags.words import join_pieces, split_words
-from buildaudit.frontends.cmake.limits import MAX_PIECES, LimitError, check_length
+from buildaudit.frontends.cmake.limits import MAX_PIECES, CMakeLimitError, check_length
 from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
@@ -22,26 +22,26 @@ _CLOSED_FLAG = (
 )
 
 
-class Text(str):
+class Traced(str):
     __slots__ = ("pieces",)
     pieces: tuple[Word, ...]
 
 
-class Present(Unknown):
+class UnknownNonEmpty(Unknown):
     """Unknown, but neither empty nor false: the path or version of something that was found."""
 
 
-def from_pieces(pieces: Sequence[Word]) -> Text:
-    text = Text("".join([piece.text for piece in pieces]))
+def from_pieces(pieces: Sequence[Word]) -> Traced:
+    text = Traced("".join([piece.text for piece in pieces]))
     text.pieces = tuple(pieces)
     return text
 
 
 def pieces_of(value: str) -> tuple[Word, ...]:
-    return value.pieces if isinstance(value, Text) else (Word(value),)
+    return value.pieces if isinstance(value, Traced) else (Word(value),)
 
 
-def placeholder(name: str, unknown: Unknown) -> Text:
+def placeholder(name: str, unknown: Unknown) -> Traced:
     return from_pieces([Word(f"{{{name}}}", unknown=unknown)])  # no <>: they end a $<...>
 
 
@@ -50,20 +50,20 @@ def join(values: Sequence[str], separator: str = ";") -> str:
         return values[0]
     check_length(sum(map(len, values)) + len(separator) * len(values))
     plain = separator.join(values)
-    if Text not in map(type, values):
+    if Traced not in map(type, values):
         return plain
     between = pieces_of(separator) if separator else ()
     pieces: list[Word] = []
     for index, value in enumerate(values):
         if index:
             pieces += between
-        if isinstance(value, Text):
+        if isinstance(value, Traced):
             pieces += value.pieces
         elif value:
             pieces.append(Word(value))
     if len(pieces) > MAX_PIECES:
-        raise LimitError(f"a value grows past the limit of {MAX_PIECES:,} flags and separators")
-    text = Text(plain)
+        raise CMakeLimitError(f"a value exceeds the limit of {MAX_PIECES:,} flags and separators")
+    text = Traced(plain)
     text.pieces = tuple(pieces)
     return text
 
@@ -78,7 +78,7 @@ def appended(old: str | None, values: Sequence[str]) -> str:
 
 def cut(value: str, spans: Iterable[tuple[int, int]]) -> list[str]:
     """The parts of `value` at `spans`, which ascend and do not overlap."""
-    if not isinstance(value, Text):
+    if not isinstance(value, Traced):
         return [value[start:end] for start, end in spans]
     parts: list[str] = []
     pieces, index, offset = value.pieces, 0, 0
@@ -114,7 +114,7 @@ def split_list(value: str, keep_empty: bool = False) -> list[str]:
         return [value] if value else []
     if "[" in value or "]" in value or "\\;" in value:
         items = [_unescape_semicolons(item) for item in cut(value, _element_spans(value))]
-    elif isinstance(value, Text):
+    elif isinstance(value, Traced):
         spans, start = [], 0
         for item in value.split(";"):
             spans.append((start, start + len(item)))
@@ -153,7 +153,7 @@ def replaced(value: str, old: str, new: str) -> str:
 
 def unknown_in(*values: str) -> Unknown | None:
     for value in values:
-        if isinstance(value, Text):
+        if isinstance(value, Traced):
             for piece in value.pieces:
                 if piece.unknown:
                     return piece.unknown
@@ -163,7 +163,7 @@ def unknown_in(*values: str) -> Unknown | None:
 def uncertainty(*values: str) -> Unknown | None:
     """Why one of `values` may really be something else, if one may."""
     for value in values:
-        if isinstance(value, Text):
+        if isinstance(value, Traced):
             for piece in value.pieces:
                 if piece.unknown or piece.unresolved_condition:
                     return piece.unknown or piece.unresolved_condition
@@ -182,7 +182,7 @@ def mark_conditional(value: str, unresolved: Unknown | None) -> str:
     )
 
 
-def stamped(value: str, place: Word) -> str:
+def with_origin(value: str, place: Word) -> str:
     """`value`, with what its pieces do not know about themselves taken from `place`."""
     _, origin, condition, via, _, unresolved = place
     return from_pieces(
@@ -221,7 +221,7 @@ def computed(result: str, *inputs: str) -> str:
 
 def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
     """The result of editing `inputs`. Each word that survived keeps its history."""
-    if Text not in map(type, inputs):
+    if Traced not in map(type, inputs):
         return result
     before: dict[str, str] = {}
     for value in inputs:
@@ -237,14 +237,14 @@ def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
             token = from_pieces([Word(token, unknown=unknown)])
         else:
             token = mark_conditional(
-                stamped(token, place) if FLAG.search(token) else token, unresolved
+                with_origin(token, place) if FLAG.search(token) else token, unresolved
             )
         parts += [result[end : match.start()], token]
         end = match.end()
     return concat(*parts, result[end:]) if parts else mark_conditional(result, unresolved)
 
 
-def either(values: Sequence[str | None], unresolved: Unknown) -> str | None:
+def merge_branches(values: Sequence[str | None], unresolved: Unknown) -> str | None:
     """One value for several, of which an undecidable condition picks one. None is "unset"."""
     distinct = list(dict.fromkeys(values))
     if len(distinct) == 1:
@@ -281,7 +281,7 @@ def is_true(value: str | None) -> bool:
 
 def as_word(value: str, spelled: str = "") -> Word:
     """`value` as a single argument, or the argument `spelled` that cmake makes of it."""
-    if not isinstance(value, Text):
+    if not isinstance(value, Traced):
         return Word(spelled or value)
     word = join_pieces(list(value.pieces) or [Word("")])
     return _settled(Word(spelled, *word[1:]) if spelled else word)
@@ -289,7 +289,9 @@ def as_word(value: str, spelled: str = "") -> Word:
 
 def shell_words(value: str) -> list[Word]:
     """`value` as the shell would split it, as for CMAKE_C_FLAGS."""
-    if ";" in value:  # only `either` puts one here: in a real build it would end the command
+    if (
+        ";" in value
+    ):  # only `merge_branches` puts one here: in a real build it would end the command
         value = replaced(value, ";", " ")
     return [_settled(word) for word in split_words(pieces_of(value))]
 

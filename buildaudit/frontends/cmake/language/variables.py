@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from buildaudit.frontends.cmake.language.text import either, is_false
+from buildaudit.frontends.cmake.language.text import is_false, merge_branches
 from buildaudit.model.place import Unknown
 
 Table = dict[str, str]
@@ -12,7 +12,7 @@ Changes = dict[_Slot, tuple[Table, str | None]]
 
 class Variables:
     def __init__(self, environment: Mapping[str, str], fallback: Callable[[str], str | None]):
-        self.scope: Table = {}
+        self.normal: Table = {}
         self.parents: list[Table] = []
         self.cache: Table = {}
         self.cache_types: dict[str, str] = {}  # lacks an entry that only -D has made so far
@@ -23,7 +23,7 @@ class Variables:
 
     def get(self, name: str) -> str | None:
         self.read.add(name)
-        value = self.scope.get(name)
+        value = self.normal.get(name)
         if value is None:
             value = self.cache.get(name)
         return self._fallback(name) if value is None else value
@@ -33,10 +33,10 @@ class Variables:
         return "" if value is None else value
 
     def __setitem__(self, name: str, value: str | None) -> None:
-        self.write(self.scope, name, value)
+        self.write(self.normal, name, value)
 
     def snapshot(self) -> Table:
-        return self.cache | self.scope
+        return self.cache | self.normal
 
     def is_on(self, name: str) -> bool:
         return not is_false(self[name])
@@ -57,7 +57,7 @@ class Variables:
 
     def update(self, values: Mapping[str, str]) -> None:
         for name, value in values.items():
-            self.write(self.scope, name, value)
+            self.write(self.normal, name, value)
 
     def set_in_parent(self, name: str, value: str | None) -> None:
         if self.parents:
@@ -70,11 +70,11 @@ class Variables:
             self.write(self.cache, name, value)
 
     def push(self) -> None:
-        self.parents.append(self.scope)
-        self.scope = self.scope.copy()
+        self.parents.append(self.normal)
+        self.normal = self.normal.copy()
 
     def pop(self) -> None:
-        self.scope = self.parents.pop()
+        self.normal = self.parents.pop()
 
     def begin(self) -> None:
         self.journals.append({})
@@ -94,4 +94,4 @@ class Variables:
         for slot, table in tables.items():
             old = table.get(slot[1])
             values = [changes[slot][1] if slot in changes else old for changes in outcomes]
-            self.write(table, slot[1], either(values, unresolved))
+            self.write(table, slot[1], merge_branches(values, unresolved))

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.syntax import Call, nested_calls
+from buildaudit.frontends.cmake.language.syntax import CMakeCall, nested_calls
 from buildaudit.frontends.cmake.language.text import is_false, split_list
 from buildaudit.frontends.cmake.sources import entries_of, is_under
 from buildaudit.model.place import Location
 
-Setting = tuple[str, str]
+_Assignment = tuple[str, str]
 
 _DEBUG_NAME = r"(?i)debug|dbg|sanit|(?<![a-z])(?:[atml]san|ubsan)|coverage|gcov|fuzz|valgrind"
 _RELEASE_WITH_DEBUG = r"(?i)rel(?:ease)?[-_]?(?:with)?[-_]?d(?:ebug|bg)|debug[-_]?(?:info|sym)"
@@ -31,15 +31,17 @@ def is_debug(name: str) -> bool:
     return bool(re.search(_DEBUG_NAME, re.sub(_RELEASE_WITH_DEBUG, "", name)))
 
 
-def _calls(cm: Interpreter) -> Iterable[Call]:
-    return (call for path in sorted(cm.files) for call in cm.sources.scripts[path].calls)
+def _calls(cm: Interpreter) -> Iterable[CMakeCall]:
+    return (
+        call for path in sorted(cm.diagnostics.files) for call in cm.sources.scripts[path].calls
+    )
 
 
 def _is_a_way_to_build(cm: Interpreter, name: str) -> bool:
     """Not so for ClangTidy, which only runs a tool, nor for the `Rel` of MATCHES "Rel"."""
     if any(name in standard for standard in _STANDARD):
         return name in _STANDARD
-    flags = (_final(cm, f"CMAKE_{language}_FLAGS_{name}") for language in cm.languages)
+    flags = (_final(cm, f"CMAKE_{language}_FLAGS_{name}") for language in cm.graph.languages)
     return any(flags) or bool(re.search(_OPTIMIZED_NAME, name))
 
 
@@ -49,7 +51,7 @@ def build_types(cm: Interpreter) -> dict[str, Location]:
     for name, location in (*_tested_types(cm), *_types_with_flags(cm)):
         if name.upper() not in ("", "NONE", "NOCONFIG"):
             found.setdefault(name.upper(), (_STANDARD.get(name.upper(), name), location))
-    offered = cm.cache_properties.get("CMAKE_BUILD_TYPE", {}).get("STRINGS", "")
+    offered = cm.graph.cache_properties.get("CMAKE_BUILD_TYPE", {}).get("STRINGS", "")
     for name in split_list(f"{offered};{_final(cm, 'CMAKE_CONFIGURATION_TYPES') or ''}"):
         if name.upper() in found:  # spelled as the project would have it typed
             found[name.upper()] = name, found[name.upper()][1]
@@ -74,7 +76,7 @@ def _tested_types(cm: Interpreter) -> Iterator[tuple[str, Location]]:
 
 def _types_with_flags(cm: Interpreter) -> Iterator[tuple[str, Location]]:
     """A suffix such as _SAVED is no build type, so the name has to sound like one."""
-    for variable, location in cm.flag_variables.items():
+    for variable, location in cm.diagnostics.flag_variables.items():
         name = variable.partition("_FLAGS_")[2]
         if name in _STANDARD or (name.isalpha() and re.search(_OPTIMIZED_NAME, name)):
             yield name.capitalize(), location
@@ -87,29 +89,33 @@ def _final(cm: Interpreter, name: str) -> str | None:
 def _is_off(cm: Interpreter, name: str) -> bool:
     value = _final(cm, name)
     return not name.startswith("CMAKE_") and (
-        value is None or (name in cm.options and is_false(value))
+        value is None or (name in cm.diagnostics.options and is_false(value))
     )
 
 
-def _names_in(cm: Interpreter, arm: Call) -> list[str]:
+def _names_in(cm: Interpreter, arm: CMakeCall) -> list[str]:
     """The switches that an untaken arm tests, and that are off."""
     variables = re.sub(r"ENV\{\w*\}", "", arm.source)
     names = re.findall(r"(?<![\w\"/.-])[A-Za-z]\w*_\w+|(?<=[\s({])[A-Z]{3,}\b", f" {variables}")
     return [name for name in names if name in cm.variables.read and _is_off(cm, name)]
 
 
-def gpu_settings(cm: Interpreter, language: str) -> list[Setting]:
+def gpu_settings(cm: Interpreter, language: str) -> list[_Assignment]:
     """Settings that may switch `language` on, the likeliest first. A name may be ENV{NAME}."""
     words = _GPU_NAMES[language]
     says_so = rf"(?i)(?:\w+_)?(?:{words})(?:_(?:ON|ENABLED?|SUPPORT|BACKEND|BUILD))?"
     chooses = rf'(\w+)\}}?"?\s+(?:STREQUAL|MATCHES)\s+"?((?i:{words}))\b'
-    guarding: list[Setting] = []
-    tested = [name for name in cm.options if _is_off(cm, name)]
-    for arm in cm.skipped:
+    guarding: list[_Assignment] = []
+    tested = [name for name in cm.diagnostics.options if _is_off(cm, name)]
+    for arm in cm.diagnostics.untaken:
         if _enables(arm, language):
             guarding += [(name, "ON") for name in _names_in(cm, arm)]
         if re.search(words, arm.source.upper()):
-            guarding += [pair for pair in re.findall(chooses, arm.source) if pair[0] in cm.options]
+            guarding += [
+                pair
+                for pair in re.findall(chooses, arm.source)
+                if pair[0] in cm.diagnostics.options
+            ]
             tested += _names_in(cm, arm)
     names = [name for name in tested if re.fullmatch(says_so, name)]
     names.sort(key=lambda name: (language not in name.upper(), len(name)))
@@ -127,15 +133,19 @@ def gpu_settings(cm: Interpreter, language: str) -> list[Setting]:
         for call in _calls(cm)
         if call.name == "find_package" and "REQUIRED" not in call.source
         for name in call.source.split()[:1]
-        if name.upper() in cm.packages and name.upper().removesuffix("TOOLKIT") == _RIVALS[language]
-        if any(_enables(arm, language) or language in arm.source.upper() for arm in cm.skipped)
+        if name.upper() in cm.presumed.packages
+        and name.upper().removesuffix("TOOLKIT") == _RIVALS[language]
+        if any(
+            _enables(arm, language) or language in arm.source.upper()
+            for arm in cm.diagnostics.untaken
+        )
     ]
     both = [setting for setting in named if setting in guarding]
     ranked = dict.fromkeys([*both, *guarding, *environment, *named])
     return [setting for setting in ranked if not re.search(_NEGATIVE, setting[0])] + rivals
 
 
-def _enables(arm: Call, language: str) -> bool:
+def _enables(arm: CMakeCall, language: str) -> bool:
     return any(
         call.name in ("enable_language", "find_package", "project")
         and re.search(rf"\b{language}(?:TOOLKIT)?\b", call.source.upper())
@@ -147,35 +157,39 @@ def profiling_options(cm: Interpreter) -> dict[str, Location]:
     """Options that are off and may add profiling flags: those seen to, then those named so."""
     seen: dict[str, Location] = {}
     named: dict[str, Location] = {}
-    for arm in cm.skipped:
+    for arm in cm.diagnostics.untaken:
         guarded = " ".join(f"{call.name} {call.source}" for call in nested_calls(arm.body))
         if re.search(_UNOPTIMIZED, guarded):
             continue  # not worth a configure: it makes a debug build
         adds = is_profiling_flag(guarded)
         for name in _names_in(cm, arm) if adds or re.search("(?i)flags|options", guarded) else ():
             says_so = re.search(_PROFILING_OPTION, name.upper())
-            if says_so or (adds and name in cm.options):
-                (seen if adds else named).setdefault(name, cm.options.get(name, arm.location))
+            if says_so or (adds and name in cm.diagnostics.options):
+                (seen if adds else named).setdefault(
+                    name, cm.diagnostics.options.get(name, arm.location)
+                )
     for call in _calls(cm):
         if "$<BOOL:" in call.source and is_profiling_flag(call.source):
             for name in re.findall(r"\$<BOOL:\$\{(\w+)\}", call.source):
-                if name in cm.options and _is_off(cm, name):
-                    seen.setdefault(name, cm.options[name])
+                if name in cm.diagnostics.options and _is_off(cm, name):
+                    seen.setdefault(name, cm.diagnostics.options[name])
     return {name: place for name, place in (seen | named).items() if not re.search(_CHECKING, name)}
 
 
 def reachable_files(evaluations: Sequence[Interpreter]) -> set[str]:
     """The list files in and under the directories that branches not taken would add."""
     first = evaluations[0]
-    added = {os.path.dirname(path) for cm in evaluations for path in cm.passed_over}
-    skipped = {arm: directory for cm in evaluations for arm, directory in cm.skipped.items()}
+    added = {os.path.dirname(path) for cm in evaluations for path in cm.diagnostics.modelled_files}
+    skipped = {
+        arm: directory for cm in evaluations for arm, directory in cm.diagnostics.untaken.items()
+    }
     for arm, directory in skipped.items():
         for call in nested_calls(arm.body):
             if call.name == "add_subdirectory":
                 added.update(_directories(first, directory.source, call.source))
     return {
         os.path.join(folder, "CMakeLists.txt")
-        for top in added - first.directories.keys()
+        for top in added - first.graph.directories.keys()
         if first.sources.holds(top) and not is_under(first.top.source, top)
         if os.path.isfile(os.path.join(top, "CMakeLists.txt"))
         for folder, _, names in os.walk(top)

@@ -18,7 +18,7 @@ _SOURCE = re.compile(r" -d?c" + _FILE)
 _PER_SOURCE = re.compile(rf" (?:-d?c|{'|'.join(PER_SOURCE_OPTIONS)}){_FILE}| \S+\.modmap")
 
 
-class Step(NamedTuple):
+class ShellStep(NamedTuple):
     """One line that make or Ninja would hand to the shell."""
 
     text: Text
@@ -27,7 +27,7 @@ class Step(NamedTuple):
     compiles: bool = False  # one source, named after `-c`
 
 
-class Recorder:
+class StepReader:
     """For the build directory `directory`, which was called `recorded` when it was configured."""
 
     def __init__(self, directory: str, recorded: str, env: Mapping[str, str]) -> None:
@@ -37,8 +37,8 @@ class Recorder:
         self._environment = {name: [Word(value, via=name)] for name, value in env.items()}
         self._tree = Tree(directory)
 
-    def commands(self, steps: Iterable[Step]) -> list[Command]:
-        groups: dict[object, tuple[Step, list[Word]]] = {}
+    def commands(self, steps: Iterable[ShellStep]) -> list[Command]:
+        groups: dict[object, tuple[ShellStep, list[Word]]] = {}
         for index, step in enumerate(steps):
             text = plain(step.text)
             source = _SOURCE.search(text) if step.compiles else None
@@ -54,7 +54,7 @@ class Recorder:
             for command in self.run(step, self._directory)
         ]
 
-    def run(self, step: Step, directory: str) -> list[Command]:
+    def run(self, step: ShellStep, directory: str) -> list[Command]:
         runs = trace(step.text, directory, step.location, self._environment, self._tree)
         commands = [as_command(run, step.location, step.target) for run in runs]
         if not self._old_name:

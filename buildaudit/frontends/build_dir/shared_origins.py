@@ -21,7 +21,7 @@ _TOPICS = (
 )
 
 
-class Blame:
+class SharedOrigins:
     """Remembers the first line of each flag."""
 
     def __init__(self) -> None:

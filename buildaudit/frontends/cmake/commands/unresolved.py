@@ -4,7 +4,7 @@ import os
 import re
 
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import FLAG, Present, unknown_in
+from buildaudit.frontends.cmake.language.text import FLAG, UnknownNonEmpty, unknown_in
 
 _ABOUT_FLAGS = r"flag|option|compil|profil|debug|optimi|symbol|setting|toolchain|build_?type|strip"
 _HARMLESS = (
@@ -28,11 +28,11 @@ def _could_supply_flags(name: str) -> bool:
 
 def absent_include(cm: Interpreter, name: str) -> None:
     base = os.path.basename(name)
-    reason = f"`{cm.call.written()}` names a file that is not here"
+    reason = f"`{cm.call.written()}` names a file that was not found"
     # A package's own module serves that package: it does not set how this project is built.
-    of_package = isinstance(unknown_in(name, cm.variables["CMAKE_MODULE_PATH"]), Present)
+    of_package = isinstance(unknown_in(name, cm.variables["CMAKE_MODULE_PATH"]), UnknownNonEmpty)
     if sounds_like_flags(base) or (_could_supply_flags(base) and not of_package):
-        cm.blind(reason)
+        cm.add_unknown_flags(reason)
     else:
         cm.note(reason, topic=f"includes of {cm.call.location.path}")
 
@@ -46,15 +46,15 @@ def unknown_command(cm: Interpreter, arguments: list[str]) -> None:
     if re.search(_FETCHES, name):
         return
     if targets and (has_flags or _could_supply_flags(name)):
-        gap = cm.unknown(name, reason, could_supply_flags=True)
-        cm.append_property(targets[0].properties, "COMPILE_OPTIONS", [gap])
+        unknown = cm.unknown(name, reason, could_supply_flags=True)
+        cm.append_property(targets[0].properties, "COMPILE_OPTIONS", [unknown])
     elif any(re.search(_SOURCE, word) for word in arguments):
         cm.note(f"{reason}, so what it builds is not audited")
     elif has_flags or names_flags or (sounds_like_flags(name) and not targets):
-        cm.blind(reason)
+        cm.add_unknown_flags(reason)
     elif _could_supply_flags(name):
         cm.note(reason)
     for word in arguments:
         if word.isidentifier() and not cm.target(word) and cm.variables.get(word) is None:
             why = f"`{word}` may be set by `{name}()`, which is not defined here"
-            cm.maybe_set[word] = cm.unknown(word, why, _could_supply_flags(name))
+            cm.presumed.maybe_set[word] = cm.unknown(word, why, _could_supply_flags(name))

@@ -24,7 +24,7 @@ class Directory:
         self.binary = binary
         self.parent = parent
         self.children: list[Directory] = []
-        self.targets: list[Target] = []
+        self.targets: list[CMakeTarget] = []
         self.variables: dict[str, str] = {}  # as they stand at its end
         self.source_properties: dict[str, Properties] = {}
         self.flag_edits: dict[str, FlagEdit] = dict(parent.flag_edits) if parent else {}
@@ -67,7 +67,7 @@ class CustomCommand(NamedTuple):
     expand_lists: bool = False
 
 
-class Target:
+class CMakeTarget:
     def __init__(self, name: str, kind: str, directory: Directory, location: Location) -> None:
         self.name = name
         self.kind = kind  # its TYPE property: EXECUTABLE, SHARED_LIBRARY, UTILITY, ...
@@ -86,7 +86,7 @@ class Target:
         return not self.imported and self.kind not in ("UTILITY", "INTERFACE_LIBRARY")
 
 
-class Template(NamedTuple):
+class ConfiguredFile(NamedTuple):
     """The input of configure_file(), filled in only if the output is ever read."""
 
     path: str
@@ -120,3 +120,17 @@ class InstallCode(NamedTuple):
     is_path: bool
     place: Word
     directory: Directory
+
+
+class BuildGraph:
+    def __init__(self, top: Directory) -> None:
+        self.directories = {top.source: top}
+        self.targets: dict[str, CMakeTarget] = {}
+        self.aliases: dict[str, str] = {}
+        self.global_properties: Properties = {}
+        self.cache_properties: dict[str, Properties] = {}
+        self.project_location: Location | None = None
+        self.languages: dict[str, Location] = {}  # with where each was first enabled
+        self.rules: dict[str, CustomCommand] = {}  # by output
+        self.nvcc_rules: list[NvccRule] = []
+        self.installs: list[InstalledTargets | InstallCode] = []
