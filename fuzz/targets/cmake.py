@@ -5,7 +5,6 @@ import tempfile
 from unittest import mock
 
 from buildaudit.frontends.cmake import sources
-from buildaudit.frontends.cmake.language import interpreter
 from buildaudit.frontends.cmake.project import read_project
 from buildaudit.model.build import Request
 
@@ -61,7 +60,6 @@ def seeds():
 
 
 # Instrumented code would take longer than a fuzzer waits to reach the real limit on steps.
-@mock.patch.object(interpreter, "MAX_STEPS", 5000)
 @mock.patch.object(sources, "MAX_STEPS", 5000)
 def run(data):
     with tempfile.TemporaryDirectory() as folder:

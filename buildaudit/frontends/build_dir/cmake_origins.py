@@ -12,7 +12,8 @@ from buildaudit.errors import BuildauditError
 from buildaudit.flags.programs import base_name, find_program
 from buildaudit.frontends.build_dir.cache import Cache
 from buildaudit.frontends.build_dir.origins import builds_code, compiled_language, sources
-from buildaudit.frontends.cmake.language.text import FLAG, from_pieces
+from buildaudit.frontends.cmake.language.text import FLAG
+from buildaudit.frontends.common.traced_string import from_pieces
 from buildaudit.model.build import Command, Language, Request, Word
 
 _LINKER_FLAGS = tuple(f"CMAKE_{kind}_LINKER_FLAGS" for kind in ("EXE", "SHARED", "MODULE"))

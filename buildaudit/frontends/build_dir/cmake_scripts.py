@@ -1,6 +1,6 @@
 """The programs that a CMake script runs: cmake_install.cmake, or one that a build step names.
 
-CMake's own conditions in an install script are decided. A command under any other is in doubt.
+The conditions that CMake writes into an install script are decided; others are left unresolved.
 """
 
 import contextlib
@@ -13,7 +13,8 @@ from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language.arguments import expand
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, ListFile, parse
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, CMakeLimitError
+from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES
+from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -36,7 +37,7 @@ def errors_at(call: CMakeCall) -> Iterator[None]:
     """A call's arguments are parsed only when they are used, so that is when they can be wrong."""
     try:
         yield
-    except (ValueError, CMakeLimitError) as error:
+    except (ValueError, LimitExceeded) as error:
         raise InputError(call.location.path, str(error), call.location.line) from None
 
 
@@ -61,7 +62,7 @@ class ScriptRun:
         for call in body:
             with errors_at(call):
                 if depth > MAX_SCRIPT_DEPTH:
-                    raise CMakeLimitError(f"nests deeper than the limit of {MAX_SCRIPT_DEPTH}")
+                    raise LimitExceeded(f"nests deeper than the limit of {MAX_SCRIPT_DEPTH}")
                 self._call(call, unresolved, depth + 1)
 
     def _call(self, call: CMakeCall, unresolved: Unknown | None, depth: int) -> None:

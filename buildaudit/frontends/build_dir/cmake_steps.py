@@ -1,4 +1,4 @@
-"""Looks inside the steps that CMake runs through itself: link scripts, FindCUDA and `cmake -P`."""
+"""Expands the build steps that call cmake: link scripts, FindCUDA and `cmake -P`."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""What the place of a compile database says about it: whose build it is, and where that ran."""
+"""The name, build type and working directories of a compile database, from where it lies."""
 
 import os
 import re

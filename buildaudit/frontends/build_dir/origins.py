@@ -1,4 +1,4 @@
-"""Places the words of a generated build: at their author's line, or else at one shared line."""
+"""Gives each word of a generated build an origin: the source line, or else a generated one."""
 
 from collections.abc import Callable, Iterable
 

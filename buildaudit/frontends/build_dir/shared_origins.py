@@ -1,8 +1,8 @@
-"""Gives a cause that thousands of generated commands repeat one line to stand at.
+"""Gives a flag that thousands of generated commands repeat one origin, so it is one finding.
 
-A record does not say who wrote a flag, so the first command that has it stands for the rest.
-Commands share that line only where the flag has the same rivals: otherwise a `-O0` that a later
-`-O2` cancels could be blamed for one that is live.
+A generated file does not say who wrote a flag, so the first command that has it is named.
+Commands share that origin only if the flags that could override it are the same: otherwise a
+`-O0` that a later `-O2` cancels could be reported for one that takes effect.
 """
 
 import functools

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from buildaudit.frontends.cmake.evaluate import evaluate
 from buildaudit.frontends.cmake.generator.builds import Generator
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import FLAG, Traced, from_pieces
+from buildaudit.frontends.cmake.language.text import FLAG
 from buildaudit.frontends.cmake.presets import Preset
 from buildaudit.frontends.cmake.sources import Sources
+from buildaudit.frontends.common.traced_string import TracedString, from_pieces
 from buildaudit.model.build import Build, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -64,7 +65,7 @@ def command_line_of(source: str, request: Request, preset: Preset | None = None)
 
 
 def _traced(value: str, origin: Location | None, via: str = "") -> str:
-    if isinstance(value, Traced) or not FLAG.search(value):  # the caller may know its origin
+    if isinstance(value, TracedString) or not FLAG.search(value):  # the caller may know its origin
         return value
     return from_pieces([Word(value, origin, via=via)])
 
@@ -91,7 +92,7 @@ class Configurer:
         if cm is None:
             cm = evaluate(self.sources, command_line.binary, cache, command_line.environment)
             self.evaluations.append(cm)
-            self.cost += cm.steps
+            self.cost += cm.budget.steps
             self._reusable[exact if BUILD_TYPE in cm.variables.read else general] = cm
         return cm
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 
-from buildaudit.errors import InputError
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands import (
     assignments,
@@ -48,7 +47,7 @@ def _ignore(cm: Interpreter, arguments: list[str]) -> None:
     """Stands for the commands that cannot change a flag."""
 
 
-def _on_behalf(handler: Handler) -> Handler:
+def _credited(handler: Handler) -> Handler:
     """What a modelled macro adds is credited to it: the user's line does not spell it."""
 
     def modelled(cm: Interpreter, arguments: list[str]) -> None:
@@ -76,7 +75,7 @@ HANDLERS: dict[str, Handler] = {
     **strings.COMMANDS,
     **structure.COMMANDS,
     **targets.COMMANDS,
-    **{name: _on_behalf(handler) for name, handler in bindings.COMMANDS.items()},
+    **{name: _credited(handler) for name, handler in bindings.COMMANDS.items()},
 }
 
 
@@ -92,7 +91,7 @@ def start(
     return cm
 
 
-def _pretend_project(cm: Interpreter) -> None:
+def _implicit_project(cm: Interpreter) -> None:
     """cmake supplies a project() that is missing. A file with no preamble at all is a fragment."""
     names = {call.name for call in cm.sources.script(cm.sources.cmakelists).calls}
     if "project" in names:
@@ -111,9 +110,8 @@ def evaluate(
 ) -> Interpreter:
     cm = start(sources, binary, cache, environment)
     try:
-        _pretend_project(cm)
+        _implicit_project(cm)
         structure.run_directory(cm, sources.cmakelists)
     except RecursionError:
-        path, line = cm.call.location
-        raise InputError(path, "calls and blocks nest too deeply", line) from None
+        raise cm.budget.error("calls and blocks nest too deeply") from None
     return cm

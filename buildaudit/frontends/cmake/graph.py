@@ -59,7 +59,7 @@ _INHERITED = frozenset(
 
 class CustomCommand(NamedTuple):
     lines: list[list[str]]  # each COMMAND's arguments
-    place: Word  # where it was added, and under what guard and doubt
+    place: Word  # where it was added, and under which conditions
     directory: Directory
     working_directory: str = ""
     depends: tuple[str, ...] = ()

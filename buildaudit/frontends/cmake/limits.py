@@ -5,8 +5,6 @@ MAX_NESTING = 100  # blocks, parentheses, ${...} or $<...> inside one another
 MAX_CALL_DEPTH = 120  # functions, macros, includes and subdirectories inside one another
 MAX_LOOP_TURNS = 100_000
 MAX_DEFERRED_CALLS = 10_000  # in one directory
-MAX_PIECES = 200_000  # separately written parts of one value
-MAX_VALUE_LENGTH = 4 << 20  # characters in one variable, property or argument
 # Commands run in one configuration, where a long value counts as several: this many, and more
 # for each command in the files that were read, so that a large project has room.
 MAX_STEPS = 500_000
@@ -15,12 +13,3 @@ MAX_EXPRESSION_STEPS = 100_000  # $<...> evaluated for one value
 MAX_EXPRESSION_DEPTH = 25  # properties that one value reads through one another
 MAX_GLOB_ENTRIES = 500_000  # directory entries looked at by one file(GLOB)
 MAX_REGEX_SECONDS = 2.0  # processor time for one regular expression
-
-
-class CMakeLimitError(Exception):
-    """A limit was passed. Whoever knows the file and line turns this into an InputError."""
-
-
-def check_length(length: int) -> None:
-    if length > MAX_VALUE_LENGTH:
-        raise CMakeLimitError(f"a value exceeds the limit of {MAX_VALUE_LENGTH:,} characters")

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language import regex
-from buildaudit.frontends.cmake.limits import (
-    MAX_FILE_BYTES,
-    MAX_NESTING,
-    CMakeLimitError,
-    check_length,
-)
+from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_NESTING
+from buildaudit.frontends.common import platform
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import check_length
 from buildaudit.model.place import Location
 
 FILE_NAMES = ("CMakePresets.json", "CMakeUserPresets.json")
@@ -155,9 +153,9 @@ class _PresetReader:
                 key: macros.from_environment(key) for key in fields.get("environment", {})
             }
             enabled = macros.holds(fields.get("condition"))
-        except (CMakeLimitError, ValueError, KeyError, TypeError, RecursionError) as error:
+        except (LimitExceeded, ValueError, KeyError, TypeError, RecursionError) as error:
             cause = (
-                error if isinstance(error, CMakeLimitError) else "a condition or macro is malformed"
+                error if isinstance(error, LimitExceeded) else "a condition or macro is malformed"
             )
             raise InputError(
                 entry.location.path, f"in the preset `{name}`, {cause}", entry.location.line
@@ -253,7 +251,7 @@ class _Macros:
             "sourceDirName": os.path.basename(source),
             "presetName": str(entry.fields.get("name", "")),
             "generator": str(entry.fields.get("generator", "")),
-            "hostSystemName": "Linux",
+            "hostSystemName": platform.SYSTEM,
             "fileDir": os.path.dirname(entry.location.path),
             "dollar": "$",
             "pathListSep": ":",
@@ -278,7 +276,7 @@ class _Macros:
             self._expanded[name] = self.expand(str(self._own[name] or ""))
         value = self._expanded[name]
         if value is None:
-            raise CMakeLimitError(f"the environment variable {name} refers to itself")
+            raise LimitExceeded(f"the environment variable {name} refers to itself")
         return value
 
     def holds(self, condition: Any) -> bool:

@@ -1,29 +1,18 @@
-"""The machine that a project is taken to be configured on, and CMake's defaults for it."""
+"""CMake's variables and default flags on the assumed platform."""
 
 import os
 import re
 
+from buildaudit.frontends.common import platform
 from buildaudit.model.build import Family, Language
 
 CMAKE_VERSION = "3.31.0"
-CUDA_VERSION = "13.0.88"
-CUDA_ROOT = "/usr/local/cuda"
-DEFAULT_CUDA_ARCHITECTURE = "75"
-ALL_CUDA_ARCHITECTURES = (
-    "75",
-    "80",
-    "86",
-    "87",
-    "88",
-    "89",
-    "90",
-    "100",
-    "103",
-    "110",
-    "120",
-    "121",
-)
-COMPILER_VERSIONS = {"GNU": "12.2.0", "NVIDIA": CUDA_VERSION, "Clang": "18.1.0", "MSVC": "19.40"}
+COMPILER_VERSIONS = {
+    "GNU": platform.GCC_VERSION,
+    "NVIDIA": platform.CUDA_VERSION,
+    "Clang": platform.CLANG_VERSION,
+    "MSVC": "19.40",
+}
 ASSUMPTIONS = (
     "x86-64 Linux with GCC 12, CUDA 13.0 and CMake 3.31, unless the project or a preset chooses",
     "configure-time probes succeed, and dependencies are found and bring no flags of their own",
@@ -33,27 +22,20 @@ ASSUMPTIONS = (
 LANGUAGES: dict[Language, tuple[str, str, str]] = {
     "C": ("CC", "CFLAGS", "/usr/bin/cc"),
     "CXX": ("CXX", "CXXFLAGS", "/usr/bin/c++"),
-    "CUDA": ("CUDACXX", "CUDAFLAGS", f"{CUDA_ROOT}/bin/nvcc"),
+    "CUDA": ("CUDACXX", "CUDAFLAGS", f"{platform.CUDA_ROOT}/bin/nvcc"),
     "HIP": ("HIPCXX", "HIPFLAGS", "/opt/rocm/llvm/bin/clang++"),
     "Fortran": ("FC", "FFLAGS", "/usr/bin/gfortran"),
     "ASM": ("ASM", "ASMFLAGS", "/usr/bin/cc"),
 }
-SOURCE_LANGUAGES: dict[str, Language] = {
-    suffix: language
-    for language, suffixes in zip(
-        LANGUAGES,
-        (
-            "c m",
-            "C M c++ cc cpp cxx CPP mm mpp ixx cppm ccm cxxm c++m",
-            "cu",
-            "hip",
-            "f F fpp FPP f77 F77 f90 F90 for For FOR f95 F95 f03 F03 f08 F08",
-            "s S asm",
-        ),
-        strict=True,
-    )
-    for suffix in suffixes.split()
+_SUFFIXES: dict[Language, str] = {
+    "C": "c m",
+    "CXX": "C M c++ cc cpp cxx CPP mm mpp ixx cppm ccm cxxm c++m",
+    "CUDA": "cu",
+    "HIP": "hip",
+    "Fortran": "f F fpp FPP f77 F77 f90 F90 for For FOR f95 F95 f03 F03 f08 F08",
+    "ASM": "s S asm",
 }
+SOURCE_LANGUAGES = {suffix: name for name, text in _SUFFIXES.items() for suffix in text.split()}
 STANDARD_BUILD_TYPES = ("Debug", "Release", "RelWithDebInfo", "MinSizeRel")
 _BUILD_TYPE_FLAGS = ("-g", "-O3 -DNDEBUG", "-O2 -g -DNDEBUG", "-Os -DNDEBUG")
 _COMPILER_IDS = {
@@ -75,8 +57,8 @@ HOST_VARIABLES = {
     "CMAKE_CTEST_COMMAND": "/usr/bin/ctest",
     "CMAKE_CPACK_COMMAND": "/usr/bin/cpack",
     "CMAKE_ROOT": "/usr/share/cmake",
-    "CMAKE_HOST_SYSTEM_NAME": "Linux",
-    "CMAKE_HOST_SYSTEM_PROCESSOR": "x86_64",
+    "CMAKE_HOST_SYSTEM_NAME": platform.SYSTEM,
+    "CMAKE_HOST_SYSTEM_PROCESSOR": platform.PROCESSOR,
     "CMAKE_HOST_UNIX": "1",
     "CMAKE_HOST_LINUX": "1",
     "UNIX": "1",
@@ -88,7 +70,7 @@ TARGET_VARIABLES = {
     "CMAKE_CFG_INTDIR": ".",
     "CMAKE_DL_LIBS": "dl",
     "CMAKE_EXECUTABLE_FORMAT": "ELF",
-    "CMAKE_LIBRARY_ARCHITECTURE": "x86_64-linux-gnu",
+    "CMAKE_LIBRARY_ARCHITECTURE": platform.TARGET_TRIPLE,
     "CMAKE_SHARED_LIBRARY_PREFIX": "lib",
     "CMAKE_SHARED_LIBRARY_SUFFIX": ".so",
     "CMAKE_SHARED_MODULE_PREFIX": "lib",

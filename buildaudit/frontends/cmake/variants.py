@@ -1,4 +1,4 @@
-"""Looks over an evaluated project for what else it offers: build types, switches, other files."""
+"""Finds the other ways to configure an evaluated project: build types and options."""
 
 import os
 import re

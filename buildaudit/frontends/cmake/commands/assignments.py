@@ -6,15 +6,12 @@ from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.language.arithmetic import calculate
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
-from buildaudit.frontends.cmake.language.text import (
-    Traced,
-    computed,
+from buildaudit.frontends.cmake.language.text import computed, is_true, join, split_list
+from buildaudit.frontends.common.traced_string import (
+    TracedString,
     from_pieces,
-    is_true,
-    join,
     pieces_of,
     replaced,
-    split_list,
     uncertainty,
     unknown_in,
 )
@@ -53,7 +50,7 @@ def _set_cache(cm: Interpreter, name: str, value: str, kind: str, force: bool) -
     if kind != "INTERNAL":
         cm.diagnostics.options.setdefault(name, cm.call.location)
     if not force and name in variables.cache_types:
-        if isinstance(value, Traced) and name.startswith(("CMAKE_", "CUDA_NVCC_FLAGS")):
+        if isinstance(value, TracedString) and name.startswith(("CMAKE_", "CUDA_NVCC_FLAGS")):
             how = f"{name} is already in the cache, so set(... CACHE ...) without FORCE is ignored"
             cm.diagnostics.overwrites.append(Overwrite(value, name, how, cm.call.location))
         return
@@ -68,7 +65,7 @@ def _set_cache(cm: Interpreter, name: str, value: str, kind: str, force: bool) -
 def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
     old = cm.variables.normal.get(name, cm.variables.cache.get(name))
     cm.record_edit(name, overwrites=f"{{{name}}}" not in cm.call.source)
-    if not isinstance(old, Traced) or old in new or cm.unresolved_condition:
+    if not isinstance(old, TracedString) or old in new or cm.unresolved_condition:
         return
     upper = name.upper()
     if "FLAGS" not in upper and "OPT" not in upper:

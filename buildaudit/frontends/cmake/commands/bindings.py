@@ -1,4 +1,4 @@
-"""Python extension modules. pybind11 and nanobind strip them, in files that are often not here."""
+"""Python extension modules. pybind11 and nanobind strip them, in files that are often absent."""
 
 import re
 
@@ -6,7 +6,7 @@ from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import uncertainty, with_origin
+from buildaudit.frontends.common.traced_string import uncertainty, with_origin
 
 _OPTIMIZED = "$<CONFIG:Release,MinSizeRel>"
 _SMALL = "$<$<CONFIG:Release,MinSizeRel,RelWithDebInfo>:$<$<COMPILE_LANGUAGE:CXX>:-Os>>"

@@ -12,19 +12,20 @@ from buildaudit.frontends.cmake.commands.strings import configured
 from buildaudit.frontends.cmake.graph import ConfiguredFile
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import (
+from buildaudit.frontends.cmake.language.text import appended, join
+from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES
+from buildaudit.frontends.cmake.sources import entries_of, is_under
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import (
+    MAX_VALUE_LENGTH,
     UnknownNonEmpty,
-    appended,
     concat,
     from_pieces,
-    join,
     part,
     placeholder,
     replaced,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES, MAX_VALUE_LENGTH, CMakeLimitError
-from buildaudit.frontends.cmake.sources import entries_of, is_under
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -53,7 +54,7 @@ def _lines(cm: Interpreter, name: str) -> list[str] | None:
     if text is None:
         return None
     lines = text.splitlines(keepends=True)
-    cm.steps += len(lines) >> 6
+    cm.budget.steps += len(lines) >> 6
     if path in cm.presumed.written or not re.search(r"(?m)^\s*-\w", text):
         return lines
     return [from_pieces([Word(line, Location(path, n))]) for n, line in enumerate(lines, 1)]
@@ -108,7 +109,7 @@ def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> 
         entries = entries_of(directory)
         seen += len(entries)
         if seen > MAX_GLOB_ENTRIES:
-            raise CMakeLimitError(
+            raise LimitExceeded(
                 f"file(GLOB) looks at more than the limit of {MAX_GLOB_ENTRIES:,} files"
             )
         names = set(fnmatch.filter([entry.name for entry in entries], wanted))
@@ -142,7 +143,7 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
             if key not in cm.sources.globs:
                 cm.sources.globs[key] = _matching(cm.sources.top, *key)
             found.update(cm.sources.globs[key])
-    cm.steps += len(found) >> 4
+    cm.budget.steps += len(found) >> 4
     paths = sorted(os.path.relpath(path, base) if base else path for path in found)
     cm.variables[output] = join(paths + unknowns)
 

@@ -3,11 +3,12 @@
 import os
 import re
 
-from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.targets import add_executable, add_library
 from buildaudit.frontends.cmake.graph import NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import join, split_list, unknown_in
+from buildaudit.frontends.cmake.language.text import join, split_list
+from buildaudit.frontends.common import platform
+from buildaudit.frontends.common.traced_string import unknown_in
 
 _TARGET_OPTIONS = ("WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "STATIC", "SHARED", "MODULE")
 _OPTION_KEYWORDS = ("OPTIONS", "HIPCC_OPTIONS", "CLANG_OPTIONS", "NVCC_OPTIONS", "HCC_OPTIONS")
@@ -85,7 +86,7 @@ def _select_arch_flags(cm: Interpreter, arguments: list[str]) -> None:
     output, *wanted = arguments
     names = " ".join(split_list(join(wanted))).split()
     if not names or unknown_in(*wanted) or {"Auto", "Common", "All"} & set(names):
-        reason = f"the architectures depend on the GPU and on CUDA {toolchain.CUDA_VERSION[:2]}"
+        reason = f"the architectures depend on the GPU and on CUDA {platform.CUDA_VERSION[:2]}"
         cm.variables[output] = join(["-gencode", cm.unknown("architectures", reason)], "=")
         return
     spelled = " ".join(_NAMED_ARCHITECTURES.get(name.removesuffix("+PTX"), name) for name in names)

@@ -6,13 +6,9 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.structure import include, run_script
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import (
-    computed,
-    join,
-    split_list,
-    stripped,
-    unknown_in,
-)
+from buildaudit.frontends.cmake.language.text import computed, join, split_list
+from buildaudit.frontends.common import platform
+from buildaudit.frontends.common.traced_string import stripped, unknown_in
 from buildaudit.model.build import Language
 
 _VERSION_PARTS = ("MAJOR", "MINOR", "PATCH", "TWEAK")
@@ -53,10 +49,15 @@ def _choose_system(cm: Interpreter) -> None:
     cm.graph.project_location = cm.call.location
     _read_toolchain_file(cm)
     system = variables["CMAKE_SYSTEM_NAME"]
-    facts = {**toolchain.TARGET_VARIABLES, **toolchain.SYSTEM_VARIABLES.get(system or "Linux", {})}
+    facts = {
+        **toolchain.TARGET_VARIABLES,
+        **toolchain.SYSTEM_VARIABLES.get(system or platform.SYSTEM, {}),
+    }
     facts["CMAKE_CROSSCOMPILING"] = "TRUE" if system else "FALSE"
-    facts["CMAKE_SYSTEM_NAME"] = facts["CMAKE_SYSTEM"] = system or "Linux"
-    facts["CMAKE_SYSTEM_PROCESSOR"] = variables["CMAKE_SYSTEM_PROCESSOR"] if system else "x86_64"
+    facts["CMAKE_SYSTEM_NAME"] = facts["CMAKE_SYSTEM"] = system or platform.SYSTEM
+    facts["CMAKE_SYSTEM_PROCESSOR"] = (
+        variables["CMAKE_SYSTEM_PROCESSOR"] if system else platform.PROCESSOR
+    )
     variables.update(facts)
     for name, tool in toolchain.TOOLS.items():
         variables.declare(name, f"/usr/bin/{tool}", "FILEPATH")
@@ -121,11 +122,11 @@ def _identify_compiler(cm: Interpreter, language: Language) -> None:
     if identity == "MSVC":
         facts |= {"MSVC": "1", "MINGW": ""}
     if language == "CUDA":
-        facts["CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES"] = f"{toolchain.CUDA_ROOT}/include"
-        facts["CMAKE_CUDA_ARCHITECTURES_ALL"] = join(toolchain.ALL_CUDA_ARCHITECTURES)
+        facts["CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES"] = f"{platform.CUDA_ROOT}/include"
+        facts["CMAKE_CUDA_ARCHITECTURES_ALL"] = join(platform.CUDA_ARCHITECTURES)
         facts["CMAKE_CUDA_ARCHITECTURES_NATIVE"] = cm.unknown("native", "the GPU is not known")
-        cm.presumed.found.add(toolchain.CUDA_ROOT)
-        default = toolchain.DEFAULT_CUDA_ARCHITECTURE if cm.scope.is_new("CMP0104") else ""
+        cm.presumed.found.add(platform.CUDA_ROOT)
+        default = platform.DEFAULT_CUDA_ARCHITECTURE if cm.scope.is_new("CMP0104") else ""
         if architectures := variables.environment.get("CUDAARCHS", default):
             variables.cache.setdefault("CMAKE_CUDA_ARCHITECTURES", architectures)
             variables.cache_types["CMAKE_CUDA_ARCHITECTURES"] = "STRING"

@@ -8,13 +8,10 @@ from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.strings import EDITS, regex_replaced
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import (
-    appended,
-    computed,
+from buildaudit.frontends.cmake.language.text import appended, computed, join, split_list
+from buildaudit.frontends.common.traced_string import (
     concat,
-    join,
     mark_conditional,
-    split_list,
     uncertainty,
     unknown_in,
 )
@@ -32,7 +29,7 @@ def _list(cm: Interpreter, arguments: list[str]) -> None:
             cm.record_edit(name)
         return
     items = split_list(value or "", keep_empty=True)
-    cm.steps += len(items) >> 5
+    cm.budget.steps += len(items) >> 5
     if action in _QUERIES:
         try:
             variables[rest[-1]] = _QUERIES[action](items, rest[:-1], value or "")

@@ -2,38 +2,31 @@
 
 import os
 
-from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.structure import add_subdirectory, module_file, run_script
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import UnknownNonEmpty, placeholder
+from buildaudit.frontends.common import platform
+from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder
 
-_CUDA = toolchain.CUDA_ROOT
-_MAJOR, _MINOR, _PATCH = toolchain.CUDA_VERSION.split(".")
+_CUDA = platform.CUDA_ROOT
+_MAJOR, _MINOR, _PATCH = platform.CUDA_VERSION.split(".")
 _CUDA_LIBRARIES = (
-    "cudart",
-    "cublas",
-    "cublasLt",
-    "cufft",
-    "curand",
-    "cusolver",
-    "cusparse",
-    "nvrtc",
-    "cuda_driver",
-    "nvml",
-    "cupti",
+    "cudart cublas cublasLt cufft curand cusolver cusparse nvrtc cuda_driver nvml cupti"
 )
 _VARIABLES = {
     "CUDAToolkit": {
-        "CUDAToolkit_VERSION": toolchain.CUDA_VERSION,
+        "CUDAToolkit_VERSION": platform.CUDA_VERSION,
         "CUDAToolkit_VERSION_MAJOR": _MAJOR,
         "CUDAToolkit_VERSION_MINOR": _MINOR,
         "CUDAToolkit_VERSION_PATCH": _PATCH,
         "CUDAToolkit_NVCC_EXECUTABLE": f"{_CUDA}/bin/nvcc",
         "CUDAToolkit_BIN_DIR": f"{_CUDA}/bin",
         "CUDAToolkit_TARGET_DIR": _CUDA,
-        **{f"CUDA_{name}_LIBRARY": f"{_CUDA}/lib64/lib{name}.so" for name in _CUDA_LIBRARIES},
+        **{
+            f"CUDA_{name}_LIBRARY": f"{_CUDA}/lib64/lib{name}.so"
+            for name in _CUDA_LIBRARIES.split()
+        },
     },
     "CUDA": {
         "CUDA_VERSION": f"{_MAJOR}.{_MINOR}",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import (
+from buildaudit.frontends.common.traced_string import (
     from_pieces,
     mark_conditional,
     uncertainty,

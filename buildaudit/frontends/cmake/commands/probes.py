@@ -5,7 +5,9 @@ import re
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import UnknownNonEmpty, join, placeholder, unknown_in
+from buildaudit.frontends.cmake.language.text import join
+from buildaudit.frontends.common import platform
+from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder, unknown_in
 
 # What a probe cannot find with GCC on x86-64 Linux, however well the machine is equipped.
 _FOREIGN = (
@@ -19,7 +21,7 @@ _PRINTS_NO_FLAGS = (
     r"git|svn|hg|date|nproc|getconf|hostname|whoami|which|lsb_release|nvidia-smi|pkg-?conf\w*"
     r"|rocm_agent\w*|rocminfo|hipconfig|--?(?:dump)?version|-dump|-print-|sysconfig|import "
 )
-_UNAME = {"-s": "Linux", "-m": "x86_64", "-p": "x86_64", "-o": "GNU/Linux"}
+_UNAME = {f"-{letter}": platform.UNAME[letter] for letter in "smpo"}
 _TYPE_SIZES = {"char": "1", "short": "2", "int": "4", "float": "4", "wchar_t": "4", "bool": "1"}
 _FIND_KEYWORDS = (
     "NAMES HINTS PATHS PATH_SUFFIXES DOC REQUIRED NO_DEFAULT_PATH NO_CACHE NAMES_PER_DIR ENV"
@@ -34,7 +36,7 @@ def _check(output_index: int) -> Handler:
         output = arguments[output_index]
         if cm.variables.get(output) is None or output in cm.presumed.maybe_set:
             asked = [*arguments[:output_index], cm.variables["CMAKE_REQUIRED_FLAGS"].strip()]
-            native = cm.variables["CMAKE_SYSTEM_PROCESSOR"] == "x86_64"
+            native = cm.variables["CMAKE_SYSTEM_PROCESSOR"] == platform.PROCESSOR
             native = native and cm.variables["CMAKE_CXX_COMPILER_ID"] in ("GNU", "")
             fails = native and any(re.search(_FOREIGN, text, re.DOTALL) for text in asked)
             cm.variables.declare(output, "" if fails else "1", "INTERNAL")

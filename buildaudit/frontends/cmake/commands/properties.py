@@ -4,7 +4,8 @@ from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory, Properties
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import Traced, concat, join
+from buildaudit.frontends.cmake.language.text import join
+from buildaudit.frontends.common.traced_string import TracedString, concat
 
 _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS", "LINK_FLAGS", "LINK_OPTIONS")
 
@@ -47,7 +48,7 @@ def _replace(cm: Interpreter, properties: Properties, name: str, value: str) -> 
     old = properties.get(name)
     if (
         name in _FLAG_PROPERTIES
-        and isinstance(old, Traced)
+        and isinstance(old, TracedString)
         and old not in value
         and not cm.unresolved_condition
     ):

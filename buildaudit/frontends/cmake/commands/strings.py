@@ -6,23 +6,20 @@ from collections.abc import Callable, Mapping
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import COMPARISONS, compare
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import (
-    computed,
+from buildaudit.frontends.cmake.language.text import computed, join, rewritten, split_list
+from buildaudit.frontends.common.traced_string import (
+    check_length,
     concat,
     cut,
     from_pieces,
-    join,
     mark_conditional,
     part,
     pieces_of,
     replaced,
-    rewritten,
-    split_list,
     stripped,
     uncertainty,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import check_length
 
 _HASHES = ("MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512")
 
@@ -69,7 +66,7 @@ EDITS: dict[str, Callable[[str], str]] = {
 
 def regex_replaced(cm: Interpreter, pattern: str, replacement: str, subject: str) -> str:
     matches = regex.find_all(pattern, subject)
-    cm.steps += len(matches) >> 3
+    cm.budget.steps += len(matches) >> 3
     cm.record_match(matches[-1] if matches else None, subject)
     if not matches:
         return subject
@@ -90,7 +87,7 @@ def _regex(cm: Interpreter, arguments: list[str]) -> None:
         matches = regex.find_all(pattern, subject)
     else:
         raise ValueError(mode)
-    cm.steps += len(matches) >> 3
+    cm.budget.steps += len(matches) >> 3
     cm.record_match(matches[-1] if matches else None, subject)
     found = join(cut(subject, [match.span() for match in matches]))
     cm.variables[rest[0]] = computed("", subject) if unknown_in(subject) or not found else found

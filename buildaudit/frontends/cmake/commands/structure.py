@@ -12,8 +12,10 @@ from buildaudit.frontends.cmake.language.arithmetic import version
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.scope import Policies
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, parse
-from buildaudit.frontends.cmake.language.text import concat, join, split_list, unknown_in
-from buildaudit.frontends.cmake.limits import MAX_DEFERRED_CALLS, CMakeLimitError
+from buildaudit.frontends.cmake.language.text import join, split_list
+from buildaudit.frontends.cmake.limits import MAX_DEFERRED_CALLS
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import concat, unknown_in
 
 _CMAKE_MODULE = (
     r"(?:Check|CMake|CPack|CTest|Find|Test|Use|Write|Select|Generate|External|Fetch|Feature|Google"
@@ -49,14 +51,14 @@ def run_script(cm: Interpreter, path: str, own_policies: bool = True) -> None:
         cm.diagnostics.files.add(path)
         cm.run_file(path, cm.sources.script(path).body, own_policies)
         return
-    # A generated file's lines are blamed on its template, which is what the user can edit.
+    # A generated file's lines are attributed to its template, which is what the user can edit.
     template = getattr(cm.presumed.written[path], "path", None)
     text = contents(cm, path) or ""
     cm.run_file(path, parse(text, template).body if template else _parsed_here(cm, text))
 
 
 def _parsed_here(cm: Interpreter, code: str) -> list[CMakeCall]:
-    cm.steps += len(code) >> 5
+    cm.budget.steps += len(code) >> 5
     try:
         return parse(code, cm.call.location.path, cm.call.location.line or 1).body
     except InputError as error:
@@ -114,15 +116,14 @@ def run_directory(cm: Interpreter, cmakelists: str) -> None:
     for count, (_, call) in enumerate(cm.deferred.setdefault(directory, [])):
         if count > MAX_DEFERRED_CALLS:
             cause = f"more calls are deferred than the limit of {MAX_DEFERRED_CALLS:,}"
-            raise InputError(call.location.path, cause, call.location.line)
+            raise cm.budget.error(cause, call.location)
         cm.run_file(cmakelists, [call])
     directory.variables = cm.variables.normal
 
 
 def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
-    name, *rest = [word for word in arguments if word not in ("EXCLUDE_FROM_ALL", "SYSTEM")] or [
-        "?"
-    ]
+    paths = [word for word in arguments if word not in ("EXCLUDE_FROM_ALL", "SYSTEM")]
+    name, *rest = paths or ["?"]
     parent = cm.directory
     source = parent.source_path(name)
     cmakelists = os.path.join(source, "CMakeLists.txt")
@@ -140,7 +141,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
         if cm.unresolved_condition:
             return
-        raise CMakeLimitError(f"{cm.call.written()} adds a directory to itself")
+        raise LimitExceeded(f"{cm.call.written()} adds a directory to itself")
     child = Directory(source, binary, parent)
     parent.children.append(child)
     cm.graph.directories[source] = cm.graph.directories[binary] = cm.directory = child

@@ -6,7 +6,8 @@ import re
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, DIRECTORY_LIBRARIES, CMakeTarget
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import concat, join, part, replaced, unknown_in
+from buildaudit.frontends.cmake.language.text import join
+from buildaudit.frontends.common.traced_string import concat, part, replaced, unknown_in
 
 _SCOPES = {
     "PRIVATE": ("",),
@@ -67,11 +68,8 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> C
     target.unresolved_condition = cm.unresolved_condition
     target.imported = "IMPORTED" in arguments
     if earlier := cm.graph.targets.get(name):  # made by both arms of an undecided if()
-        target.unresolved_condition = (
-            target.unresolved_condition
-            if earlier.unresolved_condition is not cm.unresolved_condition
-            else None
-        )
+        if earlier.unresolved_condition is cm.unresolved_condition:
+            target.unresolved_condition = None
         if earlier in earlier.directory.targets:
             earlier.directory.targets.remove(earlier)
     cm.graph.targets[name] = target

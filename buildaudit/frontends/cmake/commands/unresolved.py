@@ -1,10 +1,11 @@
-"""Weighs what cannot be read: could an absent file or an unknown command supply a flag?"""
+"""Missing includes and undefined commands: decides whether each could supply a flag."""
 
 import os
 import re
 
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import FLAG, UnknownNonEmpty, unknown_in
+from buildaudit.frontends.cmake.language.text import FLAG
+from buildaudit.frontends.common.traced_string import UnknownNonEmpty, unknown_in
 
 _ABOUT_FLAGS = r"flag|option|compil|profil|debug|optimi|symbol|setting|toolchain|build_?type|strip"
 _HARMLESS = (
@@ -39,7 +40,7 @@ def absent_include(cm: Interpreter, name: str) -> None:
 
 def unknown_command(cm: Interpreter, arguments: list[str]) -> None:
     name = cm.call.name
-    reason = f"`{name}()` is not defined in any file that is here"
+    reason = f"`{name}()` is not defined in any file that was found"
     targets = [target for target in map(cm.target, arguments[:2]) if target]
     has_flags = any(FLAG.match(word) and word[1:2] not in "DIWL" for word in arguments)
     names_flags = any(word.startswith("CMAKE_") and "_FLAGS" in word for word in arguments)
@@ -56,5 +57,5 @@ def unknown_command(cm: Interpreter, arguments: list[str]) -> None:
         cm.note(reason)
     for word in arguments:
         if word.isidentifier() and not cm.target(word) and cm.variables.get(word) is None:
-            why = f"`{word}` may be set by `{name}()`, which is not defined here"
+            why = f"`{word}` may be set by `{name}()`, whose definition was not found"
             cm.presumed.maybe_set[word] = cm.unknown(word, why, _could_supply_flags(name))

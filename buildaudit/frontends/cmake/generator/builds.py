@@ -16,7 +16,7 @@ from buildaudit.frontends.cmake.generator.usage import UsageRequirements
 from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand, NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.limits import CMakeLimitError
+from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Unknown
 
@@ -54,13 +54,10 @@ class Generator:
         for target in targets:
             try:
                 self._commands[target] = self._generate(target)
-            except (CMakeLimitError, RecursionError) as error:
-                cause = (
-                    str(error)
-                    if isinstance(error, CMakeLimitError)
-                    else "expressions nest too deeply"
-                )
-                raise InputError(target.location.path, cause, target.location.line) from None
+            except LimitExceeded as error:
+                raise cm.budget.error(str(error), target.location) from None
+            except RecursionError:
+                raise cm.budget.error("expressions nest too deeply", target.location) from None
         optional = [target for target in targets if _is_optional(target)]
         profilers = [target for target in optional if self._runs_profiler(target)]
         named = [target for target in optional if _is_built_for_a_role(target)]
@@ -69,7 +66,7 @@ class Generator:
         commands += self._legacy_compiles(None)
         try:
             commands += self._scripts.installs()
-        except CMakeLimitError as error:
+        except LimitExceeded as error:
             raise InputError(cm.sources.cmakelists, str(error)) from None
         config = str(self._context.config(cm.top))
         lost = lost_flags(

@@ -12,14 +12,12 @@ from buildaudit.frontends.cmake.generator.usage import UsageRequirements
 from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, CMakeTarget
 from buildaudit.frontends.cmake.language.text import (
     as_word,
-    from_pieces,
     is_false,
     join,
-    pieces_of,
     shell_words,
     split_list,
-    uncertainty,
 )
+from buildaudit.frontends.common.traced_string import from_pieces, pieces_of, uncertainty
 from buildaudit.model.build import Command, Language, LostFlag, Word
 
 _LINKED_AS = {"EXECUTABLE": "EXE", "SHARED_LIBRARY": "SHARED", "MODULE_LIBRARY": "MODULE"}
@@ -31,6 +29,7 @@ _LINK_RULES = {
 }
 _SOURCE_FLAGS = ("COMPILE_DEFINITIONS", "COMPILE_FLAGS", "COMPILE_OPTIONS")
 _DEFAULT_STANDARD = 17
+_CODES = {"real": ("sm",), "virtual": ("compute",)}
 _LINK_TIME_OPTIMIZATION = {"GNU": ("-flto=auto", "-fno-fat-lto-objects"), "Clang": ("-flto=thin",)}
 
 
@@ -72,25 +71,16 @@ class TargetCommands:
                 head.append(Word("-forward-unknown-to-host-compiler"))
                 host = self._context.variable(directory, "CMAKE_CUDA_HOST_COMPILER")
                 head += [Word(f"-ccbin={host}")] * bool(host)
-            definitions, flags = (
-                self._definitions(target, scope),
-                self._flags(target, compiler, scope),
-            )
+            definitions = self._definitions(target, scope)
+            flags = self._flags(target, compiler, scope)
             groups: dict[tuple[str, ...], list[str]] = {}
             for source in sources:
                 own = directory.source_properties.get(source, {})
-                groups.setdefault(tuple(own.get(name, "") for name in _SOURCE_FLAGS), []).append(
-                    source
-                )
+                own_flags = tuple(own.get(name, "") for name in _SOURCE_FLAGS)
+                groups.setdefault(own_flags, []).append(source)
             for own_flags, group in groups.items():
                 defined, text, options = (self._evaluate(value, scope) for value in own_flags)
-                words = [
-                    *head,
-                    *definitions,
-                    *definition_words(defined),
-                    *flags,
-                    *shell_words(text),
-                ]
+                words = head + definitions + definition_words(defined) + flags + shell_words(text)
                 words += [as_word(option) for option in split_list(options)]
                 words += _plain(*_mode(target, language, compiler), *group)
                 commands.append(self._command(words, target, language, compiler))
@@ -179,10 +169,8 @@ class TargetCommands:
             year = str(max(asked))
         strict = is_false(target.properties.get(f"{language}_EXTENSIONS", "ON"))
         required = not is_false(target.properties.get(f"{language}_STANDARD_REQUIRED", ""))
-        if target.omits_default_standard and year in (
-            "",
-            "" if required else str(_DEFAULT_STANDARD),
-        ):
+        is_default = not year or (year == str(_DEFAULT_STANDARD) and not required)
+        if target.omits_default_standard and is_default:
             year = str(_DEFAULT_STANDARD) if strict else ""
         dialect = ("c" if strict or language == "CUDA" else "gnu") + "++" * (language != "C")
         return [Word(f"-std={dialect}{year}")] if year else []
@@ -244,9 +232,7 @@ def _architectures(pieces: tuple[Word, ...], language: str, identity: str) -> li
         elif item in ("all", "all-major", "native"):
             text = f"-arch={item}"
         else:
-            codes = [f"compute_{number}"] * (kind != "real") + [f"sm_{number}"] * (
-                kind != "virtual"
-            )
+            codes = [f"{prefix}_{number}" for prefix in _CODES.get(kind, ("compute", "sm"))]
             text = f"--generate-code=arch=compute_{number},code=[{','.join(codes)}]"
         words.append(as_word(item, spelled=text))
     return words

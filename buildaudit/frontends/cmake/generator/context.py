@@ -1,4 +1,4 @@
-"""What generation asks of a configured tree: settings by directory, and each target's file."""
+"""The settings of a configured tree, looked up by directory and configuration."""
 
 import os
 from typing import NamedTuple

@@ -14,24 +14,22 @@ from buildaudit.frontends.cmake.generator.context import Generation
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import compare, version
-from buildaudit.frontends.cmake.language.text import (
-    Traced,
-    concat,
-    cut,
-    from_pieces,
-    is_false,
-    join,
-    mark_conditional,
-    pieces_of,
-    placeholder,
-    split_list,
-    uncertainty,
-)
+from buildaudit.frontends.cmake.language.text import is_false, join, split_list
 from buildaudit.frontends.cmake.limits import (
     MAX_EXPRESSION_DEPTH,
     MAX_EXPRESSION_STEPS,
     MAX_NESTING,
-    CMakeLimitError,
+)
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import (
+    TracedString,
+    concat,
+    cut,
+    from_pieces,
+    mark_conditional,
+    pieces_of,
+    placeholder,
+    uncertainty,
 )
 from buildaudit.model.place import Unknown
 
@@ -74,7 +72,7 @@ def _parse(text: str) -> _Sequence:
         if token == "$<":
             stack.append((match.start(), [[]]))
             if len(stack) > MAX_NESTING:
-                raise CMakeLimitError(f"generator expressions nest past the limit of {MAX_NESTING}")
+                raise LimitExceeded(f"generator expressions nest past the limit of {MAX_NESTING}")
         elif token == ">":
             stack.pop()
             name, *parameters = map(tuple, fields)
@@ -109,7 +107,7 @@ class Expressions:
         if "$<" not in value:
             return value
         if self._depth > MAX_EXPRESSION_DEPTH:
-            raise CMakeLimitError("a generator expression refers to itself")
+            raise LimitExceeded("a generator expression refers to itself")
         if not self._depth:
             self._steps = 0
         tree = _parse(str(value))
@@ -160,7 +158,7 @@ class Expressions:
         self._steps += 1
         if self._steps > MAX_EXPRESSION_STEPS:
             limit = f"the limit of {MAX_EXPRESSION_STEPS:,} steps"
-            raise CMakeLimitError(f"a generator expression exceeds {limit}")
+            raise LimitExceeded(f"a generator expression exceeds {limit}")
         name = self._sequence(node.name, source, scope)
         unresolved = uncertainty(name)
         if name == "0" and not unresolved:
@@ -244,7 +242,7 @@ class Expressions:
         if name == "TARGET_POLICY":
             return "1"
         if target is None:
-            reason = f"the target {values[0]} is not defined in any file that is here"
+            reason = f"the target {values[0]} is not defined in any file that was found"
             return placeholder(
                 values[0], Unknown((scope.target or self._cm.call).location, reason, False)
             )
@@ -280,7 +278,7 @@ def _literal_spans(sequence: _Sequence) -> list[_Range]:
 
 
 def _under(content: str, guard: str) -> str:
-    if not isinstance(content, Traced):
+    if not isinstance(content, TracedString):
         return content
     return from_pieces(
         [

@@ -7,7 +7,8 @@ from buildaudit.files import shown_path
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.diagnostics import Overwrite
-from buildaudit.frontends.cmake.language.text import pieces_of, shell_words
+from buildaudit.frontends.cmake.language.text import shell_words
+from buildaudit.frontends.common.traced_string import pieces_of
 from buildaudit.model.build import Command, Language, LostFlag, Word
 
 _FLAGS_VARIABLE = r"(?:CMAKE_(C|CXX|CUDA|HIP|Fortran)|(CUDA)_NVCC)_FLAGS(?:_(\w+))?"

@@ -1,15 +1,8 @@
 """COMPILE_OPTIONS and LINK_OPTIONS: de-duplication, SHELL: and LINKER:."""
 
 from buildaudit.flags.kinds import is_profiling_flag
-from buildaudit.frontends.cmake.language.text import (
-    as_word,
-    concat,
-    from_pieces,
-    join,
-    part,
-    shell_words,
-    split_list,
-)
+from buildaudit.frontends.cmake.language.text import as_word, join, shell_words, split_list
+from buildaudit.frontends.common.traced_string import concat, from_pieces, part
 from buildaudit.model.build import LostFlag, Word
 
 _OTHER_TOOLS = ("-Xptxas", "-Xlinker", "-Xnvlink", "-Xassembler")

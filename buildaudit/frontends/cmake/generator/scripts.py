@@ -18,7 +18,8 @@ from buildaudit.frontends.cmake.graph import (
 )
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.syntax import parse
-from buildaudit.frontends.cmake.language.text import as_word, pieces_of, split_list, with_origin
+from buildaudit.frontends.cmake.language.text import as_word, split_list
+from buildaudit.frontends.common.traced_string import pieces_of, with_origin
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Unknown
 

@@ -9,17 +9,14 @@ from buildaudit.frontends.cmake.commands.unresolved import sounds_like_flags
 from buildaudit.frontends.cmake.generator.context import Generation
 from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, GenexScope
 from buildaudit.frontends.cmake.graph import CMakeTarget
-from buildaudit.frontends.cmake.language.text import (
-    as_word,
-    is_false,
-    join,
+from buildaudit.frontends.cmake.language.text import as_word, is_false, join, shell_words
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import (
     mark_conditional,
     placeholder,
-    shell_words,
     uncertainty,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import CMakeLimitError
 from buildaudit.model.build import Language, Word
 from buildaudit.model.place import Unknown
 
@@ -104,7 +101,7 @@ class UsageRequirements:
     def inherited(self, target: CMakeTarget, name: str, scope: GenexScope) -> str:
         """The property `name`, evaluated, followed by the INTERFACE_ form of it from libraries."""
         if (target, name) in self._resolving:
-            raise CMakeLimitError(f"the property {name} of {target.name} refers to itself")
+            raise LimitExceeded(f"the property {name} of {target.name} refers to itself")
         interface = name if name.startswith("INTERFACE_") else f"INTERFACE_{name}"
         linking = interface == "INTERFACE_LINK_OPTIONS"
         if interface not in self._closures:
@@ -139,7 +136,7 @@ class UsageRequirements:
                 "::" not in item or package not in self._cm.presumed.packages
             )
             if is_named and sounds_like_flags(item):
-                reason = f"the target {item} is not defined in any file that is here"
+                reason = f"the target {item} is not defined in any file that was found"
                 where = as_word(item).origin or target.location
                 unknowns.append(as_word(placeholder(item, Unknown(where, reason))))
         return unknowns

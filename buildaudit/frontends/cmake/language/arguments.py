@@ -4,17 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from buildaudit.frontends.cmake.language.text import (
-    FLAG,
-    Traced,
+from buildaudit.frontends.cmake.language.text import FLAG, join, split_list
+from buildaudit.frontends.cmake.limits import MAX_NESTING
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import (
+    TracedString,
     from_pieces,
-    join,
     mark_conditional,
-    split_list,
     uncertainty,
     unknown_in,
 )
-from buildaudit.frontends.cmake.limits import MAX_NESTING, CMakeLimitError
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -110,7 +109,7 @@ def parse_template(
             outer.append((token[1:-1], parts))
             parts = []
             if len(outer) > MAX_NESTING:
-                raise CMakeLimitError(
+                raise LimitExceeded(
                     f"variable references nest deeper than the limit of {MAX_NESTING}"
                 )
     if outer:
@@ -127,7 +126,7 @@ def expand(parts: tuple[str | VariableRef, ...], lookup: Lookup, macro: Mapping[
             values.append(item)
         elif not isinstance(item.name, str):
             name = expand(item.name, lookup, macro)
-            if isinstance(name, Traced) and unknown_in(name):
+            if isinstance(name, TracedString) and unknown_in(name):
                 values.append(name)
             else:
                 values.append(mark_conditional(lookup(item.kind, name), uncertainty(name)))

@@ -8,13 +8,11 @@ from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import COMPARISONS, compare
 from buildaudit.frontends.cmake.language.state import State
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
-from buildaudit.frontends.cmake.language.text import (
-    Traced,
+from buildaudit.frontends.cmake.language.text import is_false, is_true, split_list
+from buildaudit.frontends.common.traced_string import (
+    TracedString,
     UnknownNonEmpty,
-    is_false,
-    is_true,
     pieces_of,
-    split_list,
     uncertainty,
     unknown_in,
 )
@@ -107,7 +105,7 @@ class Conditions:
 
     def _truth(self, token: _Operand) -> Truth:
         text = token.text
-        if token.undecided or (isinstance(text, Traced) and uncertainty(text)):
+        if token.undecided or (isinstance(text, TracedString) and uncertainty(text)):
             return token.undecided or _truth_of(text)
         if is_true(text):
             return True
@@ -149,11 +147,8 @@ class Conditions:
             return name.startswith("CMP0")
         if test == "TARGET":
             if target := self._state.target(name):
-                return (
-                    target.unresolved_condition
-                    if target.unresolved_condition not in (None, self._state.unresolved_condition)
-                    else True
-                )
+                unresolved = target.unresolved_condition
+                return unresolved in (None, self._state.unresolved_condition) or unresolved or True
             return "::" in name and name.partition("::")[0].upper() in self._state.presumed.packages
         if test == "TEST":
             return False
@@ -165,14 +160,8 @@ class Conditions:
         value = self._variables.get(name)
         if value is None:
             return False
-        return next(
-            (
-                piece.unresolved_condition
-                for piece in pieces_of(value)[:1]
-                if piece.unresolved_condition
-            ),
-            True,
-        )
+        first = pieces_of(value)[:1]
+        return (first and first[0].unresolved_condition) or True
 
     def _binary(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:
         if tokens[index].keyword == "MATCHES":  # its left side expanded to nothing
@@ -186,7 +175,7 @@ class Conditions:
         if test == "MATCHES":
             match = regex.search(right, left)
             self._state.record_match(match, left)
-            if match and isinstance(left, Traced) and _is_certain_part(left, *match.span()):
+            if match and isinstance(left, TracedString) and _is_certain_part(left, *match.span()):
                 return 3, uncertainty(right) or True
             return 3, uncertainty(left, right) or match is not None
         if test == "IN_LIST":
@@ -239,7 +228,7 @@ def _truth_of(value: str) -> Truth:
     return not is_false(value) if unknown is None else _is_never_empty(value) or unknown
 
 
-def _is_certain_part(value: Traced, start: int, end: int) -> bool:
+def _is_certain_part(value: TracedString, start: int, end: int) -> bool:
     offset = 0
     for piece in value.pieces:
         if (

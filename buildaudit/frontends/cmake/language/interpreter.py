@@ -6,29 +6,18 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from buildaudit.errors import InputError
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import Directory
 from buildaudit.frontends.cmake.language.conditions import Conditions, Truth
 from buildaudit.frontends.cmake.language.scope import Policies
 from buildaudit.frontends.cmake.language.state import State
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
-from buildaudit.frontends.cmake.language.text import (
-    Traced,
-    computed,
-    join,
-    split_list,
-    uncertainty,
-    unknown_in,
-)
+from buildaudit.frontends.cmake.language.text import computed, join, split_list
 from buildaudit.frontends.cmake.language.variables import Changes
-from buildaudit.frontends.cmake.limits import (
-    MAX_CALL_DEPTH,
-    MAX_LOOP_TURNS,
-    MAX_STEPS,
-    CMakeLimitError,
-)
+from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH, MAX_LOOP_TURNS
 from buildaudit.frontends.cmake.sources import Sources
+from buildaudit.frontends.common.budget import LimitExceeded
+from buildaudit.frontends.common.traced_string import TracedString, uncertainty, unknown_in
 from buildaudit.model.place import Unknown
 
 Handler = Callable[["Interpreter", list[str]], None]
@@ -81,24 +70,20 @@ class Interpreter(State):
     def run(self, body: Sequence[CMakeCall]) -> Jump | None:
         for call in body:
             self.call = call
+            self.budget.location = call.location
+            self.budget.spend()
             try:
-                self._step()
                 block = self._blocks.get(call.name)
                 jump = block(call) if block else self.invoke(call.name, self.arguments(call))
             except (ValueError, IndexError):
                 self.call = call
                 self.note(f"`{call.written()}` was skipped: its arguments make no sense here")
                 continue
-            except CMakeLimitError as error:
-                raise InputError(call.location.path, str(error), call.location.line) from None
+            except LimitExceeded as error:
+                raise self.budget.error(str(error), call.location) from None
             if jump:
                 return jump
         return None
-
-    def _step(self) -> None:
-        self.steps += 1
-        if self.steps > MAX_STEPS and self.steps > (limit := self.sources.most_steps):
-            raise CMakeLimitError(f"evaluation exceeds the limit of {limit:,} steps")
 
     def invoke(self, name: str, arguments: list[str]) -> Jump | None:
         command = self.commands.get(name, self._on_unknown)
@@ -138,7 +123,7 @@ class Interpreter(State):
             _LANGUAGE_FLAGS if probes == self.diagnostics.probes else ()
         ):  # not those set for a probe
             value = inner.get(flags)
-            if isinstance(value, Traced) and value != variables.normal.get(flags):
+            if isinstance(value, TracedString) and value != variables.normal.get(flags):
                 how = f"{name}() sets {flags} without PARENT_SCOPE"
                 self.diagnostics.overwrites.append(
                     Overwrite(value, flags, how, function.call.location)
@@ -154,6 +139,7 @@ class Interpreter(State):
         return inner
 
     def run_file(self, path: str, body: Sequence[CMakeCall], own_policies: bool = True) -> None:
+        self.budget.max_steps = self.sources.most_steps
         scope = self.variables.normal
         own = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": os.path.dirname(path)}
         own["CMAKE_PARENT_LIST_FILE"] = scope.get("CMAKE_CURRENT_LIST_FILE", path)
@@ -178,7 +164,7 @@ class Interpreter(State):
         if len(self._active) >= MAX_CALL_DEPTH:
             culprit = os.path.basename(name)
             cause = f"{culprit} reaches itself again and again" if name in self._active else ""
-            raise CMakeLimitError(
+            raise LimitExceeded(
                 f"{cause or 'calls nest'}, past the limit of {MAX_CALL_DEPTH} levels"
             )
         outer = self.call, self.scope.macro_arguments, self.scope.policies
@@ -198,7 +184,7 @@ class Interpreter(State):
         return jump
 
     def _maybe_leave(self, unresolved: Unknown) -> None:
-        """A jump may have been made, so all up to where it would land is in doubt."""
+        """A jump may have been made, so all is conditional up to where it would land."""
         self._maybe_left.append(unresolved)
         self.variables.begin()
         self.unresolved_condition = self.unresolved_condition or unresolved
@@ -270,10 +256,8 @@ class Interpreter(State):
         jump = None
         for count, truth in enumerate(turns):
             if count >= MAX_LOOP_TURNS:
-                raise CMakeLimitError(
-                    f"{call.name}() exceeds the limit of {MAX_LOOP_TURNS:,} turns"
-                )
-            self._step()
+                raise LimitExceeded(f"{call.name}() exceeds the limit of {MAX_LOOP_TURNS:,} turns")
+            self.budget.spend()
             if isinstance(truth, Unknown):
                 jump = self._run_one_of([call.body, []], truth)
                 break

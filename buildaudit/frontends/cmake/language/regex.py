@@ -6,7 +6,8 @@ import signal
 from collections.abc import Callable
 from typing import TypeVar
 
-from buildaudit.frontends.cmake.limits import MAX_REGEX_SECONDS, CMakeLimitError
+from buildaudit.frontends.cmake.limits import MAX_REGEX_SECONDS
+from buildaudit.frontends.common.budget import LimitExceeded
 
 _Result = TypeVar("_Result")
 
@@ -38,7 +39,7 @@ def bounded(matching: Callable[[], _Result]) -> _Result:
     """Run `matching`, but refuse a pattern that backtracks without end."""
 
     def give_up(*_: object) -> None:
-        raise CMakeLimitError(f"a regular expression exceeds the limit of {MAX_REGEX_SECONDS:g} s")
+        raise LimitExceeded(f"a regular expression exceeds the limit of {MAX_REGEX_SECONDS:g} s")
 
     try:
         previous = signal.signal(signal.SIGVTALRM, give_up)

@@ -16,21 +16,20 @@ from buildaudit.frontends.cmake.graph import (
 from buildaudit.frontends.cmake.language.arguments import Argument, expand
 from buildaudit.frontends.cmake.language.scope import Scope
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
-from buildaudit.frontends.cmake.language.text import (
-    Traced,
+from buildaudit.frontends.cmake.language.text import appended, join, merge_branches, split_list
+from buildaudit.frontends.cmake.language.variables import Variables
+from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH
+from buildaudit.frontends.cmake.sources import Sources, is_under
+from buildaudit.frontends.common.budget import StepBudget
+from buildaudit.frontends.common.traced_string import (
+    TracedString,
     UnknownNonEmpty,
-    appended,
-    join,
     mark_conditional,
-    merge_branches,
     placeholder,
-    split_list,
     uncertainty,
     unknown_in,
     with_origin,
 )
-from buildaudit.frontends.cmake.language.variables import Variables
-from buildaudit.frontends.cmake.sources import Sources, is_under
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
 
@@ -66,13 +65,13 @@ class State:
         self.call = CMakeCall("", "", Location(sources.cmakelists, 1), "")
         self.unresolved_condition: Unknown | None = None  # why `call` may not run at all
         self.via = ""  # the library function that is being modelled
-        self.steps = 0
+        self.budget = StepBudget(self.call.location, sources.most_steps, MAX_CALL_DEPTH)
 
     def expand(self, argument: Argument) -> str:
         value = expand(argument.parts, self.variables.lookup, self.scope.macro_arguments)
-        self.steps += len(value) // _CHARACTERS_PER_STEP
-        if isinstance(value, Traced):
-            self.steps += len(value.pieces) >> 4
+        self.budget.steps += len(value) // _CHARACTERS_PER_STEP
+        if isinstance(value, TracedString):
+            self.budget.steps += len(value.pieces) >> 4
         return value
 
     def arguments(self, call: CMakeCall) -> list[str]:
@@ -84,7 +83,7 @@ class State:
                 values.append(self.expand(argument))
             else:
                 values += split_list(self.expand(argument))
-        self.steps += len(values) >> 5
+        self.budget.steps += len(values) >> 5
         return values
 
     def located_arguments(self) -> list[str]:

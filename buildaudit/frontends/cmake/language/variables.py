@@ -1,4 +1,4 @@
-"""Scopes, the cache and the environment, with a journal to undo what a doubtful branch wrote."""
+"""Scopes, the cache and the environment, with a journal to undo what an undecided branch wrote."""
 
 from collections.abc import Callable, Mapping, Sequence
 
