@@ -4,6 +4,7 @@ import os
 
 from buildaudit.frontends.build_dir import meson_info
 from buildaudit.frontends.build_dir.cache import CACHE_FILE
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Project, Request
 
 
@@ -23,4 +24,4 @@ def read_build_directory(directory: str, request: Request) -> Project:
 
 
 def _is_cmake(directory: str) -> bool:
-    return os.path.isfile(os.path.join(directory, CACHE_FILE))
+    return filesystem.is_file(os.path.join(directory, CACHE_FILE))

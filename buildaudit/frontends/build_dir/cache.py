@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.place import Location
 
 CACHE_FILE = "CMakeCache.txt"
@@ -30,7 +30,7 @@ class Cache(NamedTuple):
 def read_cache(directory: str) -> Cache:
     path = os.path.join(directory, CACHE_FILE)
     entries = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):
         if match := _ENTRY.match(line.strip()):
             value = match[4]
             if len(value) > 1 and value[0] == value[-1] == "'":  # CMake keeps end spaces so

@@ -3,20 +3,21 @@
 import os
 import re
 
-from buildaudit.files import read_text
 from buildaudit.flags.programs import program_named
 from buildaudit.frontends.build_dir import makefiles, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
 from buildaudit.frontends.build_dir.cache import Cache, read_cache
 from buildaudit.frontends.build_dir.cmake_origins import CMakeTracer
 from buildaudit.frontends.build_dir.cmake_steps import StepExpander
-from buildaudit.frontends.build_dir.directories import left_out_note, source_directory, unread
+from buildaudit.frontends.build_dir.directories import skipped_targets, source_directory, unread
 from buildaudit.frontends.build_dir.layout import configuration_name
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Family, Project, Request
 from buildaudit.model.place import Location
+from buildaudit.roles import role_of_name
 
 _MULTI_CONFIG = "Ninja Multi-Config"
 _ENTRY_FILES = {"Unix Makefiles": makefiles.TOP_MAKEFILE, "Ninja": "build.ninja"}
@@ -54,7 +55,7 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
             directory, configuration, cache.value("CMAKE_INSTALL_PREFIX")
         )
         tracer = CMakeTracer(cache, configuration)
-        if source and (request.every_build or configuration.lower() != "debug"):
+        if source and (request.every_build or role_of_name(configuration) != "debug"):
             tracer.evaluate(source, request.env)
         if source == directory:  # built among its sources, whose name says nothing about a build
             name = configuration or "default"
@@ -72,7 +73,7 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         "cmake",
         tuple(builds),
         tuple(dict.fromkeys(expander.unknowns)),
-        left_out_note(directory, left_out),
+        skipped=skipped_targets(cache.path, left_out),
         files=frozenset(files + expander.files),
         referenced_files=_generated_roots(directory, expander.files),
     )
@@ -83,7 +84,7 @@ def _generated_roots(directory: str, scripts: list[str]) -> frozenset[str]:
     folders = {os.path.dirname(path) for path in scripts if path.endswith("/cmake_install.cmake")}
     generated = (os.path.join(folder, "Makefile") for folder in folders)
     database = os.path.join(directory, "compile_commands.json")
-    is_make = os.path.isfile(os.path.join(directory, makefiles.TOP_MAKEFILE))
+    is_make = filesystem.is_file(os.path.join(directory, makefiles.TOP_MAKEFILE))
     return frozenset([database, *(generated if is_make else ())])
 
 
@@ -91,18 +92,22 @@ def _entry_files(directory: str, cache: Cache) -> dict[str, str]:
     """For each configuration that was generated, the file that its build starts from."""
     generator = cache.value("CMAKE_GENERATOR")
     if generator == _MULTI_CONFIG:  # a project may set its own list, which the cache never sees
-        found = (re.fullmatch(r"build-(.+)\.ninja", name) for name in sorted(os.listdir(directory)))
+        found = (
+            re.fullmatch(r"build-(.+)\.ninja", name) for name in filesystem.list_dir(directory)
+        )
         names = {match[1]: match[0] for match in found if match}
     else:
         names = {_build_type(directory, cache): _ENTRY_FILES.get(generator, "")}
     paths = {configuration: os.path.join(directory, name) for configuration, name in names.items()}
-    return {configuration: path for configuration, path in paths.items() if os.path.isfile(path)}
+    return {
+        configuration: path for configuration, path in paths.items() if filesystem.is_file(path)
+    }
 
 
 def _build_type(directory: str, cache: Cache) -> str:
     """A plain `set(CMAKE_BUILD_TYPE ...)` beats the cache, and shows in the install script."""
     path = os.path.join(directory, "cmake_install.cmake")
-    script = read_text(path) if os.path.isfile(path) else ""
+    script = filesystem.read_text(path) if filesystem.is_file(path) else ""
     match = re.search(r'set\(CMAKE_INSTALL_CONFIG_NAME "([^"]*)"\)', script)
     return match[1] if match else cache.value("CMAKE_BUILD_TYPE")
 
@@ -115,7 +120,7 @@ def _wrapper_families(directory: str, cache: Cache) -> dict[str, Family]:
     families = {}
     for language in ("C", "CXX", "CUDA", "HIP", "Fortran"):
         path = os.path.join(directory, "CMakeFiles", version, f"CMake{language}Compiler.cmake")
-        text = read_text(path) if os.path.isfile(path) else ""
+        text = filesystem.read_text(path) if filesystem.is_file(path) else ""
         facts = dict(re.findall(rf'set\(CMAKE_{language}_(COMPILER(?:_ID)?) "(.*)"\)', text))
         compiler, family = facts.get("COMPILER", ""), _FAMILIES.get(facts.get("COMPILER_ID", ""))
         if family and program_named(compiler) == "unknown":

@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language.arguments import expand
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, ListFile, parse
 from buildaudit.frontends.cmake.language.text import is_false, split_list
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
@@ -29,7 +29,7 @@ _UNSET = {"DESTDIR": "", "CMAKE_INSTALL_DO_STRIP": "", "CMAKE_INSTALL_COMPONENT"
 
 
 def load_script(path: str) -> ListFile:
-    return parse(read_text(path, MAX_FILE_BYTES), path)
+    return parse(filesystem.read_text(path, MAX_FILE_BYTES), path)
 
 
 @contextlib.contextmanager
@@ -54,7 +54,7 @@ class ScriptRun:
         self._local = local
 
     def include(self, path: str, unresolved: Unknown | None = None, depth: int = 0) -> None:
-        if path not in self.files and os.path.isfile(path):
+        if path not in self.files and filesystem.is_file(path):
             self.files.append(path)
             self._walk(load_script(path).body, unresolved, depth)
 

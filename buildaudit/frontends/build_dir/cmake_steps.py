@@ -3,12 +3,12 @@
 import os
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.flags.compiler import resolve
 from buildaudit.flags.programs import base_name, program_named
 from buildaudit.frontends.build_dir.cmake_scripts import ScriptRun, load_script
 from buildaudit.frontends.build_dir.findcuda import nvcc_words
 from buildaudit.frontends.build_dir.steps import ShellStep, StepReader
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -51,7 +51,7 @@ class StepExpander:
     def _link_script(self, path: str, command: Command) -> list[Command]:
         self.files.append(path)
         commands = []
-        for number, line in enumerate(read_text(path).split("\n"), 1):
+        for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):
             place = Location(path, number)
             step = ShellStep([Word(line, place)], place, command.target)
             commands += self._reader.run(step, command.directory)
@@ -60,7 +60,7 @@ class StepExpander:
     def _script(
         self, path: str, defines: dict[str, str], command: Command, launcher: tuple[Word, ...]
     ) -> list[Command]:
-        if not os.path.isfile(path):
+        if not filesystem.is_file(path):
             self._unread(command, f"the script {base_name(path)} is not there to be read")
             return []
         if "generated_file" not in defines:

@@ -4,7 +4,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 
-from buildaudit.files import read_text
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.build_dir.arguments import without
 from buildaudit.frontends.build_dir.entries import value_lines
@@ -12,12 +11,13 @@ from buildaudit.frontends.build_dir.groups import Group, needs_shell, read_group
 from buildaudit.frontends.build_dir.layout import DatabaseLayout, configuration_name
 from buildaudit.frontends.build_dir.origins import builds_code
 from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
 
 def read_compile_database(path: str, request: Request) -> Project:
-    text = read_text(path)
+    text = filesystem.read_text(path)
     layout = DatabaseLayout(path)
     readers: defaultdict[str, _ConfigurationReader] = defaultdict(
         lambda: _ConfigurationReader(text, path, request.env)

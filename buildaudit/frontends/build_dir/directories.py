@@ -2,11 +2,10 @@
 
 import os
 
-from buildaudit.files import shown_path
 from buildaudit.frontends.build_dir.database import read_compile_database
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Project, Request, System
-from buildaudit.model.place import Location, Unknown
-from buildaudit.wording import listed
+from buildaudit.model.place import Location, Skipped, Unknown
 
 
 def source_directory(directory: str, recorded: str, recorded_source: str) -> str | None:
@@ -27,26 +26,22 @@ def unread(marker: str, system: System, reason: str, request: Request) -> Projec
     directory = os.path.dirname(marker)
     database = os.path.join(directory, "compile_commands.json")
     project = Project(directory, system, ())
-    if os.path.isfile(database):
+    if filesystem.is_file(database):
         project = read_compile_database(database, request)._replace(root=directory)
         reason += ", so its link and post-build commands are not visible"
     unknown = Unknown(Location(marker), reason, could_supply_flags=False)
     return project._replace(unknowns=(unknown,), files=project.files | {marker})
 
 
-def left_out_note(directory: str, targets: list[str]) -> tuple[str, ...]:
-    if not targets:
-        return ()
-    names = listed([f"`{target}`" for target in targets])
-    return (
-        f"in {shown_path(directory)}, what the default build leaves out is not audited: {names}",
-    )
+def skipped_targets(marker: str, targets: list[str]) -> tuple[Skipped, ...]:
+    place = Location(marker)
+    return tuple(Skipped(place, f"the default build leaves out `{name}`") for name in targets)
 
 
 def _is_project(directory: str) -> bool:
     names = ("CMakeLists.txt", "meson.build")
-    return any(os.path.isfile(os.path.join(directory, name)) for name in names)
+    return any(filesystem.is_file(os.path.join(directory, name)) for name in names)
 
 
 def _same(one: str, other: str) -> bool:
-    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
+    return filesystem.exists(one) and filesystem.real_path(one) == filesystem.real_path(other)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from buildaudit.errors import InputError
 from buildaudit.frontends.build_dir import meson_info
 from buildaudit.frontends.build_dir.cache import CACHE_FILE, read_cache
+from buildaudit.frontends.common import filesystem
+from buildaudit.roles import role_of_name
 
 _DEEPEST_TAIL = 32
 _OBJECT_FOLDER = re.compile(r"CMakeFiles/([^/]+)\.dir(?:/|$)|([^/]+)\.p/")
@@ -23,17 +25,17 @@ def target_of(output: str) -> str:
 
 def configuration_name(build: str, configuration: str) -> str:
     """Debug goes by its own name: it is no profiling build, even in a directory called one."""
-    return configuration if configuration.lower() == "debug" else f"{build}:{configuration}"
+    return configuration if role_of_name(configuration) == "debug" else f"{build}:{configuration}"
 
 
 class DatabaseLayout:
     def __init__(self, database: str) -> None:
         self._database = database
         # Editors want the database at the top of the sources, so it is often a link.
-        real = os.path.realpath(database) if os.path.islink(database) else database
+        real = filesystem.real_path(database) if filesystem.is_link(database) else database
         self._folder = os.path.dirname(real)
         self._directories: dict[str, str] = {}
-        self._is_cmake = os.path.isfile(os.path.join(self._folder, CACHE_FILE))
+        self._is_cmake = filesystem.is_file(os.path.join(self._folder, CACHE_FILE))
         self.in_build_directory = self._is_cmake or meson_info.is_configured(self._folder)
 
     def build_type(self) -> str:
@@ -74,6 +76,6 @@ class DatabaseLayout:
         tails = (os.path.join(*parts[start:]) for start in range(len(parts)))
         for path in (recorded, *tails):
             found = os.path.normpath(os.path.join(self._folder, path))
-            if os.path.isdir(found):
+            if filesystem.is_dir(found):
                 return found
         return self._folder

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from buildaudit.files import read_text
 from buildaudit.frontends.build_dir.arguments import split_posix
 from buildaudit.frontends.build_dir.layout import target_of
 from buildaudit.frontends.build_dir.order import needed_first
 from buildaudit.frontends.build_dir.steps import ShellStep
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -51,7 +51,7 @@ def default_steps(directory: str, files: list[str]) -> tuple[list[ShellStep], li
     for folder in built:
         makefile = _read(os.path.join(directory, folder, "build.make"), files)
         flags = os.path.join(directory, folder, "flags.make")
-        if os.path.exists(flags):
+        if filesystem.exists(flags):
             makefile.variables.update(_read(flags, files).variables)
         target = _target(folder)
         for line in makefile.recipes(f"{folder}/depend", folder + _BUILD_GOAL):
@@ -63,7 +63,7 @@ def default_steps(directory: str, files: list[str]) -> tuple[list[ShellStep], li
     left_out = [
         _target(folder)
         for folder in _target_folders(top.recipes(*top.rules))
-        if folder not in built and os.path.exists(os.path.join(directory, folder, "link.txt"))
+        if folder not in built and filesystem.exists(os.path.join(directory, folder, "link.txt"))
     ]
     return steps, left_out
 
@@ -84,7 +84,7 @@ def _read(path: str, files: list[str]) -> _GeneratedMakefile:
     files.append(path)
     makefile = _GeneratedMakefile({}, {})
     rule = _GeneratedRule([], [])
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):
         if line.startswith("\t"):
             rule.recipe.append(Word(line.lstrip("\t@+"), Location(path, number)))
         elif match := _VARIABLE.match(line):

@@ -4,11 +4,12 @@ import os
 
 from buildaudit.frontends.build_dir import meson_info, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
-from buildaudit.frontends.build_dir.directories import left_out_note, source_directory, unread
+from buildaudit.frontends.build_dir.directories import skipped_targets, source_directory, unread
 from buildaudit.frontends.build_dir.meson_origins import MesonTracer
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -25,7 +26,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
     path = os.path.join(directory, "build.ninja")
     if is_windows_path(recorded):
         return unread(path, "meson", "builds that Meson set up on Windows are not read", request)
-    if not os.path.isfile(path):
+    if not filesystem.is_file(path):
         return unread(path, "meson", "Meson did not finish setting up a Ninja build", request)
     options = meson_info.options(directory)
     source = source_directory(directory, recorded, recorded_source)
@@ -70,7 +71,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
         "meson",
         (build,),
         tuple(unknowns),
-        left_out_note(directory, [names.get(target, target) for target in left_out]),
+        skipped=skipped_targets(path, [names.get(target, target) for target in left_out]),
         files=frozenset([marker, tracer.command_line, *manifest.files]),
         referenced_files=frozenset([os.path.join(directory, "compile_commands.json")]),
     )

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 
 Document = TypeVar("Document", list[Any], dict[str, Any])
 
 
 def is_configured(directory: str) -> bool:
-    return os.path.isfile(os.path.join(directory, "meson-info", "meson-info.json"))
+    return filesystem.is_file(os.path.join(directory, "meson-info", "meson-info.json"))
 
 
 def read_info(directory: str, name: str, shape: type[Document]) -> Document:
     path = os.path.join(directory, "meson-info", f"{name}.json")
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(filesystem.read_text(path))
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, shape):

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from buildaudit.files import read_text
 from buildaudit.flags.programs import base_name, find_program
 from buildaudit.frontends.build_dir.meson_info import strings
 from buildaudit.frontends.build_dir.origins import builds_code, compiled_language
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
 
@@ -24,10 +24,12 @@ class MesonTracer:
         self._defaults: dict[str, Location] = {}  # of default_options
         self._given: dict[str, Location] = {}  # to `meson setup`
         self._project: Location | None = None
-        for path in filter(os.path.isfile, files):
+        for path in filter(filesystem.is_file, files):
             self._scan(path)
         self.command_line = os.path.join(directory, "meson-private", "cmd_line.txt")
-        text = read_text(self.command_line) if os.path.isfile(self.command_line) else ""
+        text = (
+            filesystem.read_text(self.command_line) if filesystem.is_file(self.command_line) else ""
+        )
         for number, line in enumerate(text.split("\n"), 1):
             self._given[line.partition(" = ")[0]] = Location(self.command_line, number)
         self._mesons_own = {f"-O{options.get('optimization')}"}
@@ -67,7 +69,7 @@ class MesonTracer:
         return word._replace(origin=place) if place and word.text.startswith("-") else word
 
     def _scan(self, path: str) -> None:
-        for number, line in enumerate(read_text(path).split("\n"), 1):
+        for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):
             for match in _TOKEN.finditer(line):
                 place = Location(path, number)
                 if match[2]:

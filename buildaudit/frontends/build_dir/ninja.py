@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.frontends.build_dir.order import needed_first
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
@@ -106,10 +106,11 @@ class NinjaFile:
         return pieces
 
     def _read(self, path: str, scope: NinjaScope, including: tuple[str, ...]) -> None:
-        text = read_text(path)
+        text = filesystem.read_text(path)
         if path not in self.files:
             self._allowance += MAX_GROWTH * len(text)
         self.files.append(path)
+        self._spend(len(text), Location(path))
         for line, location, bindings in _statements(text, path):
             keyword, _, rest = line.partition(" ")
             if keyword == "build":
@@ -137,9 +138,8 @@ class NinjaFile:
         if len(including) > MAX_INCLUDE_DEPTH or len(self.files) > MAX_INCLUDES:
             limits = f"{MAX_INCLUDE_DEPTH} deep and {MAX_INCLUDES:,} in all"
             raise _error(at, f"includes are past the limits of {limits}")
-        if not os.path.isfile(path):
+        if not filesystem.is_file(path):
             raise _error(at, f"includes {name}, which is missing")
-        self._spend(os.path.getsize(path), at)
         self._read(path, scope, including)
 
     def _add_edge(

@@ -10,6 +10,7 @@ from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import FLAG
 from buildaudit.frontends.cmake.presets import Preset
 from buildaudit.frontends.cmake.sources import Sources
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.traced_string import TracedString, from_pieces
 from buildaudit.model.build import Build, Request, Word
 from buildaudit.model.place import Location, Unknown
@@ -45,9 +46,7 @@ def command_line_of(source: str, request: Request, preset: Preset | None = None)
     cache: dict[str, str] = {}
     environment = {name: _traced(value, None, name) for name, value in request.env.items()}
     binary = os.path.join(source, "build")
-    if os.path.exists(os.path.join(binary, "CMakeLists.txt")) or os.path.isdir(
-        os.path.join(binary, "cmake")
-    ):
+    if filesystem.exists(f"{binary}/CMakeLists.txt") or filesystem.is_dir(f"{binary}/cmake"):
         binary = os.path.join(source, "cmake-build")  # build/ holds the project's own files
     if preset:
         cache = {

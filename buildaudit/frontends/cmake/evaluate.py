@@ -8,7 +8,7 @@ from buildaudit.frontends.cmake.commands import (
     assignments,
     bindings,
     custom,
-    filesystem,
+    files,
     findcuda,
     languages,
     lists,
@@ -23,6 +23,7 @@ from buildaudit.frontends.cmake.commands import (
 )
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.sources import Sources
+from buildaudit.frontends.common import filesystem
 
 # Commands of CMake and its modules that cannot change a flag.
 _WITHOUT_EFFECT = """
@@ -64,7 +65,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(_WITHOUT_EFFECT.split(), _ignore),
     **assignments.COMMANDS,
     **custom.COMMANDS,
-    **filesystem.COMMANDS,
+    **files.COMMANDS,
     **findcuda.COMMANDS,
     **languages.COMMANDS,
     **lists.COMMANDS,
@@ -99,7 +100,7 @@ def _implicit_project(cm: Interpreter) -> None:
     is_fragment = "cmake_minimum_required" not in names
     cm.invoke("project", ["Project", "C", "CXX", *["CUDA", "HIP"] * is_fragment])
     above = os.path.join(os.path.dirname(cm.top.source), "CMakeLists.txt")
-    if cm.sources.holds(above) and os.path.isfile(above):
+    if cm.sources.holds(above) and filesystem.is_file(above):
         cm.add_unknown_flags(
             "this file has no project(), so the one above it may add flags: check that one"
         )

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_NESTING
-from buildaudit.frontends.common import platform
+from buildaudit.frontends.common import filesystem, platform
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import check_length
 from buildaudit.model.place import Location
@@ -43,7 +42,7 @@ class _RawPreset(NamedTuple):
 
 
 def preset_files(source: str) -> list[str]:
-    return [path for name in FILE_NAMES if os.path.isfile(path := os.path.join(source, name))]
+    return [path for name in FILE_NAMES if filesystem.is_file(path := os.path.join(source, name))]
 
 
 def read_presets(source: str, environment: Mapping[str, str]) -> list[Preset]:
@@ -65,20 +64,20 @@ class _PresetReader:
         self.entries: dict[str, _RawPreset] = {}
 
     def read(self, path: str, including: tuple[str, ...]) -> None:
-        real = os.path.realpath(path)
+        real = filesystem.real_path(path)
         if real in including or len(including) > MAX_NESTING:
             raise InputError(path, "presets files include one another in a cycle")
         if real in self._read:
             return
         self._read.add(real)
-        text = read_text(path, MAX_FILE_BYTES)
+        text = filesystem.read_text(path, MAX_FILE_BYTES)
         document = _parse(text, path)
         for name in _list_of(document, "include", str, path):
             included = _Macros(
                 self._source, self._environment, _RawPreset({}, Location(path), {})
             ).expand(name)
             included = os.path.normpath(os.path.join(os.path.dirname(path), included))
-            if os.path.exists(included):  # Conan's, for one, is written only by its install step
+            if filesystem.exists(included):  # Conan's, for one, is written only by its install step
                 self.read(included, (*including, real))
             else:
                 self._lacks_a_file = True

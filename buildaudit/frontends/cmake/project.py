@@ -1,8 +1,6 @@
 """Reads a CMake source tree into the builds that are worth auditing."""
 
-import re
-from collections.abc import Iterable
-
+from buildaudit import roles
 from buildaudit.errors import InputError, UsageError
 from buildaudit.frontends.cmake import toolchain, variants
 from buildaudit.frontends.cmake.configuration import (
@@ -14,8 +12,8 @@ from buildaudit.frontends.cmake.configuration import (
 )
 from buildaudit.frontends.cmake.presets import Preset, preset_files, read_presets
 from buildaudit.frontends.cmake.switches import switch_between
-from buildaudit.model.build import Build, Project, Request, Switch
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.build import Build, Project, Request, Role, Switch
+from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.wording import listed, shortened, suggestion
 
 # In evaluation steps: past this, only what the user or a profiling build needs is configured.
@@ -23,11 +21,7 @@ OPTIONAL_WORK = 40_000
 _MOST_GPU_TRIES = 3
 _MOST_SWITCHES = 4
 _WENT_ON = "cmake would stop here, yet the audit went on"
-_PROFILE_NAME = r"(?i)prof|perf"
-_NOT_LINUX = (
-    r"(?i)^(?:Visual Studio|Xcode|NMake|MinGW|MSYS)"
-    r"|(?<![a-z])(?:win(?:dows|32|64)?|msvc|mac(?:os)?|osx|apple|ios|darwin)(?![a-z])"
-)
+_FOREIGN_GENERATORS = ("Visual Studio", "Xcode", "NMake", "MinGW", "MSYS")
 
 
 def configure(cmakelists: str, request: Request, binary_dir: str) -> Project:
@@ -55,6 +49,7 @@ class _BuildSelection:
         self._assumptions = list(toolchain.ASSUMPTIONS)
         self._switches: list[Switch] = []
         self._unknowns: list[Unknown] = []
+        self._skipped: list[Skipped] = []
         self._audited: list[Configured] = []
 
     def project(self) -> Project:
@@ -79,6 +74,7 @@ class _BuildSelection:
             tuple(self._switches),
             frozenset(files | set(preset_files(self._source))),
             frozenset(referenced - files),
+            skipped=tuple(dict.fromkeys(self._skipped)),
         )
 
     def _presets(self) -> list[Preset]:
@@ -130,7 +126,7 @@ class _BuildSelection:
         """The preset, and for a profiling one the release build that it is to be compared with."""
         presets = {each.name: each for each in self._presets()}
         self._add_preset(preset, presets, default=True)
-        if re.search(_PROFILE_NAME, preset.name):
+        if self._role(preset.name) == "profile":
             if parent := _visible_parent(preset, presets):
                 self._add_preset(presets[parent], presets)
             else:
@@ -143,12 +139,12 @@ class _BuildSelection:
         base = configure(self._typed(asked))
         type_is_open = BUILD_TYPE not in asked.cache
         self._add(base, default=True, with_goals=True)
-        if type_is_open and variants.is_debug(base.main.build_type):
+        if type_is_open and self._role(base.main.build_type) == "debug":
             base = self._add_build_type(base, "Release", None, ()) or base
         gpu_variants = self._add_gpu_build(base, "CUDA") + self._add_gpu_build(base, "HIP")
         presets = {preset.name: preset for preset in self._presets()}
-        waiting = self._wanted(presets.values())
-        profiling = [preset for preset in waiting if re.search(_PROFILE_NAME, preset.name)]
+        waiting = [each for each in presets.values() if not each.hidden and self._is_wanted(each)]
+        profiling = [preset for preset in waiting if self._role(preset.name) == "profile"]
         parents = {_visible_parent(preset, presets) for preset in profiling}
         for preset in [each for each in waiting if each in profiling or each.name in parents]:
             waiting.remove(preset)
@@ -171,11 +167,11 @@ class _BuildSelection:
         if self._request.every_build:
             types.setdefault("Debug", base.main.location)
         for name, location in types.items():
-            if variants.is_debug(name) and not self._request.every_build:
+            if self._has(name, settings) or self._skips(name, self._role(name), location):
                 continue
-            if re.search(_PROFILE_NAME, name) or self._can_afford():
+            if self._role(name) == "profile" or self._can_afford():
                 self._add_build_type(base, name, location, settings)
-            elif not self._has(name, settings):
+            else:
                 reason = f"to stay quick, {name} was not audited (use -D {BUILD_TYPE}={name})"
                 self._unknowns.append(Unknown(location, reason, False))
 
@@ -241,18 +237,25 @@ class _BuildSelection:
             if switch:
                 self._switches.append(switch)
 
-    def _wanted(self, presets: Iterable[Preset]) -> list[Preset]:
-        visible = [preset for preset in presets if not preset.hidden]
-        foreign = [preset.name for preset in visible if not _is_for_linux(preset)]
-        if foreign:
-            self._assumptions.append(
-                f"presets that do not apply here were not audited: {listed(foreign)}"
-            )
-        return [
-            preset
-            for preset in visible
-            if preset.name not in foreign and (self._request.every_build or not _is_debug(preset))
-        ]
+    def _role(self, name: str, build_type: str = "") -> Role:
+        configured = roles.configured_role(name, self._request.roles)
+        return configured or roles.role_of_name(name, build_type)
+
+    def _skips(self, name: str, purpose: roles.Purpose | Role, location: Location) -> bool:
+        if reason := roles.reason_to_skip(name, purpose, self._request):
+            self._skipped.append(Skipped(location, reason))
+        return reason is not None
+
+    def _is_wanted(self, preset: Preset) -> bool:
+        compiler = toolchain.compiler_id(preset.cache.get("CMAKE_CXX_COMPILER", ""))
+        needs_other_host = preset.generator.startswith(_FOREIGN_GENERATORS) or compiler == "MSVC"
+        if needs_other_host or not preset.enabled:
+            self._skipped.append(Skipped(preset.location, f"`{preset.name}` is not for Linux"))
+            return False
+        if "foreign" in map(roles.purpose_of_goal, roles.name_parts(preset.name)):
+            return not self._skips(preset.name, "foreign", preset.location)
+        role = self._role(preset.name, preset.cache.get(BUILD_TYPE, ""))
+        return not self._skips(preset.name, role, preset.location)
 
     def _add_preset(
         self, preset: Preset, presets: dict[str, Preset], default: bool = False
@@ -260,7 +263,7 @@ class _BuildSelection:
         command_line = command_line_of(self._source, self._request, preset)
         ways = [command_line]
         if command_line.is_multi_config and BUILD_TYPE not in self._request.defines:
-            types = [name for name in preset.configurations if not variants.is_debug(name)]
+            types = [name for name in preset.configurations if self._role(name) != "debug"]
             ways = [command_line.with_setting(BUILD_TYPE, name) for name in types or ["Release"]]
         configured = self._configurer.configure(ways[0], preset.name, preset.location)
         parent = _visible_parent(preset, presets)
@@ -268,18 +271,6 @@ class _BuildSelection:
         for way in ways[1:]:
             name = f"{preset.name}:{way.cache[BUILD_TYPE]}"
             self._add(self._configurer.configure(way, name, preset.location), inherits=preset.name)
-
-
-def _is_for_linux(preset: Preset) -> bool:
-    says_otherwise = any(re.search(_NOT_LINUX, text) for text in (preset.generator, preset.name))
-    compiler = toolchain.compiler_id(preset.cache.get("CMAKE_CXX_COMPILER", ""))
-    return preset.enabled and not says_otherwise and compiler != "MSVC"
-
-
-def _is_debug(preset: Preset) -> bool:
-    if re.search(_PROFILE_NAME, preset.name):
-        return False
-    return variants.is_debug(preset.name) or variants.is_debug(preset.cache.get(BUILD_TYPE, ""))
 
 
 def _visible_parent(preset: Preset, presets: dict[str, Preset]) -> str:

@@ -2,21 +2,13 @@
 
 import os
 
-from buildaudit.files import read_text
 from buildaudit.frontends.cmake.language.syntax import ListFile, parse
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_STEPS, MORE_STEPS_PER_COMMAND
+from buildaudit.frontends.common import filesystem
 
 
 def is_under(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
-
-
-def entries_of(directory: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(directory) as entries:
-            return list(entries)
-    except (OSError, ValueError):
-        return []
 
 
 class Sources:
@@ -30,7 +22,7 @@ class Sources:
 
     def script(self, path: str) -> ListFile:
         if path not in self.scripts:
-            self.scripts[path] = parse(read_text(path, MAX_FILE_BYTES), path)
+            self.scripts[path] = parse(filesystem.read_text(path, MAX_FILE_BYTES), path)
             self.most_steps += MORE_STEPS_PER_COMMAND * len(self.scripts[path].calls)
         return self.scripts[path]
 
@@ -43,7 +35,7 @@ def _checkout_around(directory: str) -> str:
     """The enclosing repository or, in an unpacked archive, a little above `directory`."""
     current = directory
     while current != os.path.dirname(current):
-        if os.path.exists(os.path.join(current, ".git")):
+        if filesystem.exists(os.path.join(current, ".git")):
             return current
         current = os.path.dirname(current)
     for _ in range(2):  # as for a project in build/cmake/

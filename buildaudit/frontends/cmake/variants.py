@@ -9,13 +9,12 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, nested_calls
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.sources import entries_of, is_under
+from buildaudit.frontends.cmake.sources import is_under
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.place import Location
 
 _Assignment = tuple[str, str]
 
-_DEBUG_NAME = r"(?i)debug|dbg|sanit|(?<![a-z])(?:[atml]san|ubsan)|coverage|gcov|fuzz|valgrind"
-_RELEASE_WITH_DEBUG = r"(?i)rel(?:ease)?[-_]?(?:with)?[-_]?d(?:ebug|bg)|debug[-_]?(?:info|sym)"
 _COMPARISON = r"""(\w+)\}?"?\s+(?:STREQUAL|MATCHES)\s+"?\^?\(?([A-Za-z][\w|]*)"""
 _STANDARD = {name.upper(): name for name in toolchain.STANDARD_BUILD_TYPES}
 _OPTIMIZED_NAME = r"PROF|PERF|^REL|^OPT|FAST|BENCH|DIST|PROD"
@@ -25,10 +24,6 @@ _NEGATIVE = r"NO_|DISABLE|WITHOUT"
 _UNOPTIMIZED = r"(?<![\w-])-(?:G|O0)\b"
 _CHECKING = r"(?i)[atmlb]san|sanit|coverage|gcov|fuzz"
 _PROFILING_OPTION = r"LINE_?(?:INFO|NUM)|PROFIL|FRAME_?P|DEBUG_?(?:INFO|SYM)|(?:CUDA|GPU)_DEBUG"
-
-
-def is_debug(name: str) -> bool:
-    return bool(re.search(_DEBUG_NAME, re.sub(_RELEASE_WITH_DEBUG, "", name)))
 
 
 def _calls(cm: Interpreter) -> Iterable[CMakeCall]:
@@ -191,8 +186,8 @@ def reachable_files(evaluations: Sequence[Interpreter]) -> set[str]:
         os.path.join(folder, "CMakeLists.txt")
         for top in added - first.graph.directories.keys()
         if first.sources.holds(top) and not is_under(first.top.source, top)
-        if os.path.isfile(os.path.join(top, "CMakeLists.txt"))
-        for folder, _, names in os.walk(top)
+        if filesystem.is_file(os.path.join(top, "CMakeLists.txt"))
+        for folder, _, names in filesystem.walk(top)
         if "CMakeLists.txt" in names
     }
 
@@ -207,5 +202,5 @@ def _directories(cm: Interpreter, directory: str, arguments: str) -> list[str]:
     if not variable:
         return [os.path.normpath(path)]
     folder, start = os.path.split(path)
-    entries = entries_of(os.path.normpath(folder))
-    return [entry.path for entry in entries if entry.name.startswith(start)]
+    folder = os.path.normpath(folder)
+    return [os.path.join(folder, n) for n in filesystem.list_dir(folder) if n.startswith(start)]

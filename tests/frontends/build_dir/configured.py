@@ -2,11 +2,12 @@
 
 import shutil
 
-from tests.support import check, run
+from tests.support import check, need, run
 
 
 def configure(root, *options, cmake="cmake", generator="Ninja", name="build"):
     """The project in root/src, into root/`name`."""
+    need("ninja" if "Ninja" in generator else "make", "cc", "c++", "strip", "objcopy")
     run(cmake, "-S", "src", "-B", name, "-G", generator, *options, cwd=root)
     return root / name
 

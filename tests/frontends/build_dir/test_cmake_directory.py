@@ -208,6 +208,7 @@ def test_a_launcher_script_holds_back_what_it_could_add_and_no_more(tmp_path, ge
 def test_the_directory_of_a_generated_profiling_build_passes(tmp_path):
     write_tree(tmp_path, {LISTS: f"{START}add_executable(app main.c b.c)\n{LINK_STRIP}", **C_FILES})
     assert buildaudit("generate", cwd=tmp_path / "src").returncode == 0
+    need("make", "cc", "c++")
     run("cmake", "--preset", "profile", cwd=tmp_path / "src")
     report = check("build-profile", cwd=tmp_path / "src")
     assert [(build["role"], build["targets"]) for build in report["builds"]] == [("profile", 1)]

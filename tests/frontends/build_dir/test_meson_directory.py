@@ -26,7 +26,7 @@ custom_target('bare', input: app, output: 'app.bare', build_by_default: true,
 
 
 def set_up(root, project, *options):
-    need("ninja")
+    need("ninja", "cc", "c++", "strip")
     sources = {"src/main.c": "int main(void) { return 0; }", "src/a.c": "int a;"}
     write_tree(root, {BUILD_FILE: project, **sources})
     run("meson", "setup", "build", "src", *options, cwd=root)

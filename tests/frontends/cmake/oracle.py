@@ -63,7 +63,7 @@ def evaluated_commands(build):
 
 def both_generate(source, cmake="cmake", defines=None, env=None, preset=None):
     """What the evaluator and cmake each make of one command line."""
-    need("ninja")
+    need("ninja", "cc", "c++")
     defines, binary = defines or {}, f"{source}-{cmake}"
     options = [f"-D{name}={value}" for name, value in defines.items()]
     options += ["--preset", preset] if preset else []

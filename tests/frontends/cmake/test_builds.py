@@ -112,11 +112,25 @@ PRESETS = presets(
 def test_presets(tmp_path):
     project = read(tmp_path, APP, PRESETS)
     assert names(project) == ["Release", "profile", "release"]
-    assert project.assumptions[-1].endswith("elsewhere and studio")
+    assert [each.reason.split("`")[1] for each in project.skipped] == [
+        "develop",
+        "elsewhere",
+        "studio",
+    ]
     profile = project.builds[1]
     assert (profile.inherits, profile.build_type) == ("release", "Release")
     assert place(profile.location) == ("CMakePresets.json", 5)
     assert place(word_of(profile, "-g").origin) == ("CMakePresets.json", 8)
+
+
+@pytest.mark.parametrize("name", ["release-no-debug", "nodebug", "ship-fuzzy"])
+def test_a_release_preset_is_audited_whatever_its_name_holds(tmp_path, name):
+    assert names(read(tmp_path, APP, presets(typed(name, "Release")))) == ["Release", name]
+
+
+def test_a_configured_role_beats_the_name(tmp_path):
+    project = read(tmp_path, APP, PRESETS, roles={"dev*": "profile"})
+    assert "develop" in names(project)
 
 
 def test_asking_for_a_preset(tmp_path):

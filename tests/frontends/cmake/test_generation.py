@@ -92,7 +92,7 @@ def test_host_project(tmp_path, cmake, build_type):
 
 @pytest.mark.parametrize("cmake", CMAKES)
 def test_cuda_project(tmp_path, cmake):
-    need("nvcc")
+    need("nvcc", "g++")
     text = """
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_CUDA_ARCHITECTURES 80 90-real 100-virtual)
@@ -147,7 +147,7 @@ def test_preset_with_a_toolchain_file(tmp_path):
 
 
 def test_findcuda_gives_nvcc_the_same_flags(tmp_path):
-    need("nvcc", "ninja")
+    need("nvcc", "make", "cc", "g++")
     text = """
 cmake_minimum_required(VERSION 3.10)
 project(legacy CXX)

@@ -27,7 +27,7 @@ SPLIT = "COMMAND ${CMAKE_OBJCOPY} --only-keep-debug app app.debug COMMAND strip 
     ],
 )
 def test_verdict_equals_what_is_installed(tmp_path, text, stripped):
-    need("readelf")
+    need("readelf", "make", "cc", "c++", "strip", "objcopy")
     files = {
         "CMakeLists.txt": f"{HOST}install(TARGETS app)\nfile(GLOB script run.cmake)\n{text}\n",
         "run.cmake": "if(EXISTS ${F})\nexecute_process(COMMAND strip ${F})\nendif()",
@@ -86,7 +86,7 @@ def test_launchers_lead_their_commands(tmp_path):
 @pytest.mark.parametrize("package", ["pybind11", "nanobind"])
 @pytest.mark.parametrize("build_type", ["Release", "RelWithDebInfo"])
 def test_binding_libraries_strip_as_the_real_ones_do(tmp_path, package, build_type):
-    need("ninja")
+    need("ninja", "c++", "strip")
     try:
         module = __import__(package)
     except ImportError:

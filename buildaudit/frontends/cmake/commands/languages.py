@@ -7,7 +7,7 @@ from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.structure import include, run_script
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import computed, join, split_list
-from buildaudit.frontends.common import platform
+from buildaudit.frontends.common import filesystem, platform
 from buildaudit.frontends.common.traced_string import stripped, unknown_in
 from buildaudit.model.build import Language
 
@@ -77,7 +77,7 @@ def _read_toolchain_file(cm: Interpreter) -> None:
     if not name:
         return
     path = cm.top.source_path(name)
-    if not unknown_in(name) and os.path.isfile(path):  # named on purpose, so wherever it is
+    if not unknown_in(name) and filesystem.is_file(path):  # named on purpose, so wherever it is
         run_script(cm, path)
     elif os.path.basename(path) != "vcpkg.cmake":  # which only finds packages
         cm.add_unknown_flags(f"the toolchain file {os.path.basename(path)} was not found")

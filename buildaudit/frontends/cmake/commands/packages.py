@@ -1,12 +1,10 @@
 """Dependencies. Each is taken to be found; the well-known ones bring their usual variables."""
 
-import os
-
 from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.structure import add_subdirectory, module_file, run_script
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.common import platform
+from buildaudit.frontends.common import filesystem, platform
 from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder
 
 _CUDA = platform.CUDA_ROOT
@@ -122,7 +120,7 @@ def _populate(cm: Interpreter, arguments: list[str]) -> str | None:
 def _make_available(cm: Interpreter, arguments: list[str]) -> None:
     for name in arguments:
         source = _populate(cm, [name])
-        if source and source not in cm.graph.directories and os.path.isdir(source):
+        if source and source not in cm.graph.directories and filesystem.is_dir(source):
             add_subdirectory(cm, [source, cm.variables[f"{name}_BINARY_DIR"]])
 
 

@@ -6,7 +6,7 @@ import re
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import join
-from buildaudit.frontends.common import platform
+from buildaudit.frontends.common import filesystem, platform
 from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder, unknown_in
 
 # What a probe cannot find with GCC on x86-64 Linux, however well the machine is equipped.
@@ -107,7 +107,7 @@ def _find(cm: Interpreter, arguments: list[str]) -> None:
     if cm.call.name == "find_program" and not unknown_in(name):
         folders = groups[""][1:] + groups.get("HINTS", []) + groups.get("PATHS", [])
         paths = [cm.directory.source_path(os.path.join(folder, name)) for folder in folders]
-        own = (path for path in paths if cm.is_project_file(path) and os.path.isfile(path))
+        own = (path for path in paths if cm.is_project_file(path) and filesystem.is_file(path))
         value = next(own, os.path.join("/usr/bin", name))
         cm.presumed.found.add(value)
     else:

@@ -4,7 +4,7 @@ import os
 import re
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.cmake.commands.filesystem import contents
+from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.unresolved import absent_include
 from buildaudit.frontends.cmake.graph import Directory
@@ -14,6 +14,7 @@ from buildaudit.frontends.cmake.language.scope import Policies
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, parse
 from buildaudit.frontends.cmake.language.text import join, split_list
 from buildaudit.frontends.cmake.limits import MAX_DEFERRED_CALLS
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import concat, unknown_in
 
@@ -40,7 +41,7 @@ def module_file(cm: Interpreter, name: str) -> str | None:
 def _is_readable(cm: Interpreter, path: str) -> bool:
     if path in cm.presumed.written:
         return contents(cm, path) is not None
-    return path in cm.sources.scripts or (cm.is_project_file(path) and os.path.isfile(path))
+    return path in cm.sources.scripts or (cm.is_project_file(path) and filesystem.is_file(path))
 
 
 def run_script(cm: Interpreter, path: str, own_policies: bool = True) -> None:
@@ -134,7 +135,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
                 f"`{cm.call.written()}` names a directory that was not found, so it is not audited"
             )
         return
-    if any(os.path.exists(os.path.join(source, marker)) for marker in _MODELLED_TREES):
+    if any(filesystem.exists(os.path.join(source, marker)) for marker in _MODELLED_TREES):
         cm.diagnostics.modelled_files.add(cmakelists)
         return
     binary = parent.binary_path(rest[0] if rest else os.path.relpath(source, parent.source))
@@ -156,7 +157,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
 
 def _is_same(one: str, other: str) -> bool:
     return one == other or (
-        os.path.islink(one) and os.path.realpath(one) == os.path.realpath(other)
+        filesystem.is_link(one) and filesystem.real_path(one) == filesystem.real_path(other)
     )
 
 

@@ -19,11 +19,8 @@ from buildaudit.frontends.cmake.language.text import is_false, split_list
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Unknown
+from buildaudit.roles import role_of_name
 
-# A target that must be asked for, and whose name gives it a role of its own.
-_SAYS_ITS_ROLE = (
-    r"(?i)(?<![a-z])(?:debug|dbg|prof(?:ile|iling)?|[atm]san|ubsan|sanitize|coverage)(?![a-z])"
-)
 _FLAG_FOR_A_ROLE = (
     r"(?<![\w-])-(?:[gG]\d?|O0|pg|lineinfo|fsanitize|-coverage|fno-omit-frame-pointer)\b"
 )
@@ -187,12 +184,11 @@ def _is_optional(target: CMakeTarget) -> bool:
 
 def _is_built_for_a_role(target: CMakeTarget) -> bool:
     flags = (target.properties.get(name, "") for name in ("COMPILE_OPTIONS", "COMPILE_FLAGS"))
-    return bool(
-        re.search(_SAYS_ITS_ROLE, target.name) and re.search(_FLAG_FOR_A_ROLE, " ".join(flags))
-    )
+    has_flags = re.search(_FLAG_FOR_A_ROLE, " ".join(flags))
+    return bool(has_flags) and role_of_name(target.name) != "release"
 
 
 def _is_aside(target: CMakeTarget) -> bool:
     """A goal that strips, or makes a debug build, only when asked to."""
-    says_so = "strip" in target.name.lower() or re.search(_SAYS_ITS_ROLE, target.name)
-    return target.kind == "UTILITY" and bool(says_so)
+    says_so = "strip" in target.name.lower() or role_of_name(target.name) != "release"
+    return target.kind == "UTILITY" and says_so

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.cmake.commands.filesystem import contents
+from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.evaluate import start
 from buildaudit.frontends.cmake.generator.context import Generation

@@ -9,6 +9,7 @@ from buildaudit.frontends.cmake.language.arithmetic import COMPARISONS, compare
 from buildaudit.frontends.cmake.language.state import State
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import is_false, is_true, split_list
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.traced_string import (
     TracedString,
     UnknownNonEmpty,
@@ -135,9 +136,9 @@ class Conditions:
         exists = self._state.exists(operand)
         path = self._state.directory.source_path(operand)
         if test == "IS_SYMLINK":
-            return 2, self._state.is_project_file(path) and os.path.islink(path)
+            return 2, self._state.is_project_file(path) and filesystem.is_link(path)
         if test == "IS_DIRECTORY" and exists is True and self._state.is_project_file(path):
-            return 2, os.path.isdir(path) or bool(uncertainty(operand))
+            return 2, filesystem.is_dir(path) or bool(uncertainty(operand))
         return 2, exists
 
     def _is_there(self, test: str, name: str) -> Truth:

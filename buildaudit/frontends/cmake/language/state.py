@@ -1,6 +1,5 @@
 """The state of one cmake run, and the operations on it that many commands share."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +19,7 @@ from buildaudit.frontends.cmake.language.text import appended, join, merge_branc
 from buildaudit.frontends.cmake.language.variables import Variables
 from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH
 from buildaudit.frontends.cmake.sources import Sources, is_under
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.common.traced_string import (
     TracedString,
@@ -189,7 +189,7 @@ class State:
         if full in self.presumed.written or full == self.top.binary:
             return True
         if self.is_project_file(full):
-            return os.path.exists(full)
+            return filesystem.exists(full)
         if any(is_under(full, found) for found in self.presumed.found):
             return True
         if is_under(full, self.top.binary):

@@ -5,7 +5,6 @@ import os
 import re
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.commands.paths import derived_path
 from buildaudit.frontends.cmake.commands.strings import configured
@@ -14,7 +13,8 @@ from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import appended, join
 from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES
-from buildaudit.frontends.cmake.sources import entries_of, is_under
+from buildaudit.frontends.cmake.sources import is_under
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import (
     MAX_VALUE_LENGTH,
@@ -43,7 +43,7 @@ def contents(cm: Interpreter, path: str) -> str | None:
             return source
         return configured(source, text.variables, text.only_at)
     try:
-        return read_text(path, MAX_VALUE_LENGTH) if cm.is_project_file(path) else None
+        return filesystem.read_text(path, MAX_VALUE_LENGTH) if cm.is_project_file(path) else None
     except InputError:
         return None
 
@@ -106,22 +106,21 @@ def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> 
         if wanted in (".", ".."):
             pending += [(f"{directory}/{wanted}", depth + 1)] if depth < len(folders) else []
             continue
-        entries = entries_of(directory)
-        seen += len(entries)
+        names = filesystem.list_dir(directory)
+        seen += len(names)
         if seen > MAX_GLOB_ENTRIES:
-            raise LimitExceeded(
-                f"file(GLOB) looks at more than the limit of {MAX_GLOB_ENTRIES:,} files"
-            )
-        names = set(fnmatch.filter([entry.name for entry in entries], wanted))
-        for entry in entries:
-            is_directory = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-            if depth < len(folders):
-                pending += [(entry.path, depth + 1)] if is_directory and entry.name in names else []
-            elif recurse and is_directory and not entry.is_symlink():
-                pending.append((entry.path, depth))
-                found += [entry.path] * with_directories
-            elif entry.name in names and (with_directories or recurse or not is_directory):
-                found.append(entry.path)
+            raise LimitExceeded(f"file(GLOB) exceeds the limit of {MAX_GLOB_ENTRIES:,} files")
+        matching = set(fnmatch.filter(names, wanted))
+        is_last = depth == len(folders)
+        for name in names if recurse and is_last else matching:
+            path = os.path.join(directory, name)
+            if not is_last:
+                pending.append((path, depth + 1))
+            elif recurse and filesystem.is_dir(path) and not filesystem.is_link(path):
+                pending.append((path, depth))
+                found += [path] * with_directories
+            elif name in matching and (with_directories or recurse or not filesystem.is_dir(path)):
+                found.append(path)
     return found
 
 
@@ -205,7 +204,7 @@ def _configure_file(cm: Interpreter, arguments: list[str]) -> None:
 def _aux_source_directory(cm: Interpreter, arguments: list[str]) -> None:
     folder, output = arguments
     path = cm.directory.source_path(folder)
-    names = sorted(entry.name for entry in entries_of(path)) if cm.is_project_file(path) else []
+    names = filesystem.list_dir(path) if cm.is_project_file(path) else []
     found = [f"{folder}/{name}" for name in names if name.endswith(_SOURCE_SUFFIXES)]
     cm.variables[output] = appended(cm.variables[output], found)
 
