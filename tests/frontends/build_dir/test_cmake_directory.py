@@ -106,7 +106,8 @@ def test_launchers_are_part_of_the_command(root):
 
 
 def test_what_the_default_build_leaves_out_is_said(root):
-    assert any("`opt-in`" in note for note in check("build", cwd=root)["assumptions"])
+    skipped = read_build_directory(str(root / "build"), Request()).skipped
+    assert any("`opt-in`" in each.reason for each in skipped)
 
 
 def test_without_its_sources_the_generated_lines_are_named(root, tmp_path):
