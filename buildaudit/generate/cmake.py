@@ -10,13 +10,13 @@ from buildaudit.files import read_text, shown_place
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.frontends.cmake.presets import Preset, read_presets
 from buildaudit.frontends.cmake.project import configure, read_project
-from buildaudit.frontends.cmake.survey import is_debug
 from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 from buildaudit.generate import release, release_preset, scripts, wheel
 from buildaudit.generate.draft import Draft
 from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_generated
 from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.generation import ProfilingBuild
+from buildaudit.roles import role_of_name
 
 # Variables that make CMake include a file during project(). The first needs the oldest CMake.
 _HOOKS = (
@@ -127,7 +127,7 @@ def _build_presets(name: str, parent: Fields, build_type: str, split: bool) -> l
 def _build_type(project: Project, parent: Preset | None) -> str:
     builds = (b for b in project.builds if (b.name == parent.name if parent else b.default))
     build_type = next((build.build_type for build in builds), "")
-    return build_type if build_type and not is_debug(build_type) else "Release"
+    return build_type if build_type and role_of_name(build_type) != "debug" else "Release"
 
 
 def _needs_build_type(parent: Preset | None) -> bool:

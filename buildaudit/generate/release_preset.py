@@ -1,24 +1,18 @@
 """Which of a project's presets is its release build."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import read_text
 from buildaudit.frontends.cmake.presets import Preset, preset_files
-from buildaudit.frontends.cmake.survey import is_debug
 from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
 from buildaudit.generate.presets_file import BUILD, Fields, parse
 from buildaudit.model.build import Project
+from buildaudit.roles import purpose_of_goal, role_of_name
 from buildaudit.wording import suggestion
 
 _USER_FILE = "CMakeUserPresets.json"
-_OTHER_PURPOSE = re.compile(
-    r"prof|pgo|(?<![a-z])(?:[atml]san|ubsan|sanitiz|cov|fuzz|tidy|lint|doc|test|dev(?![a-z]))"
-    r"|android|wasm|emscripten|mingw",
-    re.IGNORECASE,
-)
 
 
 def choose(
@@ -40,10 +34,13 @@ def choose(
     candidates = [
         preset
         for name, preset in shared.items()
-        if name in types and not preset.hidden and not _OTHER_PURPOSE.search(name)
-        if not is_debug(name) and not is_debug(types[name])
+        if name in types and not preset.hidden and _is_release(name, types[name])
     ]
     return min(candidates, key=lambda p: _rank(p.name, types[p.name]), default=None)
+
+
+def _is_release(name: str, build_type: str) -> bool:
+    return purpose_of_goal(name) == "build" and role_of_name(name, build_type) == "release"
 
 
 def _uses_launcher(preset: Preset) -> bool:
@@ -87,8 +84,7 @@ def build_preset_for(release: Preset, presets: Sequence[tuple[str, Fields]]) -> 
         for path, fields in presets
         if os.path.basename(path) != _USER_FILE and not fields.get("hidden")
         if fields.get("configurePreset") == release.name
-        if not is_debug(f"{fields['name']} {fields.get('configuration', '')}")
-        if not _OTHER_PURPOSE.search(fields["name"])
+        if _is_release(fields["name"], str(fields.get("configuration", "")))
         if fields["name"] == release.name or "targets" not in fields
     ]
     return min(candidates, key=lambda f: _rank(f["name"], str(f.get("configuration"))), default={})

@@ -7,9 +7,10 @@ import os
 import re
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.place import Location, Unknown
+from buildaudit.roles import role_of_name
 
 FORMAT = 1  # of all generated files
 STAMP = r"\(format (\d{1,9}), checksum (\w+)\)"
@@ -25,12 +26,12 @@ _NAME = "profile"
 
 
 def apply(project: Project, request: Request) -> Project:
-    if project.system == "compile-database" or os.path.isdir(project.root):
+    if project.system == "compile-database" or filesystem.is_dir(project.root):
         return _configured(project)
     if _is_in_a_copy(project.root):
         return project._replace(builds=(), unknowns=(), assumptions=(), switches=())
     generated = os.path.join(os.path.dirname(project.root), DIRECTORY)
-    if not os.path.isdir(generated):
+    if not filesystem.is_dir(generated):
         return project
     if project.system == "make":
         return _make(project, request, generated)
@@ -45,7 +46,7 @@ def require_known_format(version: int, path: str) -> None:
 
 
 def read_generated(path: str) -> str:
-    text = read_text(path)
+    text = filesystem.read_text(path)
     if stamp := re.search(STAMP, text.partition("\n")[0]):
         require_known_format(int(stamp[1]), path)
     return text
@@ -64,7 +65,7 @@ def make_goal(text: str) -> str:
 
 
 def _with_launcher(build: Build, launcher: str, reaches_all: bool = False) -> Build:
-    if not os.path.isfile(launcher):
+    if not filesystem.is_file(launcher):
         unknown = Unknown(build.location, f"the launcher {DIRECTORY}/{LAUNCHER} was not found")
         return build._replace(
             commands=(), unknown_flag_sources=(*build.unknown_flag_sources, unknown)
@@ -97,24 +98,25 @@ def _uses_launcher(build: Build) -> bool:
 
 def _configured(project: Project) -> Project:
     """A compile database does not show launchers, but its directory says that there is one."""
-    root = os.path.realpath(project.root)
-    directory = root if os.path.isdir(root) else os.path.dirname(root)
+    root = filesystem.real_path(project.root)
+    directory = root if filesystem.is_dir(root) else os.path.dirname(root)
     settings = os.path.join(directory, TOOLS_DIRECTORY, "env.sh")
-    if not os.path.isfile(settings):
+    if not filesystem.is_file(settings):
         return project
-    found = re.search(r"BUILDAUDIT_LAUNCH=((?:'[^']*'|\\')+)", read_text(settings))
+    found = re.search(r"BUILDAUDIT_LAUNCH=((?:'[^']*'|\\')+)", filesystem.read_text(settings))
     launcher = found[1][1:-1].replace("'\\''", "'") if found else ""
-    if not os.path.isfile(launcher):  # the whole project has moved
+    if not filesystem.is_file(launcher):  # the whole project has moved
         launcher = os.path.join(os.path.dirname(directory), DIRECTORY, LAUNCHER)
     # A multi-config generator adds a Debug build, which the preset never builds.
-    builds = [b for b in project.builds if b.build_type.lower() != "debug"] or project.builds
+    builds = [b for b in project.builds if role_of_name(b.build_type) != "debug"]
+    builds = builds or list(project.builds)
     return project._replace(builds=tuple(_with_launcher(build, launcher) for build in builds))
 
 
 def _is_in_a_copy(path: str) -> bool:
     """`make profile` copies the build files too. They describe the release build, not the copy."""
     for found in re.finditer(r"/build-profile[^/]*(?=/)", path) if "/build-p" in path else ():
-        if os.path.isdir(os.path.join(path[: found.end()], TOOLS_DIRECTORY)):
+        if filesystem.is_dir(os.path.join(path[: found.end()], TOOLS_DIRECTORY)):
             return True
     return False
 
@@ -139,7 +141,9 @@ def _make(project: Project, request: Request, generated: str) -> Project:
 def _wheel(project: Project, generated: str) -> Project:
     """The guide's `pip wheel` command is scikit-build-core's profiling build."""
     path = os.path.join(generated, CMAKE_FILE)
-    if not os.path.isfile(path) or "scikit_build_core" not in read_text(project.root):
+    if not filesystem.is_file(path) or "scikit_build_core" not in filesystem.read_text(
+        project.root
+    ):
         return project
     launcher = os.path.join(generated, LAUNCHER)
     derived = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
 from buildaudit.flags.compiler import resolve
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.programs import base_name, find_program
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.tokenizer import MAX_RESPONSE_BYTES
 from buildaudit.flags.words import split_word, split_words
+from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Location
 
@@ -115,9 +115,11 @@ def _unstripped(words: Iterable[Word], step: Compilation) -> Iterator[Word]:
             yield from (word, _unstripped_list(value, ""))
         elif found := _LIST.match(text):
             yield _unstripped_list(word, found[0])
-        elif text[:1] == "@" and os.path.isfile(path := resolve(step.command, text[1:])):
+        elif text[:1] == "@" and filesystem.is_file(path := resolve(step.command, text[1:])):
             # interpret() has followed these files already, so they do not include each other.
-            pending += split_word(word._replace(text=read_text(path, MAX_RESPONSE_BYTES)))[::-1]
+            pending += split_word(
+                word._replace(text=filesystem.read_text(path, MAX_RESPONSE_BYTES))
+            )[::-1]
         elif not (text == "-s" or (step.family is None and _STRIP_FLAG.fullmatch(text))):
             yield word
 
