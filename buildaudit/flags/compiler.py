@@ -3,10 +3,10 @@
 import os
 import re
 
-from buildaudit.flags.facts import NO, YES, Fact, both, decide, either, votes
+from buildaudit.flags.facts import NO, YES, Fact, all_of, any_of, decide, votes
 from buildaudit.flags.programs import Launched, base_name, is_windows_nvcc
 from buildaudit.flags.routing import Routed, route
-from buildaudit.flags.steps import Compilation, DeviceCode, HostCode, Link
+from buildaudit.flags.steps import Compilation, DeviceFacts, HostFacts, LinkFacts
 from buildaudit.flags.tables import LINKER
 from buildaudit.flags.tokenizer import Option, Tokenizer
 from buildaudit.model.build import Command, Family, Language
@@ -119,7 +119,7 @@ def _optimizes(option: Option) -> bool | None:
     return option.value != "0"
 
 
-def _host_code(family: Family, options: Routed, launched: Launched) -> HostCode:
+def _host_code(family: Family, options: Routed, launched: Launched) -> HostFacts:
     optimized = decide(options.host, _optimizes, YES if family == "hipcc" else NO)
     instrumentation = _instrumentation(options.host)
     target = [base_name(launched.word.text)]
@@ -132,7 +132,7 @@ def _host_code(family: Family, options: Routed, launched: Launched) -> HostCode:
         by_default = Fact(None, unknown=optimized.unknown)
     else:
         by_default = NO if optimized.holds else YES
-    return HostCode(
+    return HostFacts(
         optimized,
         decide(options.host, _DEBUG_INFO, NO),
         decide(options.host, _FRAME_POINTERS, by_default),
@@ -156,44 +156,44 @@ def _instrumentation(options: list[Option]) -> tuple[Option, ...]:
     return tuple(found)
 
 
-def _device_code(family: Family, options: Routed) -> DeviceCode:
+def _device_code(family: Family, options: Routed) -> DeviceFacts:
     device = options.device
     if family == "nvcc":
-        without_g = decide(device, votes(device_debug=False), YES, gaps_may_help=False)
-        dopt = decide(device, votes(device_optimize=True), NO, gaps_may_help=False)
-        optimized = both(either(without_g, dopt), _not_fast_compiled(device))
+        without_g = decide(device, votes(device_debug=False), YES, unknown_may_help=False)
+        dopt = decide(device, votes(device_optimize=True), NO, unknown_may_help=False)
+        optimized = all_of(any_of(without_g, dopt), _not_fast_compiled(device))
         lineinfo = decide(device, votes(lineinfo=True, device_debug=True), NO)
     else:
         lineinfo = decide(device, _DEBUG_INFO, NO)
         optimized = decide(device, _optimizes, YES if family == "hipcc" else NO)
         if lineinfo.holds:  # without -g, clang ignores --cuda-noopt-device-debug
             vote = votes(device_debug=False, device_optimize=True)
-            optimized = both(optimized, decide(device, vote, YES, gaps_may_help=False))
+            optimized = all_of(optimized, decide(device, vote, YES, unknown_may_help=False))
     ptxas = options.ptxas
     for by_ptxas in (
         decide(ptxas, _optimizes, YES),
-        decide(ptxas, votes(device_debug=False), YES, gaps_may_help=False),
+        decide(ptxas, votes(device_debug=False), YES, unknown_may_help=False),
         _not_fast_compiled(ptxas),
     ):
-        optimized = both(optimized, by_ptxas)
-    kept = decide(ptxas, votes(no_lineinfo=False), YES, gaps_may_help=False)
-    return DeviceCode(optimized, both(lineinfo, kept))
+        optimized = all_of(optimized, by_ptxas)
+    kept = decide(ptxas, votes(no_lineinfo=False), YES, unknown_may_help=False)
+    return DeviceFacts(optimized, all_of(lineinfo, kept))
 
 
 def _not_fast_compiled(options: list[Option]) -> Fact:
     def vote(option: Option) -> bool | None:
         return option.value != "max" if option.meaning == "fast-compile" else None
 
-    return decide(options, vote, YES, gaps_may_help=False)
+    return decide(options, vote, YES, unknown_may_help=False)
 
 
-def _link(options: list[Option], build_id_by_default: Fact) -> Link:
+def _link(options: list[Option], build_id_by_default: Fact) -> LinkFacts:
     def adds_build_id(option: Option) -> bool | None:
         if option.meaning != "build-id":
             return None
         return option.value != "none" and option.word.text != "--no-build-id"
 
-    return Link(
-        decide(options, _KEEPS_SYMBOLS, YES, gaps_may_help=False),
+    return LinkFacts(
+        decide(options, _KEEPS_SYMBOLS, YES, unknown_may_help=False),
         decide(options, adds_build_id, build_id_by_default),
     )

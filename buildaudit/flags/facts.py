@@ -10,7 +10,7 @@ from buildaudit.model.place import Unknown
 class Fact(NamedTuple):
     """Whether a command does the thing that a profiler wants."""
 
-    holds: bool | None  # None: it depends on `gap`
+    holds: bool | None  # None: it depends on `unknown`
     option: Option | None = None  # the flag that decides it; None for the tool's default
     unknown: Unknown | None = None
     overrides: Option | None = None  # an earlier flag that said the opposite
@@ -25,7 +25,7 @@ def decide(
     vote: Callable[[Option], bool | None],
     default: Fact,
     *,
-    gaps_may_help: bool = True,
+    unknown_may_help: bool = True,
 ) -> Fact:
     """The last option that `vote` has a view on decides.
 
@@ -35,7 +35,7 @@ def decide(
     fact = default
     for option in options:
         if option.meaning == "unknown-text":
-            if gaps_may_help and fact.holds is False:
+            if unknown_may_help and fact.holds is False:
                 fact = Fact(None, unknown=option.word.unknown)
             continue
         view = vote(option)
@@ -49,12 +49,12 @@ def decide(
     return fact
 
 
-def both(first: Fact, second: Fact) -> Fact:
+def all_of(first: Fact, second: Fact) -> Fact:
     """Holds if both do; else the one that most surely does not."""
     return min(first, second, key=lambda fact: (False, None, True).index(fact.holds))
 
 
-def either(first: Fact, second: Fact) -> Fact:
+def any_of(first: Fact, second: Fact) -> Fact:
     return max(first, second, key=lambda fact: (False, None, True).index(fact.holds))
 
 

@@ -6,7 +6,7 @@ import re
 from buildaudit.flags.compiler import resolve
 from buildaudit.flags.programs import Launched, base_name
 from buildaudit.flags.steps import FileChange
-from buildaudit.flags.tables import COPY, INSTALL, OBJCOPY, STRIP, Meaning, Table
+from buildaudit.flags.tables import COPY, INSTALL, OBJCOPY, STRIP, Meaning, OptionTable
 from buildaudit.flags.tokenizer import Option, Tokenizer
 from buildaudit.model.build import Command, Word
 
@@ -82,7 +82,7 @@ def read_cmake(launched: Launched, command: Command) -> list[FileChange]:
     return []
 
 
-def _options(launched: Launched, command: Command, table: Table) -> list[Option]:
+def _options(launched: Launched, command: Command, table: OptionTable) -> list[Option]:
     options = Tokenizer(command.directory, command.location).options(launched.arguments, table)
     return [
         o._replace(meaning="input", value=o.spelling) if o.meaning == "unknown-text" else o

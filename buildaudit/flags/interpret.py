@@ -4,12 +4,18 @@ from collections.abc import Callable, Sequence
 
 from buildaudit.flags import file_tools
 from buildaudit.flags.compiler import read_compilation, read_link, resolve, source_language
-from buildaudit.flags.programs import Launched, Program, base_name, find_program, is_windows_nvcc
+from buildaudit.flags.programs import (
+    Launched,
+    ProgramKind,
+    base_name,
+    find_program,
+    is_windows_nvcc,
+)
 from buildaudit.flags.steps import FileChange, Opaque, Profiling, Step
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Unknown
 
-_FILE_TOOLS: dict[Program, Callable[[Launched, Command], list[FileChange]]] = {
+_FILE_TOOLS: dict[ProgramKind, Callable[[Launched, Command], list[FileChange]]] = {
     "strip": file_tools.read_strip,
     "objcopy": file_tools.read_objcopy,
     "install": file_tools.read_install,
@@ -61,8 +67,8 @@ def _wrapped(launched: Launched, command: Command) -> Launched:
     if not wrapper:
         return launched
     reason = f"the compiler is run through `{base_name(wrapper.text)}`, which may change its flags"
-    gap = wrapper.unknown or Unknown(wrapper.origin or command.location, reason)
-    return launched._replace(arguments=(*launched.arguments, Word("<wrapper>", unknown=gap)))
+    unknown = wrapper.unknown or Unknown(wrapper.origin or command.location, reason)
+    return launched._replace(arguments=(*launched.arguments, Word("<wrapper>", unknown=unknown)))
 
 
 def _msvc(command: Command) -> Unknown:
@@ -81,7 +87,7 @@ def _unaudited(launched: Launched, command: Command) -> Unknown | None:
     inputs = [text for before, text in zip(["", *texts], texts, strict=False) if before != "-o"]
     if not compiles or not any(map(source_language, inputs)):
         return None
-    gap = launched.word.unknown
-    if gap:
-        return Unknown(gap.location, f"the compiler is not known: {gap.reason}")
+    unknown = launched.word.unknown
+    if unknown:
+        return Unknown(unknown.location, f"the compiler is not known: {unknown.reason}")
     return Unknown(command.location, f"`{name}` seems to compile, but is not a known compiler")

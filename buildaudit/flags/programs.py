@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from buildaudit.model.build import Command, Word
 
-Program = Literal[
+ProgramKind = Literal[
     "gcc",
     "clang",
     "nvcc",
@@ -30,7 +30,7 @@ _TRIPLE = r"(?:[\w.]+-)*"
 # Cross tools for Windows, DOS, WebAssembly and bare metal, where none of our profilers run.
 _NOT_LINUX = rf"{_TRIPLE}(?:mingw32(?:ucrt)?|cygwin|msdosdjgpp|wasi|none-eabi|elf|avr)-"
 _VERSION = r"(?:-?[\d.]+)?(?:-posix|-win32)?"
-_NAMES: dict[Program, str] = {
+_NAMES: dict[ProgramKind, str] = {
     "msvc": r"cl|clang-cl|icl|link|lld-link",
     "other-compiler": r"emcc|em\+\+|nvc|nvc\+\+|nvfortran|pgcc|pgc\+\+|pgf90|pgfortran|icc|icpc|icx"
     r"|icpx|ifort|ifx|dpcpp|mpiicp?[cx]|xlc|xlc\+\+|tcc|sdcc|armcc"
@@ -59,7 +59,7 @@ _COMPILERS = ("gcc", "clang", "nvcc", "hipcc", "msvc", "other-compiler")
 
 
 class Launched(NamedTuple):
-    program: Program
+    program: ProgramKind
     word: Word  # the program's name
     arguments: tuple[Word, ...]
     wrapper: Word | None = None  # an unknown program in front, which may change the flags
@@ -76,7 +76,7 @@ def base_name(path: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def program_named(path: str) -> Program:
+def program_named(path: str) -> ProgramKind:
     name = base_name(path)
     match = len(name) < 100 and not name.startswith("-") and _pattern().fullmatch(name)
     return list(_NAMES)[match.lastindex - 1] if match and match.lastindex else "unknown"

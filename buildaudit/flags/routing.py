@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from buildaudit.flags.tables import GCC, LINKER, NVCC, PTXAS, Table
+from buildaudit.flags.tables import GCC, LINKER, NVCC, PTXAS, OptionTable
 from buildaudit.flags.tokenizer import Option, Tokenizer
 from buildaudit.flags.words import split_word
 from buildaudit.model.build import Command, Family, Word
@@ -96,7 +96,10 @@ def _nvcc_list(word: Word) -> list[Word]:
 
 
 def _forward(
-    carriers: list[Option], split: Callable[[Word], list[Word]], table: Table, tokenizer: Tokenizer
+    carriers: list[Option],
+    split: Callable[[Word], list[Word]],
+    table: OptionTable,
+    tokenizer: Tokenizer,
 ) -> list[Option]:
     """The options that `carriers` such as -Xlinker hand to another tool."""
     if not carriers:

@@ -9,19 +9,19 @@ from buildaudit.model.build import Command, Family, Language
 from buildaudit.model.place import Unknown
 
 
-class HostCode(NamedTuple):
+class HostFacts(NamedTuple):
     optimized: Fact
     debug_info: Fact
     frame_pointers: Fact
     instrumentation: tuple[Option, ...]
 
 
-class DeviceCode(NamedTuple):
+class DeviceFacts(NamedTuple):
     optimized: Fact
     lineinfo: Fact
 
 
-class Link(NamedTuple):
+class LinkFacts(NamedTuple):
     keeps_symbols: Fact
     build_id: Fact
 
@@ -34,9 +34,9 @@ class Compilation(NamedTuple):
     language: Language | None
     sources: tuple[str, ...]
     output: str
-    host: HostCode | None
-    device: DeviceCode | None
-    link: Link | None
+    host: HostFacts | None
+    device: DeviceFacts | None
+    link: LinkFacts | None
     options: Routed
 
 

@@ -52,7 +52,7 @@ Meaning = Literal[
 ]
 
 
-class Table:
+class OptionTable:
     """Hashed by identity, so that what a word means in a table can be cached."""
 
     def __init__(
@@ -75,7 +75,7 @@ def _rows(*rows: tuple[Meaning, str]) -> dict[str, Meaning]:
 
 
 # gcc, clang and hipcc share one table: no spelling that matters here means two things.
-GCC = Table(
+GCC = OptionTable(
     switches=_rows(
         ("no-link", "-c -S --compile --assemble"),
         ("no-output", "-E -M -MM --preprocess -fsyntax-only --version --help -### --analyze"),
@@ -136,7 +136,7 @@ GCC = Table(
 )
 
 # What nvcc does not know, it forwards to the host compiler (or refuses, which builds nothing).
-NVCC = Table(
+NVCC = OptionTable(
     switches=_rows(
         ("no-link", "-c --compile -dc --device-c -dw --device-w -lib --lib -cuda --cuda"),
         ("no-output", "-E --preprocess -M --generate-dependencies -MM -V --version -h --help"),
@@ -187,7 +187,7 @@ NVCC = Table(
     at_files=False,
 )
 
-PTXAS = Table(
+PTXAS = OptionTable(
     switches=_rows(
         ("device-debug", "-g --device-debug"),
         ("lineinfo", "-lineinfo --generate-line-info"),
@@ -204,7 +204,7 @@ PTXAS = Table(
 )
 
 # GNU ld, gold, lld and mold.
-LINKER = Table(
+LINKER = OptionTable(
     switches=_rows(
         ("strip-all", "-s --strip-all -strip-all"),
         ("strip-debug", "-S --strip-debug -strip-debug"),
@@ -226,7 +226,7 @@ _SECTIONS = _rows(
     ("ignored", "-K --keep-symbol --keep-symbols --keep-section -I --input-target -F --target"),
 )
 
-STRIP = Table(
+STRIP = OptionTable(
     switches=_rows(
         ("strip-all", "-s --strip-all --strip-all-gnu --strip-unneeded --strip-sections"),
         ("strip-all", "-x --discard-all"),
@@ -240,7 +240,7 @@ STRIP = Table(
     clusters=True,
 )
 
-OBJCOPY = Table(
+OBJCOPY = OptionTable(
     switches=_rows(
         ("strip-all", "-S --strip-all --strip-all-gnu --strip-unneeded --strip-sections"),
         ("strip-all", "-x --discard-all"),
@@ -259,7 +259,7 @@ OBJCOPY = Table(
     clusters=True,
 )
 
-INSTALL = Table(
+INSTALL = OptionTable(
     switches=_rows(("strip-all", "-s --strip"), ("no-output", "-d --directory")),
     valued=_rows(
         ("directory", "-t --target-directory"),
@@ -271,4 +271,4 @@ INSTALL = Table(
     clusters=True,
 )
 
-COPY = Table({}, _rows(("directory", "-t --target-directory")), {}, at_files=False)
+COPY = OptionTable({}, _rows(("directory", "-t --target-directory")), {}, at_files=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
-from buildaudit.flags.tables import Meaning, Table
+from buildaudit.flags.tables import Meaning, OptionTable
 from buildaudit.flags.words import split_words
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
@@ -19,7 +19,7 @@ MAX_RESPONSE_BYTES = 16 << 20
 # CMake writes nothing but paths to files of these names.
 _PATHS_ONLY = re.compile(r"(includes_\w+|objects\d*|deviceObjects\d*)\.rsp$|\.modmap$")
 
-_Reading = tuple[Meaning, str | None]
+_Sense = tuple[Meaning, str | None]
 
 
 class Option(NamedTuple):
@@ -41,7 +41,7 @@ class Tokenizer:
         self._location = location
         self._files_read = 0
 
-    def options(self, words: Sequence[Word], table: Table) -> list[Option]:
+    def options(self, words: Sequence[Word], table: OptionTable) -> list[Option]:
         options: list[Option] = []
         pending = list(reversed(words))
         while pending:
@@ -85,8 +85,8 @@ class Tokenizer:
         path = os.path.normpath(os.path.join(self._directory, name))
         if "\0" in path or not os.path.isfile(path):
             reason = f"the response file {name} is not there, so its flags are not known"
-            gap = Unknown(place, reason, could_supply_flags=not _PATHS_ONLY.search(name))
-            return [naming._replace(text="<response file>", unknown=naming.unknown or gap)]
+            unknown = Unknown(place, reason, could_supply_flags=not _PATHS_ONLY.search(name))
+            return [naming._replace(text="<response file>", unknown=naming.unknown or unknown)]
         lines = read_text(path, MAX_RESPONSE_BYTES).split("\n")
         return split_words(
             naming._replace(text=line + "\n", origin=Location(path, number), via="")
@@ -95,10 +95,10 @@ class Tokenizer:
 
 
 @functools.lru_cache(maxsize=8192)  # a project's commands repeat the same few flags
-def _classify(text: str, table: Table) -> tuple[_Reading, ...]:
+def _classify(text: str, table: OptionTable) -> tuple[_Sense, ...]:
     """The meanings of an option, each with its value, or None if that is the next word."""
     if text in table.switches:
-        readings: list[_Reading] = [(table.switches[text], "")]
+        readings: list[_Sense] = [(table.switches[text], "")]
     elif text in table.valued:
         readings = [(table.valued[text], None)]
     elif (name := text.partition("=")[0]) in table.valued:
@@ -112,7 +112,7 @@ def _classify(text: str, table: Table) -> tuple[_Reading, ...]:
     return tuple(each for each in readings if each[0] != "ignored" or each[1] is None)
 
 
-def _cluster(text: str, table: Table) -> Iterator[_Reading]:
+def _cluster(text: str, table: OptionTable) -> Iterator[_Sense]:
     for index, letter in enumerate(text[1:], 2):
         if meaning := table.valued.get("-" + letter):
             yield meaning, text[index:] or None

@@ -15,10 +15,10 @@ def join_pieces(pieces: list[Word]) -> Word:
     if len(pieces) == 1:
         return pieces[0]
     first = next((p for p in pieces if p.origin and p.text.strip()), pieces[0])
-    gaps = [piece.unknown for piece in pieces if piece.unknown]
+    unknowns = [piece.unknown for piece in pieces if piece.unknown]
     return first._replace(
         text="".join(piece.text for piece in pieces),
-        unknown=max(gaps, key=lambda gap: gap.could_supply_flags, default=None),
+        unknown=max(unknowns, key=lambda unknown: unknown.could_supply_flags, default=None),
         unresolved_condition=next(
             (piece.unresolved_condition for piece in pieces if piece.unresolved_condition), None
         ),

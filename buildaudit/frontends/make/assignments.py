@@ -11,7 +11,7 @@ from buildaudit.frontends.make.variables import (
     RANK,
     Origin,
     Variable,
-    Variables,
+    VariableMap,
     concatenated,
     merged_variable,
 )
@@ -19,13 +19,18 @@ from buildaudit.frontends.shell.text import words
 from buildaudit.model.build import LostFlag, Word
 from buildaudit.model.place import Location
 
-_holds_one = lru_cache(maxsize=4096)(is_profiling_flag)
+_has_profiling_flag = lru_cache(maxsize=4096)(is_profiling_flag)
 
 
 def profiling_flags(body: Expression) -> Iterator[Word]:
     """The profiling flags that `body` spells out."""
     for node in body:
-        if isinstance(node, Word) and node.origin and "-" in node.text and _holds_one(node.text):
+        if (
+            isinstance(node, Word)
+            and node.origin
+            and "-" in node.text
+            and _has_profiling_flag(node.text)
+        ):
             parts = words([node])
             for word, following in zip(parts, [*parts[1:], Word("")], strict=True):
                 takes_a_name = word.text == "-g" and following.text.isalnum()  # install -g root
@@ -45,7 +50,7 @@ class Assigner:
         location: Location | None,
         guard: str = "",
         origin: Origin = "file",
-        table: Variables | None = None,
+        table: VariableMap | None = None,
     ) -> None:
         """Assign in a target's own `table`, or else globally."""
         expander = self._expander
@@ -74,7 +79,9 @@ class Assigner:
             )
         elif old and RANK[old.origin] > RANK[origin]:
             if table is None:
-                self._drop(value, f"`{name}` is overridden, so this line has no effect", old.home)
+                self._drop(
+                    value, f"`{name}` is overridden, so this line has no effect", old.defined_at
+                )
             return
         elif operator == "+=" and old:
             new = self._appended(old, new)
@@ -91,8 +98,10 @@ class Assigner:
         self._expander.budget.spend(len(old.body) // 256)
         if not addition and not old.unresolved_condition and old.origin != new.origin:
             return old  # make leaves even its origin
-        keeps_home = old.origin == new.origin and old.home and (new.guarded or not old.guarded)
-        return (old if keeps_home else new)._replace(
+        keeps_place = (
+            old.origin == new.origin and old.defined_at and (new.guarded or not old.guarded)
+        )
+        return (old if keeps_place else new)._replace(
             body=concatenated(old.body, addition),
             recursive=old.recursive,
             appends=old.appends,
@@ -103,12 +112,12 @@ class Assigner:
     def _note_overwriting(self, name: str, old: Variable, new: Variable, guard: str) -> None:
         # Replacing a flag under a condition of its own is a choice between two builds.
         flags = [word for word in profiling_flags(old.body) if word.condition.startswith(guard)]
-        if flags and new.home:
+        if flags and new.defined_at:
             kept = {word.text for word in profiling_flags(new.body)}
             self._drop(
                 tuple(word for word in flags if word.text not in kept),
-                f"line {new.home.line} overwrites `{name}`",
-                new.home,
+                f"line {new.defined_at.line} overwrites `{name}`",
+                new.defined_at,
             )
 
     def _drop(self, body: Expression, how: str, by: Location | None) -> None:

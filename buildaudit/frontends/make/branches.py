@@ -6,9 +6,8 @@ from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import as_written
 from buildaudit.frontends.make.limits import Stop
 from buildaudit.frontends.make.statements import Conditional
-from buildaudit.frontends.make.variables import Variables, merged
-from buildaudit.frontends.shell.comparison import are_equal
-from buildaudit.frontends.shell.text import is_filled, plain, uncertainty
+from buildaudit.frontends.make.variables import VariableMap, merged
+from buildaudit.frontends.shell.text import are_equal, is_filled, plain, uncertainty
 from buildaudit.model.place import Location, Unknown
 
 MAX_OPEN_CONDITIONALS = 500
@@ -20,7 +19,7 @@ class Arm(NamedTuple):
     is_else: bool = False
 
 
-class _Frame:
+class _OpenIf:
     """One `if`. An `else if` is another inside its else arm, closed by the same `endif`."""
 
     def __init__(self, arm: Arm, holds: bool | Unknown | None, outer: str) -> None:
@@ -28,16 +27,16 @@ class _Frame:
         self.holds = holds  # None inside an arm that is skipped
         self.reading = bool(holds)
         self.outer_guard = outer
-        self.before: Variables = {}
-        self.after_first: Variables = {}
+        self.before: VariableMap = {}
+        self.after_first: VariableMap = {}
         self.stopped: Stop | None = None  # the arm being read met $(error) or a mistake
 
 
 class Branches:
-    def __init__(self, expander: Expander, outer_doubt: Unknown | None) -> None:
+    def __init__(self, expander: Expander, outer_condition: Unknown | None) -> None:
         self._expander = expander
-        self._frames: list[_Frame] = []
-        self.unresolved_condition = self._outer_doubt = outer_doubt
+        self._frames: list[_OpenIf] = []
+        self.unresolved_condition = self._outer_condition = outer_condition
         self.guard = ""
         self.skipped: Arm | None = None  # the outermost arm that is not being read
 
@@ -50,7 +49,7 @@ class Branches:
 
     def close(self) -> None:
         if not self._frames:
-            raise self._expander.budget.refusal("`endif` has no `if`")
+            raise self._expander.budget.error("`endif` has no `if`")
         stopped = None
         while True:
             frame = self._frames.pop()
@@ -64,7 +63,7 @@ class Branches:
 
     def finish(self) -> None:
         if self._frames:
-            raise self._expander.budget.refusal("`endif` is missing", self._frames[-1].arm.location)
+            raise self._expander.budget.error("`endif` is missing", self._frames[-1].arm.location)
 
     def rule_out(self, error: Stop) -> None:
         """An arm that may not be taken, and ends in $(error), is not taken."""
@@ -78,9 +77,9 @@ class Branches:
     def _open(self, conditional: Conditional, location: Location) -> None:
         budget = self._expander.budget
         if len(self._frames) >= MAX_OPEN_CONDITIONALS:
-            raise budget.refusal(f"conditionals nest more than {MAX_OPEN_CONDITIONALS} deep")
+            raise budget.error(f"conditionals nest more than {MAX_OPEN_CONDITIONALS} deep")
         self._refresh()
-        frame = _Frame(Arm(conditional, location), None, self.guard)
+        frame = _OpenIf(Arm(conditional, location), None, self.guard)
         self._frames.append(frame)
         if not self.skipped:
             frame.holds = self._decide(conditional)
@@ -91,7 +90,7 @@ class Branches:
 
     def _switch_arms(self) -> None:
         if not self._frames or self._frames[-1].arm.is_else:
-            raise self._expander.budget.refusal("`else` has no `if`")
+            raise self._expander.budget.error("`else` has no `if`")
         frame = self._frames[-1]
         frame.arm = frame.arm._replace(is_else=True)
         if isinstance(frame.holds, Unknown):
@@ -100,7 +99,7 @@ class Branches:
                 frame.holds, frame.stopped = False, None
         frame.reading = frame.holds is not None and frame.holds is not True
 
-    def _merge(self, frame: _Frame) -> Stop | None:
+    def _merge(self, frame: _OpenIf) -> Stop | None:
         """Returns the $(error) that every way through the conditional ends in, if any does."""
         if not isinstance(frame.holds, Unknown):
             return frame.stopped
@@ -117,8 +116,8 @@ class Branches:
         frames = self._frames
         self._expander.budget.spend(len(frames))
         self.skipped = next((frame.arm for frame in frames if not frame.reading), None)
-        doubts = (frame.holds for frame in frames if isinstance(frame.holds, Unknown))
-        self.unresolved_condition = next(doubts, self._outer_doubt)
+        conditions = (frame.holds for frame in frames if isinstance(frame.holds, Unknown))
+        self.unresolved_condition = next(conditions, self._outer_condition)
         self.guard = ""
         if frames:
             outer, (conditional, _, is_else) = frames[-1].outer_guard, frames[-1].arm
@@ -131,9 +130,7 @@ class Branches:
     def _decide(self, conditional: Conditional) -> bool | Unknown:
         expander = self._expander
         if not conditional.operands:
-            raise expander.budget.refusal(
-                f"`{conditional.written[:60]}` is not a valid conditional"
-            )
+            raise expander.budget.error(f"`{conditional.written[:60]}` is not a valid conditional")
         sides = [expander.expand(operand) for operand in conditional.operands]
         holds: bool | Unknown
         if len(sides) == 1:

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from buildaudit.errors import BuildauditError
-from buildaudit.frontends.make.invocation import Invocation
+from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.shell.text import PLACEHOLDER, uncertainty
 from buildaudit.frontends.shell.tree import Tree, resolve
 from buildaudit.model.build import Build, Command, Request
@@ -16,13 +16,13 @@ _LONG = ("--build", "--install", "--preset", "--toolchain", "--config", "--targe
 _OTHER_MODES = ("-E", "-P", "--version", "--help")
 
 
-class Built(NamedTuple):
+class CMakeResult(NamedTuple):
     commands: tuple[Command, ...] = ()
     unknown_flag_sources: tuple[Unknown, ...] = ()
     notes: tuple[Unknown, ...] = ()
 
 
-class _Configuration(NamedTuple):
+class _CMakeRun(NamedTuple):
     cmakelists: str
     binary_directory: str
     defines: tuple[tuple[str, str], ...]
@@ -30,19 +30,19 @@ class _Configuration(NamedTuple):
     unknown: Unknown | None  # an argument that is not known
 
 
-Configured = dict[_Configuration, Build | Unknown]  # shared by a project's goals
+CMakeBuilds = dict[_CMakeRun, Build | Unknown]  # shared by a project's goals
 
 
 class CMakeSteps:
     """The build directories that one goal has configured so far."""
 
-    def __init__(self, tree: Tree, request: Request, configured: Configured) -> None:
+    def __init__(self, tree: Tree, request: Request, configured: CMakeBuilds) -> None:
         self._tree = tree
         self._request = request
         self._configured = configured
-        self._directories: dict[str, _Configuration] = {}
+        self._directories: dict[str, _CMakeRun] = {}
 
-    def follow(self, command: Command, submake: Invocation | None) -> Built | None:
+    def follow(self, command: Command, submake: MakeRun | None) -> CMakeResult | None:
         """What `command` builds through CMake; None if it has nothing to do with that."""
         if submake:
             return self._build(submake.directory, list(submake.goals), command)
@@ -75,35 +75,37 @@ class CMakeSteps:
         settings = [text.partition("=") for text in options.get("-D", ())]
         defines = [(name.partition(":")[0], value) for name, _, value in settings]
         defines += [("CMAKE_TOOLCHAIN_FILE", path) for path in options.get("--toolchain", ())]
-        gap = uncertainty([w for w in command.words if w.text == PLACEHOLDER or "FLAGS" in w.text])
+        unknown = uncertainty(
+            [w for w in command.words if w.text == PLACEHOLDER or "FLAGS" in w.text]
+        )
         cmakelists = os.path.join(source, "CMakeLists.txt")
         if self._tree.has(cmakelists):
             preset = options.get("--preset", [""])[-1] or None
-            self._directories[binary] = _Configuration(
-                cmakelists, binary, tuple(defines), preset, gap
+            self._directories[binary] = _CMakeRun(
+                cmakelists, binary, tuple(defines), preset, unknown
             )
 
-    def _build(self, directory: str, goals: list[str], command: Command) -> Built | None:
+    def _build(self, directory: str, goals: list[str], command: Command) -> CMakeResult | None:
         configuration = self._directories.get(directory)
         if configuration is None:
             return None
         if goals and set(goals) <= {"clean", "test"}:
-            return Built()
+            return CMakeResult()
         if configuration not in self._configured:
             self._configured[configuration] = self._evaluate(configuration, command)
         build = self._configured[configuration]
         if isinstance(build, Unknown):
-            return Built(notes=(build,))
+            return CMakeResult(notes=(build,))
         installs = any(goal.startswith("install") for goal in goals)
         commands = tuple(each for each in build.commands if installs or not each.installs)
-        gaps = (
+        unknowns = (
             (configuration.unknown,)
             if configuration.unknown and configuration.unknown.could_supply_flags
             else ()
         )
-        return Built(commands, build.unknown_flag_sources + gaps)
+        return CMakeResult(commands, build.unknown_flag_sources + unknowns)
 
-    def _evaluate(self, configuration: _Configuration, command: Command) -> Build | Unknown:
+    def _evaluate(self, configuration: _CMakeRun, command: Command) -> Build | Unknown:
         from buildaudit.frontends.cmake.project import configure
 
         defines = MappingProxyType(dict(configuration.defines))

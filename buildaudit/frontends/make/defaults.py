@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from buildaudit.frontends.make.expression import Expression, parse
 from buildaudit.frontends.make.rules import Recipe, RecipeLine
-from buildaudit.frontends.make.variables import Variable, Variables
+from buildaudit.frontends.make.variables import Variable, VariableMap
 from buildaudit.model.build import Word
 
 SUFFIXES = (
@@ -78,7 +78,7 @@ def _parsed(text: str) -> Expression:
 
 
 @cache
-def default_variables(with_programs: bool) -> Variables:
+def default_variables(with_programs: bool) -> VariableMap:
     table = _OWN | _PROGRAMS if with_programs else _OWN
     return {name: Variable(_parsed(text), True, "default") for name, text in table.items()}
 

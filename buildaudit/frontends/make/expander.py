@@ -4,27 +4,28 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
+from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.make.expression import (
     ARITY,
-    Call,
+    Alternatives,
+    BadSyntax,
     Computed,
-    Either,
     Expression,
-    Malformed,
-    Reference,
+    FunctionCall,
+    VariableRef,
     as_written,
 )
-from buildaudit.frontends.make.functions import TEXT_FUNCTIONS, harmless, patsubst
-from buildaudit.frontends.make.limits import STOPS, Budget
-from buildaudit.frontends.make.outside import Outside
-from buildaudit.frontends.make.variables import Variable, Variables, automatic
+from buildaudit.frontends.make.external import ExternalFunctions
+from buildaudit.frontends.make.functions import TEXT_FUNCTIONS, flagless, patsubst
+from buildaudit.frontends.make.limits import STOPS, make_error
+from buildaudit.frontends.make.variables import Variable, VariableMap, automatic
 from buildaudit.frontends.shell.text import (
     SPACE,
     Text,
     cut,
-    either,
     is_filled,
     mark_conditional,
+    merge_branches,
     plain,
     retext,
     trimmed,
@@ -42,17 +43,17 @@ class Expander:
 
     def __init__(
         self,
-        outside: Outside,
-        budget: Budget,
+        external: ExternalFunctions,
+        budget: StepBudget,
         evaluate: Callable[[Text], None],
         stop: Callable[[Word, str], None],
     ) -> None:
-        self.globals: Variables = {}
-        self.scope: Variables = {}  # target-specific
-        self.locals: Variables = {}  # automatic, and those of $(call) and $(foreach)
+        self.globals: VariableMap = {}
+        self.scope: VariableMap = {}  # target-specific
+        self.locals: VariableMap = {}  # automatic, and those of $(call) and $(foreach)
         self.seen: list[tuple[str, Variable, Text]] | None = None  # if a list, gets each reference
         self.watch: Callable[[str, Sequence[Text]], None] | None = None  # sees each function call
-        self.outside = outside
+        self.external = external
         self.budget = budget
         self._evaluate = evaluate
         self._stop = stop
@@ -62,7 +63,7 @@ class Expander:
         return self.locals.get(name) or self.scope.get(name) or self.globals.get(name)
 
     @contextlib.contextmanager
-    def within(self, scope: Variables, local: Variables) -> Iterator[None]:
+    def within(self, scope: VariableMap, local: VariableMap) -> Iterator[None]:
         outer = self.scope, self.locals
         self.scope, self.locals = scope, local
         try:
@@ -77,7 +78,7 @@ class Expander:
         return text
 
     def value(self, name: str) -> list[Word]:
-        return self.expand((Reference(name, Word(name)),))
+        return self.expand((VariableRef(name, Word(name)),))
 
     def _append(self, expression: Expression, text: list[Word]) -> None:
         budget = self.budget
@@ -87,16 +88,16 @@ class Expander:
             for node in expression:
                 if isinstance(node, Word):
                     text.append(node)
-                elif type(node) is Reference:
+                elif type(node) is VariableRef:
                     self._reference(node.name, node.at, text)
-                elif type(node) is Call:
+                elif type(node) is FunctionCall:
                     text += self._function(node)
                 elif type(node) is Computed:
                     text += self._computed(node)
-                elif type(node) is Either:
-                    text += self._either(*node)
-                elif type(node) is Malformed:
-                    raise budget.mistake(node.cause, node.at.origin)
+                elif type(node) is Alternatives:
+                    text += self._alternatives(*node)
+                elif type(node) is BadSyntax:
+                    raise make_error(node.at.origin or budget.location, node.cause)
         finally:
             budget.depth -= 1
 
@@ -112,7 +113,7 @@ class Expander:
             text += cast(Text, variable.body)
         elif name in self._active:
             cause = f"the variable `{name}` refers to itself; assign it with `:=` or `+=`"
-            raise self.budget.mistake(cause, at.origin)
+            raise make_error(at.origin or self.budget.location, cause)
         else:
             self._active.add(name)
             try:
@@ -142,13 +143,13 @@ class Expander:
         """The value of a variable. If its name is not certain, of each that it could be."""
         if self.watch:
             self.watch("value", (name,))
-        gap = uncertainty(name)
-        if not gap:
-            return self.expand((Reference(plain(name), at),))
-        shaky = [
+        unknown = uncertainty(name)
+        if not unknown:
+            return self.expand((VariableRef(plain(name), at),))
+        uncertain = [
             index for index, piece in enumerate(name) if piece.unknown or piece.unresolved_condition
         ]
-        prefix, suffix = plain(name[: shaky[0]]), plain(name[shaky[-1] + 1 :])
+        prefix, suffix = plain(name[: uncertain[0]]), plain(name[uncertain[-1] + 1 :])
         self.budget.spend(len(self.globals) // 4)
         names = [
             each
@@ -159,21 +160,21 @@ class Expander:
         value: Text = ()
         for each in reversed((names or [plain(name)])[:_MAX_GUESSED_NAMES]):
             if each not in self._active:
-                value = either(gap, self.expand((Reference(each, at),)), value)
+                value = merge_branches(unknown, self.expand((VariableRef(each, at),)), value)
         return value
 
-    def _either(self, unresolved: Unknown, first: Expression, second: Expression) -> Text:
+    def _alternatives(self, unresolved: Unknown, first: Expression, second: Expression) -> Text:
         """An arm that ends in $(error) is not the one taken."""
         try:
             one = self.expand(first)
         except STOPS:
             return self.expand(second)
         try:
-            return either(unresolved, one, self.expand(second))
+            return merge_branches(unresolved, one, self.expand(second))
         except STOPS:
             return one
 
-    def _function(self, call: Call) -> Text:
+    def _function(self, call: FunctionCall) -> Text:
         if lazy := _LAZY.get(call.function):
             return lazy(self, *call.arguments)
         arguments = [self.expand(argument) for argument in call.arguments]
@@ -204,14 +205,16 @@ class Expander:
     def _if(self, condition: Expression, then: Expression, otherwise: Expression = ()) -> Text:
         _, holds = self._condition(condition)
         if isinstance(holds, Unknown):
-            return self._either(holds, then, otherwise)
+            return self._alternatives(holds, then, otherwise)
         return self.expand(then if holds else otherwise)
 
     def _or(self, *choices: Expression) -> Text:
         for index, choice in enumerate(choices, 1):
             text, holds = self._condition(choice)
             if isinstance(holds, Unknown) and choices[index:]:
-                return self._either(holds, tuple(text), (Call("or", choices[index:], SPACE),))
+                return self._alternatives(
+                    holds, tuple(text), (FunctionCall("or", choices[index:], SPACE),)
+                )
             if holds:
                 return text
         return ()
@@ -234,7 +237,7 @@ class Expander:
         with self.within(self.scope, dict(self.locals)):
             for value in values:
                 self.budget.spend(4)
-                # Each pass is worked out as if its word were there, and then doubted as a whole.
+                # Each pass is worked out as if its word were there, and then marked as a whole.
                 self.locals[variable] = automatic([value._replace(unresolved_condition=None)])
                 result = mark_conditional(self.expand(body), value.unresolved_condition)
                 size += len(plain(result))
@@ -249,19 +252,19 @@ class Expander:
         if function in ARITY:
             fewest, most = ARITY[function]
             padded = [*map(tuple, arguments), *[()] * (fewest - len(arguments))]
-            return self.expand((Call(function, tuple(padded[: most or None]), SPACE),))
+            return self.expand((FunctionCall(function, tuple(padded[: most or None]), SPACE),))
         variable = self.lookup(function)
         if variable is None:
-            return harmless(gap) if (gap := uncertainty(name)) else ()
+            return flagless(unknown) if (unknown := uncertainty(name)) else ()
         local = {key: value for key, value in self.locals.items() if not key.isdigit()}
         local |= {str(n): automatic(text) for n, text in enumerate((trimmed(name), *arguments))}
         with self.within(self.scope, local):
             return self.expand(variable.body)
 
     def shell(self, script: Text) -> Text:
-        output, status = self.outside.shell(script)
+        output, status = self.external.shell(script)
         code = (
-            harmless(status.unresolved_condition)
+            flagless(status.unresolved_condition)
             if status.unresolved_condition
             else [Word("0" if status.succeeded else "1")]
         )
@@ -298,10 +301,10 @@ _EAGER: dict[str, Callable[..., Text]] = {
     "flavor": lambda self, name: self._describe(
         name, lambda variable: "recursive" if variable.recursive else "simple"
     ),
-    "wildcard": lambda self, patterns: self.outside.wildcard(patterns),
-    "abspath": lambda self, names: self.outside.abspath(names),
-    "realpath": lambda self, names: self.outside.realpath(names),
-    "file": lambda self, *arguments: self.outside.file(*arguments),
+    "wildcard": lambda self, patterns: self.external.wildcard(patterns),
+    "abspath": lambda self, names: self.external.abspath(names),
+    "realpath": lambda self, names: self.external.realpath(names),
+    "file": lambda self, *arguments: self.external.file(*arguments),
     "info": lambda self, message: (),
     "warning": lambda self, message: (),
 }

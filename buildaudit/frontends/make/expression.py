@@ -26,7 +26,7 @@ _FUNCTION = re.compile(r"([a-z-]+)\s+")
 _MARKS = {"(": re.compile(r"[(),]"), "{": re.compile(r"[{},]")}
 
 
-class Reference(NamedTuple):
+class VariableRef(NamedTuple):
     name: str
     at: Word  # the reference as written
 
@@ -38,13 +38,13 @@ class Computed(NamedTuple):
     at: Word
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     function: str
     arguments: "tuple[Expression, ...]"
     at: Word
 
 
-class Either(NamedTuple):
+class Alternatives(NamedTuple):
     """What the two arms of an undecidable conditional made of a variable."""
 
     unresolved_condition: Unknown
@@ -52,15 +52,15 @@ class Either(NamedTuple):
     second: "Expression"
 
 
-class Malformed(NamedTuple):
+class BadSyntax(NamedTuple):
     """As in make, this is an error only if it is expanded."""
 
     cause: str
     at: Word
 
 
-Node: TypeAlias = Word | Reference | Computed | Call | Either | Malformed
-Expression: TypeAlias = tuple[Node, ...]
+MakeNode: TypeAlias = Word | VariableRef | Computed | FunctionCall | Alternatives | BadSyntax
+Expression: TypeAlias = tuple[MakeNode, ...]
 
 
 def parse(text: Text) -> Expression:
@@ -73,7 +73,7 @@ def parse(text: Text) -> Expression:
 def as_written(expression: Expression) -> list[Word]:
     text: list[Word] = []
     for node in expression:
-        if isinstance(node, Either):
+        if isinstance(node, Alternatives):
             arm = as_written(node.first or node.second)
             text += [
                 piece._replace(unresolved_condition=node.unresolved_condition) for piece in arm
@@ -109,39 +109,39 @@ def _separators(source: str, opener: int, end: int) -> list[int]:
 
 def _parse(spans: Spans, start: int, end: int, depth: int) -> Expression:
     source = spans.source
-    nodes: list[Node] = []
+    nodes: list[MakeNode] = []
     while 0 <= (dollar := source.find("$", start, end)) < end - 1:
         nodes += spans.slice(start, dollar)
         following = source[dollar + 1]
         start = dollar + 2
         if following not in _MARKS:  # `$$` too: the variable named `$` holds a dollar sign
-            nodes.append(Reference(following, spans.marker(dollar, start)))
+            nodes.append(VariableRef(following, spans.marker(dollar, start)))
         elif depth < MAX_NESTING and (marks := _separators(source, dollar + 1, end)):
             nodes.append(_bracketed(spans, dollar, marks, depth + 1))
             start = marks[-1] + 1
         else:
             too_deep = f"references nest more than {MAX_NESTING} deep"
             cause = "a reference has no closing bracket" if depth < MAX_NESTING else too_deep
-            return (*nodes, Malformed(cause, spans.marker(dollar, end)))
+            return (*nodes, BadSyntax(cause, spans.marker(dollar, end)))
     return (*nodes, *spans.slice(start, end))
 
 
-def _bracketed(spans: Spans, dollar: int, marks: list[int], depth: int) -> Node:
+def _bracketed(spans: Spans, dollar: int, marks: list[int], depth: int) -> MakeNode:
     start, end = dollar + 2, marks[-1]
     at = spans.marker(dollar, end + 1)
     match = _FUNCTION.match(spans.source, start, end)
     if match and match[1] in ARITY:
         fewest, most = ARITY[match[1]]
         if len(marks) < fewest:
-            return Malformed(f"`{match[1]}` needs {fewest} arguments", at)
+            return BadSyntax(f"`{match[1]}` needs {fewest} arguments", at)
         ends = [*marks[:-1][: most - 1], end] if most else marks
         starts = [match.end(), *(comma + 1 for comma in ends[:-1])]
         arguments = [_parse(spans, *span, depth) for span in zip(starts, ends, strict=True)]
-        return Call(match[1], tuple(arguments), at)
+        return FunctionCall(match[1], tuple(arguments), at)
     name = _parse(spans, start, end, depth)
     only = name[0] if len(name) == 1 else None
     if isinstance(only, Word) and not (
         ":" in only.text or only.unknown or only.unresolved_condition
     ):
-        return Reference(only.text, at)
+        return VariableRef(only.text, at)
     return Computed(name, at)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
 from buildaudit.flags.words import join_pieces
-from buildaudit.frontends.make.limits import Budget
+from buildaudit.frontends.common.budget import StepBudget
+from buildaudit.frontends.make.limits import make_error
 from buildaudit.frontends.make.patterns import Pattern
 from buildaudit.frontends.shell.machine import describes_us
 from buildaudit.frontends.shell.text import (
@@ -25,9 +26,9 @@ from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
 
-def harmless(gap: Unknown) -> Text:
-    """Stands for a name, a number or the answer to a test."""
-    return [placeholder(gap._replace(could_supply_flags=False))]
+def flagless(unknown: Unknown) -> Text:
+    """A placeholder for a name, a number or a test's answer, which cannot hold flags."""
+    return [placeholder(unknown._replace(could_supply_flags=False))]
 
 
 def each_word(text: Text, change: Callable[[str], str | None]) -> list[Word]:
@@ -36,17 +37,17 @@ def each_word(text: Text, change: Callable[[str], str | None]) -> list[Word]:
     return spaced(retext(word, new) for word, new in changed if new is not None)
 
 
-def _subst(budget: Budget, old: Text, new: Text, text: Text) -> Text:
+def _subst(budget: StepBudget, old: Text, new: Text, text: Text) -> Text:
     if not plain(old):
         return [*text, *new]
     count = plain(text).count(plain(old))
     budget.reserve(count * len(plain(new)), count * (len(new) + 8))
-    if gap := uncertainty(old):
-        return mark_conditional(text, gap)
+    if unknown := uncertainty(old):
+        return mark_conditional(text, unknown)
     return Spans(text).replaced(re.escape(plain(old)), new) if count else text
 
 
-def patsubst(budget: Budget, pattern: Text, replacement: Text, text: Text) -> Text:
+def patsubst(budget: StepBudget, pattern: Text, replacement: Text, text: Text) -> Text:
     old, new = Pattern.parse(plain(pattern)), Pattern.parse(plain(replacement))
     items = words(text)
     budget.reserve(len(items) * len(plain(replacement)))
@@ -57,35 +58,37 @@ def patsubst(budget: Budget, pattern: Text, replacement: Text, text: Text) -> Te
     for word in items:
         stem = old.stem(word.text)
         if word.text == PLACEHOLDER and old.suffix and old.suffix.startswith("."):
-            word, stem = harmless(word.unknown)[0] if word.unknown else word, PLACEHOLDER
+            word, stem = flagless(word.unknown)[0] if word.unknown else word, PLACEHOLDER
         if stem is None:
             result.append(word)
             continue
         spelt = new.filled(stem if old.suffix is not None else "%")
         if spelt or new.suffix is not None or old.suffix is None:
             place = model if spells and model.origin else word
-            gap = (word.unknown or model.unknown) if PLACEHOLDER in spelt else None
+            unknown = (word.unknown or model.unknown) if PLACEHOLDER in spelt else None
             unresolved = word.unresolved_condition or model.unresolved_condition
-            result.append(Word(spelt, place.origin, place.condition, place.via, gap, unresolved))
+            result.append(
+                Word(spelt, place.origin, place.condition, place.via, unknown, unresolved)
+            )
     if old.suffix is None:  # then make keeps the white space as it is
-        gaps = [Word(gap) for gap in re.split(r"\S+", plain(text))]
-        if len(gaps) == len(result) + 1:
-            return [w for pair in zip_longest(gaps, result) for w in pair if w and w.text]
+        spaces = [Word(space) for space in re.split(r"\S+", plain(text))]
+        if len(spaces) == len(result) + 1:
+            return [w for pair in zip_longest(spaces, result) for w in pair if w and w.text]
     return spaced(result)
 
 
-def _findstring(budget: Budget, needle: Text, text: Text) -> Text:
-    gap = uncertainty(needle)
-    if not gap and plain(needle) in certain_part(text):
+def _findstring(budget: StepBudget, needle: Text, text: Text) -> Text:
+    unknown = uncertainty(needle)
+    if not unknown and plain(needle) in certain_part(text):
         return needle
     if (
-        not gap
+        not unknown
         and uncertainty(text)
         and (ours := describes_us(plain(needle), in_part=True)) is not None
     ):
         return needle if ours else ()
-    gap = (gap if plain(text) else None) or _could_hold(text, plain(needle))
-    return mark_conditional(needle, gap) if gap else ()
+    unknown = (unknown if plain(text) else None) or _could_hold(text, plain(needle))
+    return mark_conditional(needle, unknown) if unknown else ()
 
 
 def _could_hold(text: Text, needle: str) -> Unknown | None:
@@ -93,7 +96,7 @@ def _could_hold(text: Text, needle: str) -> Unknown | None:
     for word in words(text):
         if word.unknown and (word.unknown.could_supply_flags or not _is_a_flag(needle)):
             return word.unknown
-        # A doubtful flag is there or not; a doubtful name may stand for another.
+        # A conditional flag is there or not; a conditional name may stand for another.
         if word.unresolved_condition and (needle in word.text or not word.text.startswith("-")):
             return word.unresolved_condition
     return None
@@ -103,7 +106,7 @@ def _is_a_flag(text: str) -> bool:
     return text.startswith(("-O", "-g", "-G", "-f", "-s", "-march"))
 
 
-def _matching(patterns: Text, budget: Budget, count: int) -> Callable[[str], bool]:
+def _matching(patterns: Text, budget: StepBudget, count: int) -> Callable[[str], bool]:
     parsed = [Pattern.parse(text) for text in plain(patterns).split()]
     literal = {pattern.prefix for pattern in parsed if pattern.suffix is None}
     wild = [pattern for pattern in parsed if pattern.suffix is not None]
@@ -113,15 +116,15 @@ def _matching(patterns: Text, budget: Budget, count: int) -> Callable[[str], boo
 
 def _our_platform(ones: list[Word], others: list[Word]) -> Text | None:
     """What is left where one probed word is filtered by names of platforms, or they by it."""
-    for shaky, known in ((ones, others), (others, ones)):
-        if len(shaky) == 1 and known and not uncertainty(known):
+    for uncertain, known in ((ones, others), (others, ones)):
+        if len(uncertain) == 1 and known and not uncertainty(known):
             platforms = {describes_us(word.text): word for word in known}
             if None not in platforms:
                 return [platforms[True]] if True in platforms else ()
     return None
 
 
-def _filter(budget: Budget, patterns: Text, text: Text) -> Text:
+def _filter(budget: StepBudget, patterns: Text, text: Text) -> Text:
     items = words(text)
     if uncertainty(items) or uncertainty(patterns):
         ours = _our_platform(items, words(patterns))
@@ -129,57 +132,57 @@ def _filter(budget: Budget, patterns: Text, text: Text) -> Text:
             return ours
     matches = _matching(patterns, budget, len(items))
     kept = [word for word in items if matches(word.text)]
-    if gap := uncertainty(patterns):
+    if unknown := uncertainty(patterns):
         certain = _matching([Word(certain_part(patterns))], budget, len(items))
         return spaced(
-            w if certain(w.text) else mark_conditional([w], gap)[0] for w in kept or items
+            w if certain(w.text) else mark_conditional([w], unknown)[0] for w in kept or items
         )
-    gap = _could_hold(text, "".join(plain(patterns).split()[:1]))
-    if gap and gap.could_supply_flags and plain(patterns).lstrip().startswith("-"):
-        return spaced([*kept, placeholder(gap)])
-    return harmless(gap) if gap and not kept else spaced(kept)
+    unknown = _could_hold(text, "".join(plain(patterns).split()[:1]))
+    if unknown and unknown.could_supply_flags and plain(patterns).lstrip().startswith("-"):
+        return spaced([*kept, placeholder(unknown)])
+    return flagless(unknown) if unknown and not kept else spaced(kept)
 
 
-def _filter_out(budget: Budget, patterns: Text, text: Text) -> Text:
+def _filter_out(budget: StepBudget, patterns: Text, text: Text) -> Text:
     items = words(text)
     matches = _matching(patterns, budget, len(items))
     certain = _matching([Word(certain_part(patterns))], budget, len(items))
-    gap = uncertainty(patterns)
+    unknown = uncertainty(patterns)
     return spaced(
-        mark_conditional([word], gap)[0] if gap and matches(word.text) else word
+        mark_conditional([word], unknown)[0] if unknown and matches(word.text) else word
         for word in items
         if not certain(word.text)
     )
 
 
-def _sort(budget: Budget, text: Text) -> Text:
+def _sort(budget: StepBudget, text: Text) -> Text:
     distinct = {word.text: word for word in reversed(words(text))}
     return spaced(distinct[name] for name in sorted(distinct))
 
 
-def _number(budget: Budget, text: Text, least: int) -> int:
+def _number(budget: StepBudget, text: Text, least: int) -> int:
     digits = plain(text).strip()
     if not re.fullmatch("[0-9]{1,18}", digits) or int(digits) < least:
-        raise budget.mistake(f"`{digits[:40]}` is not the number of a word")
+        raise make_error(budget.location, f"`{digits[:40]}` is not the number of a word")
     return int(digits)
 
 
-def _wordlist(budget: Budget, first: Text, last: Text, text: Text) -> Text:
-    if gap := uncertainty([*first, *last]):
-        return harmless(gap)
+def _wordlist(budget: StepBudget, first: Text, last: Text, text: Text) -> Text:
+    if unknown := uncertainty([*first, *last]):
+        return flagless(unknown)
     items = words(text)
     end = _number(budget, last, 0)
-    gap = next((word.unknown for word in items[:end] if word.unknown), None)
+    unknown = next((word.unknown for word in items[:end] if word.unknown), None)
     chosen = items[_number(budget, first, 1) - 1 : end]
-    return harmless(gap) if gap and not chosen else spaced(chosen)
+    return flagless(unknown) if unknown and not chosen else spaced(chosen)
 
 
-def _words(budget: Budget, text: Text) -> Text:
-    gap = uncertainty(text)
-    return harmless(gap) if gap else [Word(str(len(plain(text).split())))]
+def _words(budget: StepBudget, text: Text) -> Text:
+    unknown = uncertainty(text)
+    return flagless(unknown) if unknown else [Word(str(len(plain(text).split())))]
 
 
-def _affixed(budget: Budget, prefix: Text, text: Text, suffix: Text) -> Text:
+def _affixed(budget: StepBudget, prefix: Text, text: Text, suffix: Text) -> Text:
     items = words(text)
     budget.reserve(len(items) * len(plain([*prefix, *suffix])))
     return _listed(
@@ -196,7 +199,7 @@ def _listed(items: Iterable[list[Word]]) -> Text:
     return spaced(join_pieces(pieces) for pieces in items)
 
 
-def _join(budget: Budget, heads: Text, tails: Text) -> Text:
+def _join(budget: StepBudget, heads: Text, tails: Text) -> Text:
     pairs = zip_longest(words(heads), words(tails))
     return _listed([word for word in pair if word] for pair in pairs)
 
@@ -206,7 +209,7 @@ def _suffix(name: str) -> str | None:
     return name[dot:] if dot > name.rfind("/") else None
 
 
-def _wordwise(change: Callable[[str], str | None]) -> Callable[[Budget, Text], Text]:
+def _wordwise(change: Callable[[str], str | None]) -> Callable[[StepBudget, Text], Text]:
     return lambda budget, text: each_word(text, change)
 
 

@@ -88,8 +88,8 @@ def _written_for(goal: str, rules: Rules) -> str:
 
 def _priority(goal: str, rules: Rules) -> tuple[bool, ...]:
     signs = r"(?i:strip|nvcc|hipcc|ncu|nsys|nvprof|perf )|[ ,=]-[sG]\b"
-    looks_telling = re.search(signs, _written_for(goal, rules))
-    return goal not in USUAL_GOALS, not looks_telling, goal not in rules.phony
+    looks_relevant = re.search(signs, _written_for(goal, rules))
+    return goal not in USUAL_GOALS, not looks_relevant, goal not in rules.phony
 
 
 def _is_typed(name: str, rules: Rules) -> bool:

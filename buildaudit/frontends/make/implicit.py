@@ -8,8 +8,8 @@ from typing import NamedTuple
 from buildaudit.frontends.make.defaults import SUFFIXES, default_suffix_rules
 from buildaudit.frontends.make.makefile import Makefile
 from buildaudit.frontends.make.patterns import ANYTHING, Pattern
+from buildaudit.frontends.make.rule_lines import expanded_again
 from buildaudit.frontends.make.rules import PatternRule
-from buildaudit.frontends.make.second_expansion import expanded_again
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 
@@ -142,13 +142,13 @@ class ImplicitRules:
         directory, _, name = target.rpartition("/")
         if any(target.startswith(prefix) or name.startswith(prefix) for prefix in self._renaming):
             return True
-        rules, outside = self._makefile.rules, self._makefile.expander.outside
+        rules, external = self._makefile.rules, self._makefile.expander.external
         if self._mentioned is None:
             self._mentioned = _by_base([*rules.explicit, *rules.prerequisites])
         if directory not in self._on_disk:
             places = {"", *(place for _, places in rules.search_paths for place in places)}
-            paths = [resolve(outside.directory, os.path.join(each, directory)) for each in places]
-            self._on_disk[directory] = _by_base(n for p in paths for n in outside.tree.listing(p))
+            paths = [resolve(external.directory, os.path.join(each, directory)) for each in places]
+            self._on_disk[directory] = _by_base(n for p in paths for n in external.tree.listing(p))
         base = name.partition(".")[0]
         alike = self._mentioned.get(base, set()) | self._on_disk[directory].get(base, set())
         return bool(alike - {name, base}) or base == PLACEHOLDER
@@ -218,7 +218,7 @@ class ImplicitRules:
         if name in rules.explicit or name in rules.prerequisites or name in rules.phony:
             return True
         if name.rpartition("/")[2].startswith(PLACEHOLDER + "."):  # one of an unknown list
-            outside = self._makefile.expander.outside
+            external = self._makefile.expander.external
             patterns = (name.replace(PLACEHOLDER, "*/" * depth + "*") for depth in range(3))
-            return any(outside.tree.glob(outside.directory, pattern) for pattern in patterns)
+            return any(external.tree.glob(external.directory, pattern) for pattern in patterns)
         return name == "|" or self._find(name) is not None

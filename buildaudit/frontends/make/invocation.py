@@ -32,7 +32,7 @@ _LONG_OPTIONS = {
 _TAKE_A_VALUE = "CfIoWE"
 
 
-class Setting(NamedTuple):
+class MakeArgument(NamedTuple):
     """NAME=VALUE on the command line."""
 
     name: str
@@ -40,11 +40,11 @@ class Setting(NamedTuple):
     value: tuple[Word, ...]
 
 
-class Invocation(NamedTuple):
+class MakeRun(NamedTuple):
     directory: str
     makefiles: tuple[str, ...] = ()  # as given with -f
     goals: tuple[str, ...] = ()
-    settings: tuple[Setting, ...] = ()
+    settings: tuple[MakeArgument, ...] = ()
     environment: tuple[tuple[str, tuple[Word, ...]], ...] = ()
     options: frozenset[str] = frozenset()  # by their letters
     include_directories: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ def is_make(program: str) -> bool:
     return program.rpartition("/")[2] in ("make", "gmake", "gnumake")
 
 
-def with_arguments(inherited: Invocation, arguments: Text) -> Invocation:
+def with_arguments(inherited: MakeRun, arguments: Text) -> MakeRun:
     """`inherited`, with all that a make command line says."""
     values: dict[str, list[str]] = {letter: [] for letter in _TAKE_A_VALUE}
     options = set(inherited.options)
@@ -78,7 +78,9 @@ def with_arguments(inherited: Invocation, arguments: Text) -> Invocation:
             if letters[-1:] in values:
                 values[letters[-1]].append(value or next(rest, Word("")).text)
         elif match := _SETTING.match(word.text):
-            settings.append(Setting(match[1], match[2], tuple(cut(pieces_of(word), match.end()))))
+            settings.append(
+                MakeArgument(match[1], match[2], tuple(cut(pieces_of(word), match.end())))
+            )
         elif word.text and not word.unknown and not _is_count(word.text, previous):
             goals.append(word.text)
         previous = word.text
@@ -110,7 +112,7 @@ def _option(text: str) -> tuple[str, str]:
     return text[1:end], text[end:]
 
 
-def _effective(settings: Sequence[Setting]) -> tuple[Setting, ...]:
+def _effective(settings: Sequence[MakeArgument]) -> tuple[MakeArgument, ...]:
     """Without those that a later one replaces, so that equal runs look equal."""
     last = {each.name: index for index, each in enumerate(settings) if each.operator == "="}
     return tuple(each for index, each in enumerate(settings) if index >= last.get(each.name, 0))

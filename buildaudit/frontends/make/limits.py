@@ -1,7 +1,6 @@
 """The bounds on evaluation, and the ways in which it can end early."""
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.shell.text import MAX_TEXT_LENGTH, MAX_TEXT_PIECES
 from buildaudit.model.place import Location, Unknown
 
 MAX_MAKEFILE_BYTES = 1 << 26
@@ -24,53 +23,13 @@ class NotAudited(Exception):
         self.unknown = Unknown(location, reason)
 
 
-class Mistake(InputError):
-    """Make would stop at this, but only if it came to it."""
+class MakeError(InputError):
+    """An error at which make stops, but only if it evaluates that text."""
 
 
-STOPS = (NotAudited, Mistake)
-Stop = NotAudited | Mistake
+STOPS = (NotAudited, MakeError)
+Stop = NotAudited | MakeError
 
 
-class Budget:
-    """Counts the work done for one project, and knows the line that it is being done for."""
-
-    def __init__(self, location: Location) -> None:
-        self.location = location
-        self.steps = 0
-        self.depth = 0
-        self._allowed = MAX_LINE_STEPS
-
-    def start_line(self, location: Location) -> None:
-        self.location = location
-        self._allowed = min(self.steps + MAX_LINE_STEPS, MAX_STEPS)
-
-    def spend(self, steps: int) -> None:
-        self.steps += steps
-        if self.steps > self._allowed:
-            limit = MAX_STEPS if self.steps > MAX_STEPS else MAX_LINE_STEPS
-            raise self.refusal(f"evaluation runs away: it is past the limit of {limit:,} steps")
-
-    def descend(self) -> None:
-        """The caller takes one from `depth` again when it is done."""
-        if self.depth >= MAX_DEPTH:
-            raise self.refusal(f"evaluation runs away: it nests more than {MAX_DEPTH:,} deep")
-        self.depth += 1
-
-    def reserve(self, characters: int, pieces: int = 0) -> None:
-        """Account for text that is about to be made."""
-        self.check_size(characters, pieces)
-        self.spend(characters // 256 + pieces // 8)
-
-    def check_size(self, characters: int, pieces: int) -> None:
-        if characters > MAX_TEXT_LENGTH or pieces > MAX_TEXT_PIECES:
-            limit = f"{MAX_TEXT_LENGTH:,} characters or {MAX_TEXT_PIECES:,} pieces"
-            raise self.refusal(f"expansion runs away: a value is past the limit of {limit}")
-
-    def refusal(self, cause: str, location: Location | None = None) -> InputError:
-        path, line = location or self.location
-        return InputError(path, cause, line)
-
-    def mistake(self, cause: str, location: Location | None = None) -> Mistake:
-        path, line = location or self.location
-        return Mistake(path, cause, line)
+def make_error(location: Location, cause: str) -> MakeError:
+    return MakeError(location.path, cause, location.line)

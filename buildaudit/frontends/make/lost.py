@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.make.assignments import profiling_flags
-from buildaudit.frontends.make.makefile import Makefile, Workspace
+from buildaudit.frontends.make.makefile import Makefile, MakeFiles
 from buildaudit.frontends.make.walk import Walk
 from buildaudit.model.build import Command, LostFlag, Word
 
@@ -13,7 +13,7 @@ from buildaudit.model.build import Command, LostFlag, Word
 _NOT_MISSED = r"(?i)debug|dbg|asan|cov|test|dev|prof|install|group"
 
 
-def lost_flags(walk: Walk, all_commands: Sequence[Command], workspace: Workspace) -> list[LostFlag]:
+def lost_flags(walk: Walk, all_commands: Sequence[Command], workspace: MakeFiles) -> list[LostFlag]:
     """`all_commands` are those of every goal: a flag that one of them gets is not lost."""
     makefiles = [loaded.makefile for loaded in walk.makefiles]
     everywhere = [lost for makefile in makefiles for lost in makefile.dropped]
@@ -41,11 +41,11 @@ def _unreached(suspects: list[LostFlag], commands: Sequence[Command]) -> list[Lo
     return [lost for lost in suspects if lost.word.origin not in reached]
 
 
-def _unused(makefile: Makefile, workspace: Workspace) -> Iterator[LostFlag]:
+def _unused(makefile: Makefile, workspace: MakeFiles) -> Iterator[LostFlag]:
     if makefile.unknown_flag_sources or makefile.exports_all:
         return
     for name, variable in makefile.expander.globals.items():
-        flags = list(profiling_flags(variable.body)) if variable.home else []
+        flags = list(profiling_flags(variable.body)) if variable.defined_at else []
         if flags and name not in makefile.exports and not re.search(_NOT_MISSED, name):
             sources = (workspace.scripts[path].source for path in makefile.files)
             if not any(_refers_to(name, source) for source in sources):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from buildaudit.frontends.make.implicit import ImplicitRules, Match
 from buildaudit.frontends.make.makefile import Makefile
-from buildaudit.frontends.make.rules import Recipe, Rule
-from buildaudit.frontends.make.second_expansion import expanded_again
+from buildaudit.frontends.make.rule_lines import expanded_again
+from buildaudit.frontends.make.rules import ExplicitRule, Recipe
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.place import Location, Unknown
@@ -16,17 +16,17 @@ from buildaudit.model.place import Location, Unknown
 _SOURCES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh", ".cu", ".cuh", ".inc", ".in")
 
 
-class Plan(NamedTuple):
+class TargetPlan(NamedTuple):
     prerequisites: list[str]
     order_only: list[str]
     recipe: Recipe
     location: Location | None
     stem: str = ""
     group: tuple[str, ...] = ()
-    doubts: dict[str, Unknown] | None = None  # prerequisites that a doubtful rule adds
+    conditions: dict[str, Unknown] | None = None  # of prerequisites under an undecided `if`
 
 
-_NO_PLAN = Plan([], [], [], None)
+_NO_PLAN = TargetPlan([], [], [], None)
 
 
 def _divided(names: list[str]) -> tuple[list[str], list[str]]:
@@ -36,19 +36,19 @@ def _divided(names: list[str]) -> tuple[list[str], list[str]]:
     return names[:bar], [name for name in names[bar:] if name != "|"]
 
 
-def _completed(plan: Plan, match: Match) -> Plan:
+def _completed(plan: TargetPlan, match: Match) -> TargetPlan:
     """A plan that had no recipe, with that of an implicit rule."""
     rule, directory, stem, names = match
     normal, order_only = _divided(names)
     siblings = rule.targets if rule.targets[1:] else ()
-    return Plan(
+    return TargetPlan(
         normal + plan.prerequisites,
         order_only + plan.order_only,
         rule.recipe,
         plan.location,
         directory + stem,
         tuple([directory + each.filled(stem) for each in siblings]),
-        plan.doubts,
+        plan.conditions,
     )
 
 
@@ -57,22 +57,22 @@ class Planner:
         self._makefile = makefile
         self._rules = makefile.rules
         self._directory = makefile.invocation.directory
-        self._tree = makefile.expander.outside.tree
+        self._tree = makefile.expander.external.tree
         self._budget = makefile.expander.budget
-        self._plans: dict[str, list[Plan]] = {}
-        self._assumed: dict[str, Plan | None] = {}
+        self._plans: dict[str, list[TargetPlan]] = {}
+        self._assumed: dict[str, TargetPlan | None] = {}
         self._found: dict[str, str | None] = {}
         self._search_paths = self._rules.search_paths
         self._implicit = ImplicitRules(makefile, self.find)
 
-    def plans(self, target: str) -> list[Plan]:
+    def plans(self, target: str) -> list[TargetPlan]:
         """One plan; several for a target with double-colon rules; none for a plain file."""
         plans = self._plans.get(target)
         if plans is None:
             plans = self._plans[target] = self._make_plans(target)
         return plans
 
-    def plan_without_source(self, target: str) -> Plan | None:
+    def plan_without_source(self, target: str) -> TargetPlan | None:
         """For an object whose source is absent or generated, if only one rule can be meant."""
         if target not in self._assumed:
             match = None if target in self._rules.phony else self._implicit.only_own_rule(target)
@@ -80,7 +80,7 @@ class Planner:
             self._assumed[target] = _completed(plan, match) if match else None
         return self._assumed[target]
 
-    def _make_plans(self, target: str) -> list[Plan]:
+    def _make_plans(self, target: str) -> list[TargetPlan]:
         rules = self._rules.explicit.get(target)
         if rules and rules[0].double_colon:
             plans = [self._explicit_plan(target, [rule], rule) for rule in rules]
@@ -116,7 +116,7 @@ class Planner:
                 self._budget.spend(len(directories))
                 yield from (os.path.join(each, name) for each in directories)
 
-    def _located(self, plan: Plan) -> Plan:
+    def _located(self, plan: TargetPlan) -> TargetPlan:
         return plan._replace(
             prerequisites=[self._locate(name) for name in plan.prerequisites],
             order_only=[self._locate(name) for name in plan.order_only],
@@ -128,10 +128,12 @@ class Planner:
         targets = (place.removeprefix("./") for place in self._places(name))
         return next(filter(self._rules.recipe_of, targets), None) or self.find(name) or name
 
-    def _explicit_plan(self, target: str, rules: list[Rule], main: Rule | None) -> Plan:
+    def _explicit_plan(
+        self, target: str, rules: list[ExplicitRule], main: ExplicitRule | None
+    ) -> TargetPlan:
         normal: list[str] = []
         order_only: list[str] = []
-        doubts: dict[str, Unknown] = {}
+        conditions: dict[str, Unknown] = {}
         with_recipe = [rule for rule in reversed(rules) if rule.recipe]
         for rule in (*with_recipe, *(rule for rule in rules if not rule.recipe)):
             names = rule.prerequisites
@@ -141,22 +143,24 @@ class Planner:
             normal += first
             order_only += second
             if rule.unresolved_condition and not (main and main.unresolved_condition):
-                doubts |= dict.fromkeys(names, rule.unresolved_condition)
-        for rule in rules if doubts else ():
-            doubts = {
+                conditions |= dict.fromkeys(names, rule.unresolved_condition)
+        for rule in rules if conditions else ():
+            conditions = {
                 n: d
-                for n, d in doubts.items()
+                for n, d in conditions.items()
                 if rule.unresolved_condition or n not in rule.prerequisites
             }
         if not (main and main.recipe):
-            return Plan(normal, order_only, [], rules[0].location, doubts=doubts)
+            return TargetPlan(normal, order_only, [], rules[0].location, conditions=conditions)
         stems = (
             target.removesuffix(each) for each in self._rules.suffixes if target.endswith(each)
         )
         stem = main.stem or next(stems, "")
-        return Plan(normal, order_only, main.recipe, main.location, stem, main.group, doubts)
+        return TargetPlan(
+            normal, order_only, main.recipe, main.location, stem, main.group, conditions
+        )
 
-    def _with_implicit_rule(self, target: str, plan: Plan) -> Plan:
+    def _with_implicit_rule(self, target: str, plan: TargetPlan) -> TargetPlan:
         if target.endswith(PLACEHOLDER) or (target.endswith(_SOURCES) and self.find(target)):
             return plan
         if match := self._implicit.search(target):

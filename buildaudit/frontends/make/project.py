@@ -2,26 +2,32 @@
 
 import contextlib
 import os
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from buildaudit.errors import InputError
 from buildaudit.flags.kinds import is_profiling_flag
-from buildaudit.frontends.make.above import AuditedAbove
-from buildaudit.frontends.make.claims import claimed_by
+from buildaudit.frontends.make.commands import gpu_compilers
 from buildaudit.frontends.make.dialects import kind_of_fragment
-from buildaudit.frontends.make.invocation import Invocation, Setting
+from buildaudit.frontends.make.expression import parse
+from buildaudit.frontends.make.goal_selection import GoalSelection
+from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, is_make, with_arguments
 from buildaudit.frontends.make.limits import PYTHON_FRAMES, NotAudited
-from buildaudit.frontends.make.loader import Loader
+from buildaudit.frontends.make.loader import MakeLoader
 from buildaudit.frontends.make.lost import lost_flags
-from buildaudit.frontends.make.makefile import Makefile, Workspace
-from buildaudit.frontends.make.survey import Survey
-from buildaudit.frontends.make.switches import Flip, flags_of, gpu_flips, profiling_flips
-from buildaudit.frontends.make.telling import gpu_compilers
+from buildaudit.frontends.make.makefile import Makefile, MakeFiles
+from buildaudit.frontends.make.switches import (
+    VariableOverride,
+    flags_of,
+    gpu_overrides,
+    profiling_overrides,
+)
 from buildaudit.frontends.make.walk import Walk
 from buildaudit.frontends.shell.machine import ASSUMPTION
-from buildaudit.frontends.shell.text import PLACEHOLDER
-from buildaudit.frontends.shell.tree import as_one_word
+from buildaudit.frontends.shell.script import trace
+from buildaudit.frontends.shell.text import PLACEHOLDER, Text, plain
+from buildaudit.frontends.shell.tree import Tree, as_one_word, resolve
 from buildaudit.model.build import Build, Command, Project, Request, Switch, Word
 from buildaudit.model.place import Location, Unknown
 
@@ -32,21 +38,21 @@ _LEFT_OUT = "Make goals for tests, debugging or other platforms are left out"
 
 def read_project(makefile: str, request: Request) -> Project:
     """A makefile that cannot be audited, but is not damaged, gives no builds and says why."""
-    workspace = Workspace(makefile, os.path.dirname(makefile))
+    workspace = MakeFiles(makefile, os.path.dirname(makefile))
     try:
         with _deep_recursion():
-            return _project(makefile, Loader(workspace, request))
+            return _project(makefile, MakeLoader(workspace, request))
     except NotAudited as error:
         files = frozenset((makefile, *workspace.scripts))
         return Project(makefile, "make", (), (error.unknown,), files=files)
     except RecursionError:
-        raise workspace.budget.refusal("evaluation runs away: it nests too deep") from None
+        raise workspace.budget.error("evaluation exceeds the limit on nesting") from None
 
 
-def first_invocation(makefile: str, request: Request) -> Invocation:
+def first_invocation(makefile: str, request: Request) -> MakeRun:
     directory, name = os.path.split(makefile)
     environment = {"PWD": as_one_word(directory), **request.env}
-    return Invocation(
+    return MakeRun(
         directory,
         (name,),
         settings=tuple(_setting(name, value) for name, value in request.defines.items()),
@@ -54,8 +60,8 @@ def first_invocation(makefile: str, request: Request) -> Invocation:
     )
 
 
-def _setting(name: str, value: str) -> Setting:
-    return Setting(name.rstrip("+:"), "+=" if name.endswith("+") else "=", (Word(value),))
+def _setting(name: str, value: str) -> MakeArgument:
+    return MakeArgument(name.rstrip("+:"), "+=" if name.endswith("+") else "=", (Word(value),))
 
 
 @contextlib.contextmanager
@@ -69,15 +75,18 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _project(root: str, loader: Loader) -> Project:
+def _project(root: str, loader: MakeLoader) -> Project:
     workspace = loader.workspace
     invocation = first_invocation(root, loader.request)
-    plain = _plain_survey(loader, invocation)
-    surveys: dict[tuple[str, ...], Survey] = {(): plain}
-    for flip in _gpu_switches(loader, plain):
-        surveys[(str(flip),)] = Survey(loader, _with(invocation, flip))
+    plain = _default_selection(loader, invocation)
+    selections: dict[tuple[str, ...], GoalSelection] = {(): plain}
+    for switch in _gpu_switches(loader, plain):
+        selections[(str(switch),)] = GoalSelection(loader, _with(invocation, switch))
     commands = [
-        c for survey in surveys.values() for goal in survey.goals for c in goal.walk.commands
+        c
+        for selection in selections.values()
+        for goal in selection.goals
+        for c in goal.walk.commands
     ]
     builds = [
         Build(
@@ -89,53 +98,55 @@ def _project(root: str, loader: Loader) -> Project:
             lost=tuple(lost_flags(goal.walk, commands, workspace)),
             unknown_flag_sources=tuple(dict.fromkeys(goal.walk.unknown_flag_sources)),
         )
-        for settings, survey in surveys.items()
-        for goal in survey.goals
+        for settings, selection in selections.items()
+        for goal in selection.goals
         if not settings or gpu_compilers(goal.walk.commands)
     ]
-    notes = [note for survey in surveys.values() for note in survey.notes]
-    makefiles = [makefile for survey in surveys.values() for makefile in _makefiles(survey)]
+    notes = [note for selection in selections.values() for note in selection.notes]
+    makefiles = [
+        makefile for selection in selections.values() for makefile in _makefiles(selection)
+    ]
     files = frozenset(path for makefile in makefiles for path in makefile.files)
-    claimed = claimed_by(plain.top.makefile, plain.left_out)
+    referenced = referenced_files(plain.top.makefile, plain.left_out)
     return Project(
         root,
         "make",
         tuple(builds),
         _one_per_line(notes if builds or notes else _why_nothing(root, workspace)),
         (ASSUMPTION, _LEFT_OUT)[: 1 + bool(plain.left_out)] if builds else (),
-        tuple(_profiling_switches(loader, list(surveys.values())[-1])),
+        tuple(_profiling_switches(loader, list(selections.values())[-1])),
         files,
-        frozenset(claimed - files),
+        frozenset(referenced - files),
         frozenset(plain.covered),
     )
 
 
-def _plain_survey(loader: Loader, invocation: Invocation) -> Survey:
+def _default_selection(loader: MakeLoader, invocation: MakeRun) -> GoalSelection:
     """A makefile that only runs an audited build above it, and packs the result, has no goals."""
-    above = AuditedAbove(invocation.directory, loader.request, loader.workspace.tree)
-    survey = Survey(loader, invocation, above.covers)
-    return Survey(loader, invocation) if survey.goals and above.was_met else survey
+    above = ParentBuilds(invocation.directory, loader.request, loader.workspace.tree)
+    selection = GoalSelection(loader, invocation, above.covers)
+    return GoalSelection(loader, invocation) if selection.goals and above.was_met else selection
 
 
 def _one_per_line(notes: list[Unknown]) -> tuple[Unknown, ...]:
     return tuple(reversed({note.location: note for note in reversed(notes)}.values()))
 
 
-def _why_nothing(root: str, workspace: Workspace) -> list[Unknown]:
+def _why_nothing(root: str, workspace: MakeFiles) -> list[Unknown]:
     kind = kind_of_fragment(workspace.script(root).source)
     return [Unknown(Location(root), f"this is {kind}, so it is not audited", False)] if kind else []
 
 
-def _makefiles(survey: Survey) -> list[Makefile]:
-    reached = [survey.top, *(loaded for walk in survey.walks for loaded in walk.makefiles)]
+def _makefiles(selection: GoalSelection) -> list[Makefile]:
+    reached = [selection.top, *(loaded for walk in selection.walks for loaded in walk.makefiles)]
     return list({id(loaded): loaded.makefile for loaded in reached}.values())
 
 
-def _with(invocation: Invocation, flip: Flip) -> Invocation:
-    return invocation._replace(settings=(*invocation.settings, _setting(flip.name, flip.value)))
+def _with(invocation: MakeRun, switch: VariableOverride) -> MakeRun:
+    return invocation._replace(settings=(*invocation.settings, _setting(switch.name, switch.value)))
 
 
-def _commands(loader: Loader, invocation: Invocation) -> Sequence[Command]:
+def _commands(loader: MakeLoader, invocation: MakeRun) -> Sequence[Command]:
     """A setting that breaks the build gives none."""
     walk = Walk(loader)
     try:
@@ -145,33 +156,105 @@ def _commands(loader: Loader, invocation: Invocation) -> Sequence[Command]:
     return walk.commands
 
 
-def _main_invocation(survey: Survey) -> Invocation:
-    goals = [goal for goal in survey.goals if "/" not in goal.name]
+def _main_invocation(selection: GoalSelection) -> MakeRun:
+    goals = [goal for goal in selection.goals if "/" not in goal.name]
     typed = (goals[0].name,) if goals and not goals[0].default else ()
-    return survey.invocation._replace(goals=typed)
+    return selection.invocation._replace(goals=typed)
 
 
-def _gpu_switches(loader: Loader, survey: Survey) -> Iterator[Flip]:
-    flips = gpu_flips(_makefiles(survey))
-    present = gpu_compilers(survey.goals[0].walk.commands) if flips and survey.goals else set()
-    for flip in flips[:MAX_TRIALS]:
-        is_for_amd = any(name in str(flip).lower() for name in ("hip", "rocm", "amd"))
+def _gpu_switches(loader: MakeLoader, selection: GoalSelection) -> Iterator[VariableOverride]:
+    switches = gpu_overrides(_makefiles(selection))
+    present = (
+        gpu_compilers(selection.goals[0].walk.commands) if switches and selection.goals else set()
+    )
+    for switch in switches[:MAX_TRIALS]:
+        is_for_amd = any(name in str(switch).lower() for name in ("hip", "rocm", "amd"))
         if "nvcc" in present and not is_for_amd:
             continue
-        added = gpu_compilers(_commands(loader, _with(_main_invocation(survey), flip))) - present
+        added = (
+            gpu_compilers(_commands(loader, _with(_main_invocation(selection), switch))) - present
+        )
         if added:
             present |= added
-            yield flip
+            yield switch
 
 
-def _profiling_switches(loader: Loader, survey: Survey) -> Iterator[Switch]:
+def _profiling_switches(loader: MakeLoader, selection: GoalSelection) -> Iterator[Switch]:
     """Each is tried on the makefile that has it, which may be a small part of the project."""
-    found = [(flip, each) for each in _makefiles(survey) for flip in profiling_flips(each)]
-    trials = {str(flip): (flip, makefile) for flip, makefile in reversed(found)}
-    for flip, makefile in list(reversed(trials.values()))[: MAX_TRIALS if survey.goals else 0]:
-        invocation = makefile.invocation if makefile.invocation.level else _main_invocation(survey)
+    found = [
+        (switch, each) for each in _makefiles(selection) for switch in profiling_overrides(each)
+    ]
+    trials = {str(switch): (switch, makefile) for switch, makefile in reversed(found)}
+    for switch, makefile in list(reversed(trials.values()))[: MAX_TRIALS if selection.goals else 0]:
+        invocation = (
+            makefile.invocation if makefile.invocation.level else _main_invocation(selection)
+        )
         before = flags_of(_commands(loader, invocation))
-        after = flags_of(_commands(loader, _with(invocation, flip)))
+        after = flags_of(_commands(loader, _with(invocation, switch)))
         adds = tuple(flag for flag in after if flag not in before)
         if any(map(is_profiling_flag, adds)):
-            yield Switch(str(flip), flip.location, adds, tuple(f for f in before if f not in after))
+            yield Switch(
+                str(switch), switch.location, adds, tuple(f for f in before if f not in after)
+            )
+
+
+class ParentBuilds:
+    def __init__(self, directory: str, request: Request, tree: Tree) -> None:
+        self.was_met = False
+        self._tree = tree
+        self._given = {**request.env, **request.defines}
+        self._goals = {
+            makefile: goals
+            for makefile, goals in request.audited.items()
+            if directory.startswith(os.path.dirname(makefile) + os.sep)
+        }
+
+    def covers(self, submake: MakeRun) -> bool:
+        names = submake.find_makefiles(self._tree) if self._goals else ()
+        if len(names) != 1 or submake.options or submake.include_directories:
+            return False
+        makefile = resolve(submake.directory, names[0])
+        variables = [*((each.name, each.value) for each in submake.settings), *submake.environment]
+        is_covered = (
+            os.path.dirname(makefile) == submake.directory
+            and set(submake.goals or ("",)) <= self._goals.get(makefile, frozenset())
+            and all(self._changes_no_flag(name, value) for name, value in variables)
+        )
+        self.was_met |= is_covered
+        return is_covered
+
+    def _changes_no_flag(self, name: str, value: Text) -> bool:
+        is_place = re.fullmatch(r"PWD|PREFIX|(BUILD|DEST|OBJ|OUT)_?DIR", name)
+        return bool(is_place) or self._given.get(name) == plain(value)
+
+
+def referenced_files(makefile: Makefile, goals: Iterable[str]) -> set[str]:
+    """What the recipes of `goals`, and the lines that conditionals left out, would read."""
+    lines = [line for _, line in makefile.skipped]
+    for goal in goals:
+        rules = makefile.rules.explicit.get(goal, ())
+        lines += [line.written for rule in rules for line in rule.recipe]
+    wanted = (line for line in dict.fromkeys(lines) if "make" in line.lower())
+    return {path for line in wanted for path in _makefiles_of(line, makefile)}
+
+
+def _makefiles_of(line: str, makefile: Makefile) -> Iterator[str]:
+    expander = makefile.expander
+    directory, tree = expander.external.directory, expander.external.tree
+    include = re.match(r"\s*[s-]?include\s+", line)
+    if "eval" in line or not (include or re.search(r"MAKE[)}]|\bmake\b", line)):
+        return
+    location = Location(makefile.files[0])
+    expander.budget.start_line(location)
+    try:
+        text = plain(expander.expand(parse([Word(line[include.end() if include else 0 :])])))
+    except (InputError, NotAudited):  # make would not have expanded it
+        return
+    if include:
+        yield from (resolve(directory, name) for name in text.split())
+        return
+    for run in trace([Word(text.lstrip("@-+ \t"))], directory, location, {}, tree):
+        if is_make(run.words[0].text):
+            submake = with_arguments(MakeRun(run.directory), run.words[1:])
+            if not any("clean" in goal for goal in submake.goals):
+                yield from (resolve(submake.directory, n) for n in submake.find_makefiles(tree))

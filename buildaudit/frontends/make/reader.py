@@ -1,18 +1,18 @@
 """Reads makefiles line by line, as make does before it builds anything."""
 
 import os
+import re
 from functools import partial
 
-from buildaudit.frontends.make.absent import note_absent_include, only_misses_a_dependency
 from buildaudit.frontends.make.assignments import Assigner
 from buildaudit.frontends.make.branches import Branches
 from buildaudit.frontends.make.defaults import SUFFIXES, default_variables, is_default_program
 from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import as_written, parse
-from buildaudit.frontends.make.invocation import Invocation, Setting, with_arguments
+from buildaudit.frontends.make.external import ExternalFunctions
+from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, with_arguments
 from buildaudit.frontends.make.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, STOPS, NotAudited
-from buildaudit.frontends.make.makefile import Makefile, Workspace
-from buildaudit.frontends.make.outside import Outside
+from buildaudit.frontends.make.makefile import Makefile, MakeFiles
 from buildaudit.frontends.make.patterns import ANYTHING, Pattern
 from buildaudit.frontends.make.rule_lines import RuleReader, file_names
 from buildaudit.frontends.make.rules import Recipe, RecipeLine, Rules
@@ -20,35 +20,38 @@ from buildaudit.frontends.make.statements import (
     Assignment,
     Conditional,
     Directive,
+    MakeSource,
     RuleLine,
-    Script,
     Statement,
 )
 from buildaudit.frontends.make.variables import Origin, Variable, concatenated
 from buildaudit.frontends.shell.text import PLACEHOLDER, Text, plain, uncertainty, words
 from buildaudit.frontends.shell.tree import as_one_word, has_wildcard, resolve
 from buildaudit.model.build import Word
-from buildaudit.model.place import Location
+from buildaudit.model.place import Location, Unknown
 
 _SEEN_WHILE_SKIPPING = ("if", "else", "endif", "define", "export", "override", "private", "#", "\\")
+_LISTS_HEADERS = r"\.(?:d|dd|p|po|plo|deps?)$|(?:^|[._])(?:depends?|dependencies|deps)(?:\.\w+)?$"
+# A guard that looks for a file, a program, or the variable that says where one is.
+_LOOKS_FOR_DEPENDENCY = r"wildcard|realpath|which|command -v|(?:HOME|PATH|ROOT|DIR|PREFIX|SDK)\b"
 
 
-def read_makefile(workspace: Workspace, invocation: Invocation) -> Makefile:
-    reader = _Reader(workspace, invocation)
+def read_makefile(workspace: MakeFiles, invocation: MakeRun) -> Makefile:
+    reader = _MakefileReader(workspace, invocation)
     for name in invocation.makefiles or invocation.find_makefiles(workspace.tree):
         reader.read_file(name, resolve(invocation.directory, name))
     return reader.finish()
 
 
-class _Reader:
-    def __init__(self, workspace: Workspace, invocation: Invocation) -> None:
+class _MakefileReader:
+    def __init__(self, workspace: MakeFiles, invocation: MakeRun) -> None:
         self._workspace = workspace
         self._budget = budget = workspace.budget
         environment = dict(invocation.environment)
-        outside = Outside(
+        external = ExternalFunctions(
             invocation.directory, environment, workspace.tree, budget, workspace.probes
         )
-        self._expander = Expander(outside, budget, self._evaluate, self._stop)
+        self._expander = Expander(external, budget, self._evaluate, self._stop)
         rules = Rules([] if invocation.options & {"r", "R"} else SUFFIXES.split())
         self._makefile = Makefile(invocation, self._expander, rules)
         self._assigner = Assigner(self._expander)
@@ -60,14 +63,16 @@ class _Reader:
         self._prefix = "\t"
         self._start(invocation)
 
-    def _start(self, invocation: Invocation) -> None:
+    def _start(self, invocation: MakeRun) -> None:
         variables = self._expander.globals
         variables.update(default_variables("R" not in invocation.options))
         origin: Origin = "environment override" if "e" in invocation.options else "environment"
         for name, value in invocation.environment:
             if name not in ("SHELL", "MAKEFILE_LIST"):
-                home = next((word.origin for word in value if word.origin), None)  # if exported
-                variables[name] = Variable(parse(value), True, origin, home)
+                defined_at = next(
+                    (word.origin for word in value if word.origin), None
+                )  # if exported
+                variables[name] = Variable(parse(value), True, origin, defined_at)
                 self._makefile.exports[name] = True
         variables["CURDIR"] = Variable((Word(as_one_word(invocation.directory)),))
         variables["MAKELEVEL"] = Variable((Word(str(invocation.level)),), origin="environment")
@@ -79,7 +84,9 @@ class _Reader:
             self._assigner.assign(name, assignment, place, origin="command line")
             self._makefile.exports[name] = True
         self._makefile.settings = tuple(
-            Setting(name, "=" if variable.recursive else ":=", tuple(as_written(variable.body)))
+            MakeArgument(
+                name, "=" if variable.recursive else ":=", tuple(as_written(variable.body))
+            )
             for name, variable in variables.items()
             if variable.origin == "command line"
         )
@@ -87,7 +94,7 @@ class _Reader:
     def finish(self) -> Makefile:
         makefile = self._makefile
         flags = words(self._expander.value("MAKEFLAGS"))
-        makefile.options |= with_arguments(Invocation(""), flags).options & {"r", "R", "B"}
+        makefile.options |= with_arguments(MakeRun(""), flags).options & {"r", "R", "B"}
         if "R" in makefile.options:
             for name, variable in list(self._expander.globals.items()):
                 if variable.origin == "default" and is_default_program(name):
@@ -105,9 +112,9 @@ class _Reader:
         if len(self._including) >= MAX_INCLUDE_DEPTH:
             cycle = f"`{name}` includes itself, directly or through others"
             too_deep = f"includes nest more than {MAX_INCLUDE_DEPTH} deep"
-            raise self._budget.refusal(cycle if path in self._including else too_deep)
+            raise self._budget.error(cycle if path in self._including else too_deep)
         if len(self._makefile.files) > MAX_INCLUDES:
-            raise self._budget.refusal(f"includes run away: there are more than {MAX_INCLUDES:,}")
+            raise self._budget.error(f"includes exceed the limit of {MAX_INCLUDES:,} files")
         script = self._workspace.script(path)
         self._makefile.files.append(path)
         listed = self._expander.globals.get("MAKEFILE_LIST", Variable(()))
@@ -124,10 +131,10 @@ class _Reader:
         self._makefile.state = hash((self._makefile.state, plain(text)))
         location = self._budget.location
         self._budget.spend(20 + len(text))
-        gap = uncertainty(text) if plain(text).strip() == PLACEHOLDER else None
-        if gap and gap.could_supply_flags:
-            self._makefile.unknown_flag_sources.append(gap)
-        self._read(Script(text, location))
+        unknown = uncertainty(text) if plain(text).strip() == PLACEHOLDER else None
+        if unknown and unknown.could_supply_flags:
+            self._makefile.unknown_flag_sources.append(unknown)
+        self._read(MakeSource(text, location))
         self._budget.location = location
 
     def _stop(self, at: Word, message: str) -> None:
@@ -138,7 +145,7 @@ class _Reader:
         reason = f'make stops here ("{message}"), so this is not audited; -D sets a variable'
         raise NotAudited(at.origin or self._budget.location, reason)
 
-    def _read(self, script: Script) -> None:
+    def _read(self, script: MakeSource) -> None:
         outer = self._branches
         self._branches = Branches(self._expander, outer.unresolved_condition)
         self._budget.descend()
@@ -148,7 +155,7 @@ class _Reader:
             self._branches = outer
             self._budget.depth -= 1
 
-    def _read_lines(self, script: Script, branches: Branches) -> None:
+    def _read_lines(self, script: MakeSource, branches: Branches) -> None:
         recipe: Recipe | None = None
         resume = 0
         for index, line in enumerate(script.lines):
@@ -174,7 +181,7 @@ class _Reader:
             if isinstance(statement, Assignment) and statement.value is None:
                 definition = script.definition(index, branches.guard, self._prefix)
                 if definition is None:
-                    raise self._budget.refusal("`endef` is missing")
+                    raise self._budget.error("`endef` is missing")
                 statement, resume = statement._replace(value=definition[0]), definition[1] + 1
                 self._budget.spend(10 * (resume - index))
             try:
@@ -244,3 +251,29 @@ class _Reader:
             rules.search_paths = [
                 path for path in rules.search_paths if pattern and path[0] != pattern
             ]
+
+
+def note_absent_include(makefile: Makefile, name: str, location: Location, optional: bool) -> None:
+    """Record a missing include as an unknown. Call once all the rules are known."""
+    external = makefile.expander.external
+    directory, base = os.path.split(resolve(external.directory, name))
+    base = base.lower()
+    if "version" in base or re.search(_LISTS_HEADERS, base):
+        return
+    generated = name in makefile.rules.explicit
+    configured = "conf" in base and "configure" in external.tree.listing(directory)
+    if optional and not generated and not configured:
+        return
+    why = "is made by the build" if generated else "is not in the project"
+    unknown = Unknown(location, f"the included `{external.tree.shown(name)}` {why}")
+    if not optional or "conf" in base or "flag" in base:
+        makefile.unknown_flag_sources.append(unknown)
+    else:
+        makefile.notes.append(unknown._replace(could_supply_flags=False))
+
+
+def only_misses_a_dependency(guard: str, message: str) -> bool:
+    """Whether a $(error) would not be reached where dependencies are found, as we assume."""
+    if "configur" in message.lower():
+        return False
+    return "not found" in message or bool(re.search(_LOOKS_FOR_DEPENDENCY, guard or message))

@@ -4,23 +4,22 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from buildaudit.frontends.make.expression import Expression, Reference, as_written
-from buildaudit.frontends.make.home import Seen, fix_location
-from buildaudit.frontends.make.invocation import Invocation, is_make, with_arguments
+from buildaudit.frontends.make.expression import Expression, VariableRef, as_written
+from buildaudit.frontends.make.invocation import MakeRun, is_make, with_arguments
 from buildaudit.frontends.make.limits import NotAudited
 from buildaudit.frontends.make.makefile import Makefile
-from buildaudit.frontends.make.plans import Plan
+from buildaudit.frontends.make.plans import TargetPlan
 from buildaudit.frontends.make.rules import RecipeLine
 from buildaudit.frontends.make.templates import (
+    CommandTemplate,
     DependsOnName,
-    Template,
     blanked,
     refuse_if_name_matters,
     refuse_if_shell_looks,
     variable_part,
 )
-from buildaudit.frontends.make.variables import Variables, automatic
-from buildaudit.frontends.shell.runs import Run
+from buildaudit.frontends.make.variables import Variable, VariableMap, automatic
+from buildaudit.frontends.shell.runs import ProgramRun
 from buildaudit.frontends.shell.script import as_command, may_matter, trace
 from buildaudit.frontends.shell.text import Spans, Text, cut, placeholder, plain
 from buildaudit.frontends.shell.tree import as_one_word
@@ -29,21 +28,30 @@ from buildaudit.model.place import Location
 
 _LINE_END = re.compile(r"(?<!\\)\n")
 _PREFIX_MARKS = "@-+ \t"
+Expansions = list[tuple[str, Variable, Text]]  # the variables that a recipe line expanded
+
+_CODE_FLAG = re.compile(
+    r"-(?:O|g(?!encode)|G|f(?!PI[CE]|pi[ce])|m|W(?!l,)|std|lineinfo|X[cp]|-?use_fast|-std)"
+)
+_FLAGS_NAME = re.compile(
+    r"(?i)(?:^|_)(?:C|CC|CXX|F|NVCC|NVCU|NV|CU|CUDA|HIP|HIPCC)_?(?:FLAGS|OPTS)$"
+)
+_CARRIERS = ("-Xcompiler", "--compiler-options")
 
 
-class Step(NamedTuple):
+class RecipeStep(NamedTuple):
     command: Command
-    submake: Invocation | None = None
+    submake: MakeRun | None = None
 
 
-class Job(NamedTuple):
+class RecipeJob(NamedTuple):
     """A target whose recipe is to run."""
 
     target: str
-    plan: Plan
+    plan: TargetPlan
     location: Location  # stands in for the lines of a built-in rule
-    serves: str
-    scope: Variables
+    final_target: str
+    scope: VariableMap
     scope_owners: tuple[str, ...]  # what `scope` comes from
 
 
@@ -79,23 +87,23 @@ class _Exports(Mapping[str, Text]):
 
 
 class RecipeExpander:
-    def __init__(self, makefile: Makefile, templates: dict[Command, Template]) -> None:
+    def __init__(self, makefile: Makefile, templates: dict[Command, CommandTemplate]) -> None:
         self._makefile = makefile
         self._exports = _Exports(makefile)
         self._shared_templates = templates
-        self._templates: dict[tuple[object, ...], list[Template] | None] = {}
+        self._templates: dict[tuple[object, ...], list[CommandTemplate] | None] = {}
         self._lists_prerequisites: set[int] = set()  # the recipes that use $^ or its kin
 
-    def steps(self, job: Job) -> list[Step]:
+    def steps(self, job: RecipeJob) -> list[RecipeStep]:
         """What the recipe does for one target."""
         name = variable_part(job.plan.stem)
         if name:
             templates = self._templates_for(job, name)
             if templates is not None:
-                return [Step(each.filled(name, job.serves)) for each in templates]
+                return [RecipeStep(each.filled(name, job.final_target)) for each in templates]
         return self._expand(job)
 
-    def _templates_for(self, job: Job, name: str) -> list[Template] | None:
+    def _templates_for(self, job: RecipeJob, name: str) -> list[CommandTemplate] | None:
         plan = job.plan
         recipe = id(plan.recipe)
         count = None if recipe in self._lists_prerequisites else 1
@@ -105,14 +113,14 @@ class RecipeExpander:
         if key not in self._templates:
             blank = plan._replace(prerequisites=names[1:], stem=blanked(plan.stem, name))
             self._templates[key] = self._template(
-                job._replace(target=names[0], plan=blank, serves="")
+                job._replace(target=names[0], plan=blank, final_target="")
             )
             if count and recipe in self._lists_prerequisites:
                 del self._templates[key]
                 return self._templates_for(job, name)
         return self._templates[key]
 
-    def _template(self, job: Job) -> list[Template] | None:
+    def _template(self, job: RecipeJob) -> list[CommandTemplate] | None:
         expander = self._makefile.expander
         expander.watch = refuse_if_name_matters
         try:
@@ -120,15 +128,15 @@ class RecipeExpander:
             if any(step.submake for step in steps):
                 return None
             shared = self._shared_templates
-            return [shared.setdefault(command, Template(command)) for command, _ in steps]
+            return [shared.setdefault(command, CommandTemplate(command)) for command, _ in steps]
         except DependsOnName:
             return None
         finally:
             expander.watch = None
 
-    def _expand(self, job: Job) -> list[Step]:
+    def _expand(self, job: RecipeJob) -> list[RecipeStep]:
         expander = self._makefile.expander
-        directory, tree = expander.outside.directory, expander.outside.tree
+        directory, tree = expander.external.directory, expander.external.tree
         steps = []
         with expander.within(job.scope, _automatic_variables(job.target, job.plan, job.location)):
             for line, script, seen in self._scripts(job.plan, job.location):
@@ -144,22 +152,24 @@ class RecipeExpander:
                         if line.unresolved_condition
                         else run
                     )
-                    command = as_command(run, place, job.serves)
+                    command = as_command(run, place, job.final_target)
                     if is_make(run.words[0].text):
-                        steps.append(Step(command, self._submake(run)))
+                        steps.append(RecipeStep(command, self._submake(run)))
                     else:
                         steps.append(
-                            Step(command._replace(fix_location=fix_location(run.words, seen)))
+                            RecipeStep(command._replace(fix_location=fix_location(run.words, seen)))
                         )
         return steps
 
-    def _scripts(self, plan: Plan, location: Location) -> list[tuple[RecipeLine, Text, Seen]]:
+    def _scripts(
+        self, plan: TargetPlan, location: Location
+    ) -> list[tuple[RecipeLine, Text, Expansions]]:
         """The text that each shell is given."""
         expander = self._makefile.expander
-        scripts: list[tuple[RecipeLine, Text, Seen]] = []
+        scripts: list[tuple[RecipeLine, Text, Expansions]] = []
         for line in plan.recipe:
             expander.budget.start_line(line.location or location)
-            seen: Seen = []
+            seen: Expansions = []
             expander.seen = seen
             try:
                 text = expander.expand(self._with_program(line.parsed()))
@@ -179,8 +189,8 @@ class RecipeExpander:
             self._makefile.expander.lookup,
         )
         for index, node in enumerate(expression if unknown_flag_sources else ()):
-            variable = lookup(node.name) if isinstance(node, Reference) else None
-            if isinstance(node, Reference) and not variable:
+            variable = lookup(node.name) if isinstance(node, VariableRef) else None
+            if isinstance(node, VariableRef) and not variable:
                 rest = expression[index + 1 :]
                 if rest and isinstance(rest[0], Word) and rest[0].text[:1] == " ":
                     return (placeholder(unknown_flag_sources[0]), *rest)
@@ -188,14 +198,14 @@ class RecipeExpander:
                 break
         return expression
 
-    def _submake(self, run: Run) -> Invocation:
+    def _submake(self, run: ProgramRun) -> MakeRun:
         makefile = self._makefile
         parent = makefile.invocation
         self._makefile.expander.budget.spend(len(makefile.expander.globals))
         environment = {name: tuple(value) for name, value in run.environment.items()}
         environment["PWD"] = (Word(as_one_word(run.directory)),)
         cleared = makefile.expander.lookup("MAKEOVERRIDES")
-        inherited = Invocation(
+        inherited = MakeRun(
             run.directory,
             settings=() if cleared and not cleared.body else makefile.settings,
             environment=tuple(sorted(environment.items())),
@@ -206,7 +216,7 @@ class RecipeExpander:
         return with_arguments(inherited, run.words[1:])
 
 
-def _automatic_variables(target: str, plan: Plan, location: Location) -> Variables:
+def _automatic_variables(target: str, plan: TargetPlan, location: Location) -> VariableMap:
     distinct = " ".join(dict.fromkeys(plan.prerequisites))
     values = {
         "@": target,
@@ -236,3 +246,32 @@ def _without_prefix(text: Text) -> Text:
         if rest:
             return [*cut([piece], len(piece.text) - len(rest)), *text[index + 1 :]]
     return ()
+
+
+def fix_location(command: Text, seen: Expansions) -> Location | None:
+    """The main assignment of the variable that gives `command` most of its code flags."""
+    direct = {
+        word.text
+        for before, word in zip((Word(""), *command), command, strict=False)
+        if before.text not in _CARRIERS
+    }
+    best: tuple[int, bool, int] = (0, False, 0)
+    defined_at = None
+    for name, variable, value in seen:
+        flags = plain(value).split()
+        if not variable.defined_at or (
+            flags and (flags[0] not in direct or not _is_flags(value, flags))
+        ):
+            continue
+        own = [flag for flag in flags if flag in direct and _CODE_FLAG.match(flag)]
+        weight = len(own) + 8 * any(flag.startswith("-O") for flag in own)
+        conventional = bool(_FLAGS_NAME.search(name))
+        rank = (weight, conventional, len(flags))
+        if (weight or conventional) and rank > best:
+            best, defined_at = rank, variable.defined_at
+    return defined_at
+
+
+def _is_flags(value: Text, flags: list[str]) -> bool:
+    """Whether a variable holds flags alone, and not a whole command."""
+    return flags[0].startswith("-") or any(piece.unknown for piece in value[:1])

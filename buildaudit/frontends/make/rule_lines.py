@@ -4,11 +4,13 @@ import re
 from functools import cache, partial
 
 from buildaudit.frontends.make.assignments import Assigner
+from buildaudit.frontends.make.expression import parse
+from buildaudit.frontends.make.limits import make_error
 from buildaudit.frontends.make.makefile import Makefile
 from buildaudit.frontends.make.patterns import Pattern
-from buildaudit.frontends.make.rules import PatternRule, Recipe, RecipeLine, Rule
-from buildaudit.frontends.make.statements import RuleLine, Script, parse_recipe
-from buildaudit.frontends.make.variables import Variable, layered, merged
+from buildaudit.frontends.make.rules import ExplicitRule, PatternRule, Recipe, RecipeLine
+from buildaudit.frontends.make.statements import MakeSource, RuleLine, parse_recipe
+from buildaudit.frontends.make.variables import Variable, automatic, layered, merged
 from buildaudit.frontends.shell.text import (
     PLACEHOLDER,
     SPACE,
@@ -33,11 +35,11 @@ def file_names(makefile: Makefile, text: str) -> list[str]:
     if "./" in text:
         names = [re.sub(r"^(?:\./+)+(?=.)", "", name) for name in names]
     if has_wildcard(text):
-        outside = makefile.expander.outside
+        external = makefile.expander.external
         names = [
             match
             for name in names
-            for match in (has_wildcard(name) and outside.tree.glob(outside.directory, name))
+            for match in (has_wildcard(name) and external.tree.glob(external.directory, name))
             or [name]
         ]
     return names
@@ -73,7 +75,7 @@ class RuleReader:
         if recipe_text is not None:
             parsed = cache(partial(parse_recipe, recipe_text))
             recipe.append(RecipeLine(plain(recipe_text), parsed, location, unresolved))
-        rule = Rule(
+        rule = ExplicitRule(
             [], recipe, location, double_colon=line.double_colon, unresolved_condition=unresolved
         )
         self._record(plain(targets), plain(prerequisites.slice(0, end if end >= 0 else None)), rule)
@@ -89,7 +91,7 @@ class RuleReader:
             spans = Spans(Spans(text).replaced("\n", [SPACE]))
             recipe = spans.source.find(";") % (len(spans.source) + 1)  # only it is expanded again
             flat = Spans(spans.slice(0, recipe)).replaced(r"\$", [Word("$$")]) + spans.slice(recipe)
-            again = Script(flat, location).statement(0, guard)
+            again = MakeSource(flat, location).statement(0, guard)
             if isinstance(again, RuleLine) and (
                 again.assignment or again.prerequisites is not None
             ):
@@ -100,7 +102,7 @@ class RuleReader:
         cause = "this is not a rule, an assignment or a directive"
         if plain(text).startswith((" ", "\t")):
             cause += "; a recipe line follows a rule and starts with a tab"
-        raise self._makefile.expander.budget.mistake(cause, location)
+        raise make_error(location, cause)
 
     def _assign(
         self,
@@ -123,7 +125,7 @@ class RuleReader:
         if unresolved:
             table.update(merged(unresolved, table, before))
 
-    def _record(self, left: str, right: str, rule: Rule) -> None:
+    def _record(self, left: str, right: str, rule: ExplicitRule) -> None:
         makefile, rules = self._makefile, self._makefile.rules
         grouped = left.rstrip().endswith("&")
         targets = file_names(makefile, left.rstrip().removesuffix("&"))
@@ -147,7 +149,9 @@ class RuleReader:
                 rules.prerequisites.update(names)
         self._offer_default_goal(targets)
 
-    def _record_static(self, targets: list[str], shape: str, names: list[str], rule: Rule) -> None:
+    def _record_static(
+        self, targets: list[str], shape: str, names: list[str], rule: ExplicitRule
+    ) -> None:
         pattern, prerequisites = Pattern.parse(shape), [Pattern.parse(name) for name in names]
         for target in targets:
             stem = PLACEHOLDER if target == PLACEHOLDER else pattern.stem(target)
@@ -163,3 +167,17 @@ class RuleReader:
                 if not target.startswith(".") or "/" in target:
                     variables[".DEFAULT_GOAL"] = Variable((Word(target.replace(" ", "\\ ")),))
                     break
+
+
+def expanded_again(
+    makefile: Makefile, text: str, target: str, stem: str | None, earlier: list[str]
+) -> list[str]:
+    """`earlier` are the prerequisites that the target's other rules have given so far."""
+    expander = makefile.expander
+    values = {"@": target, "*": stem or "", "<": "".join(earlier[:1]), "^": " ".join(earlier)}
+    local = {name: automatic([Word(value)]) for name, value in values.items()}
+    scope = layered(expander.globals, {}, makefile.rules.target_variables.get(target, {}))
+    if stem is not None:
+        text = " ".join(Pattern.parse(word).filled("$*") for word in text.split())
+    with expander.within(scope, local):
+        return prerequisite_names(makefile, plain(expander.expand(parse([Word(text)]))))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from buildaudit.frontends.make.expression import Expression
 from buildaudit.frontends.make.patterns import Pattern
-from buildaudit.frontends.make.variables import Variables
+from buildaudit.frontends.make.variables import VariableMap
 from buildaudit.model.place import Location, Unknown
 
 
@@ -19,7 +19,7 @@ class RecipeLine(NamedTuple):
 Recipe = list[RecipeLine]  # filled in as the lines after the rule are read
 
 
-class Rule(NamedTuple):
+class ExplicitRule(NamedTuple):
     """What one rule line says about one target."""
 
     prerequisites: list[str]  # any after a "|" are order-only
@@ -42,16 +42,16 @@ class PatternRule(NamedTuple):
 
 class Rules:
     def __init__(self, suffixes: list[str]) -> None:
-        self.explicit: dict[str, list[Rule]] = {}
+        self.explicit: dict[str, list[ExplicitRule]] = {}
         self.patterns: dict[tuple[object, ...], PatternRule] = {}
         self.prerequisites: set[str] = set()  # every name that is one
         self.phony: set[str] = set()
         self.suffixes = suffixes
         self.search_paths: list[tuple[Pattern, list[str]]] = []
-        self.target_variables: dict[str, Variables] = {}
-        self.pattern_variables: dict[Pattern, Variables] = {}
+        self.target_variables: dict[str, VariableMap] = {}
+        self.pattern_variables: dict[Pattern, VariableMap] = {}
 
-    def add(self, target: str, rule: Rule) -> None:
+    def add(self, target: str, rule: ExplicitRule) -> None:
         if target == ".PHONY":
             self.phony.update(rule.prerequisites)
         elif target == ".SUFFIXES":
@@ -66,13 +66,13 @@ class Rules:
         self.patterns.pop(shape, None)
         self.patterns[shape] = rule
 
-    def variables_of(self, target: str) -> Variables:
+    def variables_of(self, target: str) -> VariableMap:
         pattern = Pattern.parse(target)
         if pattern.suffix is None:
             return self.target_variables.setdefault(target, {})
         return self.pattern_variables.setdefault(pattern, {})
 
-    def recipe_of(self, target: str) -> Rule | None:
+    def recipe_of(self, target: str) -> ExplicitRule | None:
         """The rule whose recipe is used: the last, but of an undecided pair the first."""
         chosen = None
         for rule in self.explicit.get(target, ()):

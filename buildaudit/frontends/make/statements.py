@@ -50,7 +50,7 @@ class RuleLine(NamedTuple):
 Statement: TypeAlias = Assignment | Conditional | Directive | RuleLine | None
 
 
-class Script:
+class MakeSource:
     """A file, or the text given to $(eval). Lines are parsed when first needed, and only once."""
 
     def __init__(self, text: Text, location: Location) -> None:
@@ -73,7 +73,7 @@ class Script:
                 start = end
 
     @classmethod
-    def of_file(cls, path: str, content: str) -> "Script":
+    def of_file(cls, path: str, content: str) -> "MakeSource":
         lines = enumerate(content.removesuffix("\n").split("\n"), 1)
         return cls([Word(line + "\n", Location(path, n)) for n, line in lines], Location(path))
 

@@ -22,7 +22,9 @@ _NOT_A_SWITCH = r"(?i)^(?:no|without|disable|skip)|_(?:no|off)$|home|path|dir|ro
 _REFERENCE = r"\$[({](\w+)[)}]"
 
 
-class Flip(NamedTuple):
+class VariableOverride(NamedTuple):
+    """NAME=VALUE that a user could give to make."""
+
     name: str
     value: str
     location: Location
@@ -31,33 +33,35 @@ class Flip(NamedTuple):
         return f"{self.name}={self.value}"
 
 
-def gpu_flips(makefiles: Iterable[Makefile]) -> list[Flip]:
+def gpu_overrides(makefiles: Iterable[Makefile]) -> list[VariableOverride]:
     """Settings that look as if they turn GPU code on, the likeliest first."""
-    flips = []
+    switches = []
     for makefile in makefiles:
         for arm, lines in _skipped_text(makefile).items():
-            flip = _flip_for(arm, makefile)
-            if flip and (re.search(_GPU_NAME, str(flip)) or re.search(_GPU_TEXT, lines)):
-                flips.append(flip)
+            switch = _override_for(arm, makefile)
+            if switch and (re.search(_GPU_NAME, str(switch)) or re.search(_GPU_TEXT, lines)):
+                switches.append(switch)
         for name, variable in makefile.expander.globals.items():
-            if variable.origin == "file" and variable.home and re.search(_GPU_NAME, name):
+            if variable.origin == "file" and variable.defined_at and re.search(_GPU_NAME, name):
                 value = plain(as_written(variable.body)).strip()
                 if value and value in _OPPOSITE:
-                    flips.append(Flip(name, _OPPOSITE[value], variable.home))
-    flips = [flip for flip in flips if not re.search(_NOT_A_SWITCH, flip.name)]
+                    switches.append(VariableOverride(name, _OPPOSITE[value], variable.defined_at))
+    switches = [switch for switch in switches if not re.search(_NOT_A_SWITCH, switch.name)]
     return _distinct(
-        sorted(flips, key=lambda flip: (not re.search(_GPU_NAME, str(flip)), len(flip.name)))
+        sorted(
+            switches, key=lambda switch: (not re.search(_GPU_NAME, str(switch)), len(switch.name))
+        )
     )
 
 
-def profiling_flips(makefile: Makefile) -> list[Flip]:
+def profiling_overrides(makefile: Makefile) -> list[VariableOverride]:
     """Settings that guard a profiling flag, but for those that plainly make a debug build."""
-    flips = [
-        _flip_for(arm, makefile)
+    switches = [
+        _override_for(arm, makefile)
         for arm, lines in _skipped_text(makefile).items()
         if is_profiling_flag(lines) and not re.search(r"-O0|-G\b|-fsanitize|coverage", lines)
     ]
-    return [*filter(None, flips), *_inline_flips(makefile)]
+    return [*filter(None, switches), *_inline_overrides(makefile)]
 
 
 def flags_of(commands: Iterable[Command]) -> dict[str, None]:
@@ -71,10 +75,10 @@ def flags_of(commands: Iterable[Command]) -> dict[str, None]:
     return {flag: None for flag in flags if flag not in ("-Xcompiler", "--compiler-options")}
 
 
-def _distinct(flips: list[Flip]) -> list[Flip]:
-    first: dict[str, Flip] = {}
-    for flip in flips:
-        first.setdefault(str(flip), flip)
+def _distinct(switches: list[VariableOverride]) -> list[VariableOverride]:
+    first: dict[str, VariableOverride] = {}
+    for switch in switches:
+        first.setdefault(str(switch), switch)
     return list(first.values())
 
 
@@ -85,19 +89,19 @@ def _skipped_text(makefile: Makefile) -> dict[Arm, str]:
     return {arm: "\n".join(lines) for arm, lines in arms.values()}
 
 
-def _inline_flips(makefile: Makefile) -> Iterator[Flip]:
+def _inline_overrides(makefile: Makefile) -> Iterator[VariableOverride]:
     """From `$(if $(PROFILE),-lineinfo)`."""
     for variable in makefile.expander.globals.values():
-        if variable.recursive and variable.home:
+        if variable.recursive and variable.defined_at:
             text = plain(as_written(variable.body))
             for match in (
                 re.finditer(rf"\$\(if {_REFERENCE},([^,()]*)", text) if "$(if" in text else ()
             ):
                 if is_profiling_flag(match[2]) and _is_settable(match[1], makefile):
-                    yield Flip(match[1], "1", variable.home)
+                    yield VariableOverride(match[1], "1", variable.defined_at)
 
 
-def _flip_for(arm: Arm, makefile: Makefile) -> Flip | None:
+def _override_for(arm: Arm, makefile: Makefile) -> VariableOverride | None:
     """The setting under which `arm` would be read."""
     conditional = arm.conditional
     sides = [plain(as_written(operand)).strip().strip("\"'") for operand in conditional.operands]
@@ -119,7 +123,7 @@ def _flip_for(arm: Arm, makefile: Makefile) -> Flip | None:
         return None
     if not value or not re.fullmatch(r"[\w.+-]+", value) or not _is_settable(name, makefile):
         return None
-    return Flip(name, value, arm.location)
+    return VariableOverride(name, value, arm.location)
 
 
 def _is_settable(name: str, makefile: Makefile) -> bool:

@@ -15,7 +15,7 @@ BLANK = "\ue000"  # stands for a name with no slash, dot or character that sh gi
 
 _PLAIN_NAME = re.compile(r"[\w+-]+")
 _SHELL_LOOKS = re.compile(r"\b(?:case|test|find|ls|cat|grep|cut|tr|for)\s|\[\[? |[*?]|\$\{|`|\$\(")
-_BLIND_TO_NAMES = frozenset(
+_NAME_INDEPENDENT = frozenset(
     {"dir", "notdir", "basename", "suffix", "addprefix", "addsuffix", "abspath", "strip", "join"}
     | {"word", "words", "wordlist", "firstword", "lastword", "info", "warning"}
 )
@@ -41,17 +41,17 @@ def refuse_if_name_matters(function: str, arguments: Sequence[Text]) -> None:
     texts = [plain(argument) for argument in arguments]
     if function == "eval":
         raise DependsOnName
-    if function in _BLIND_TO_NAMES or not any(BLANK in text for text in texts):
+    if function in _NAME_INDEPENDENT or not any(BLANK in text for text in texts):
         return
     if function == "call":
-        is_blind = BLANK not in texts[0]
+        is_independent = BLANK not in texts[0]
     elif function == "subst":
-        is_blind = bool(re.fullmatch(r"\.\w*|[^\w+-]+", texts[0])) and BLANK not in texts[0]
+        is_independent = bool(re.fullmatch(r"\.\w*|[^\w+-]+", texts[0])) and BLANK not in texts[0]
     else:
-        is_blind = function in ("patsubst", "filter", "filter-out") and all(
+        is_independent = function in ("patsubst", "filter", "filter-out") and all(
             map(_is_about_directory_and_suffix, texts[0].split())
         )
-    if not is_blind:
+    if not is_independent:
         raise DependsOnName
 
 
@@ -70,7 +70,7 @@ def refuse_if_shell_looks(script: str) -> None:
         raise DependsOnName
 
 
-class Template:
+class CommandTemplate:
     """A command with blanks."""
 
     def __init__(self, command: Command) -> None:
@@ -83,18 +83,18 @@ class Template:
             command.unresolved_condition,
             command.prepend_flags,
         )
-        gaps = [word.unknown for word in command.words if word.unknown]
-        if ascii(BLANK)[1:-1] in ascii((elsewhere, command.append_flags, gaps)):
+        unknowns = [word.unknown for word in command.words if word.unknown]
+        if ascii(BLANK)[1:-1] in ascii((elsewhere, command.append_flags, unknowns)):
             raise DependsOnName
 
-    def filled(self, name: str, serves: str) -> Command:
+    def filled(self, name: str, final_target: str) -> Command:
         """The same object each time, so that goals share it and it is interpreted once."""
-        command = self._filled.get((name, serves))
+        command = self._filled.get((name, final_target))
         if command is None:
             words = list(self._command.words)
             for index, word in self._blanks:
                 words[index] = retext(word, word.text.replace(BLANK, name))
             _, directory, location, _, *rest = self._command
-            command = Command._make((tuple(words), directory, location, serves, *rest))
-            self._filled[name, serves] = command
+            command = Command._make((tuple(words), directory, location, final_target, *rest))
+            self._filled[name, final_target] = command
         return command

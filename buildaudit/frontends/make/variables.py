@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast
 
-from buildaudit.frontends.make.expression import Either, Expression
-from buildaudit.frontends.shell.text import SPACE, Text, either
+from buildaudit.frontends.make.expression import Alternatives, Expression
+from buildaudit.frontends.shell.text import SPACE, Text, merge_branches
 from buildaudit.model.place import Location, Unknown
 
 Origin = Literal[
@@ -32,8 +32,8 @@ class Variable(NamedTuple):
     body: Expression  # nothing but words, unless `recursive`
     recursive: bool = False
     origin: Origin = "file"
-    home: Location | None = None  # where a user would add to it
-    guarded: bool = False  # `home` is inside a conditional
+    defined_at: Location | None = None  # where a user would add to it
+    guarded: bool = False  # `defined_at` is inside a conditional
     unresolved_condition: Unknown | None = None  # it may not be defined at all
     # These are for target-specific variables.
     appends: bool = False
@@ -42,7 +42,7 @@ class Variable(NamedTuple):
     fallback: int | None = None  # how much of `body` is from a pattern's `?=`
 
 
-Variables = dict[str, Variable]
+VariableMap = dict[str, Variable]
 
 
 def automatic(text: Text) -> Variable:
@@ -53,7 +53,7 @@ def concatenated(first: Expression, second: Expression) -> Expression:
     return (*first, SPACE, *second) if first and second else first or second
 
 
-def merged(unresolved: Unknown, first: Variables, second: Variables) -> Variables:
+def merged(unresolved: Unknown, first: VariableMap, second: VariableMap) -> VariableMap:
     """The variables after a conditional of which either arm may have been taken."""
     result = {**second, **first}
     for name in result:
@@ -73,9 +73,11 @@ def merged_variable(unresolved: Unknown, one: Variable | None, other: Variable |
         shared = 0
     recursive = any(variable and variable.recursive for variable in (one, other))
     if recursive:
-        rest: Expression = (Either(unresolved, first[shared:], second[shared:]),)
+        rest: Expression = (Alternatives(unresolved, first[shared:], second[shared:]),)
     else:
-        rest = tuple(either(unresolved, cast(Text, first[shared:]), cast(Text, second[shared:])))
+        rest = tuple(
+            merge_branches(unresolved, cast(Text, first[shared:]), cast(Text, second[shared:]))
+        )
     return model._replace(
         body=first[:shared] + rest if first != second else first,
         recursive=recursive,
@@ -89,7 +91,7 @@ def _rest_is_glued(first: Expression, second: Expression, shared: int) -> bool:
     return (first[shared:] or second[shared:])[:1] not in ((), (SPACE,))
 
 
-def without_fallbacks(table: Variables, earlier: Sequence[Variables]) -> Variables:
+def without_fallbacks(table: VariableMap, earlier: Sequence[VariableMap]) -> VariableMap:
     """Make weighs a pattern's `?=` only when it comes to a target, so later lines count too."""
     settled = dict(table)
     for name, variable in table.items():
@@ -99,7 +101,7 @@ def without_fallbacks(table: Variables, earlier: Sequence[Variables]) -> Variabl
     return settled
 
 
-def layered(global_variables: Variables, inherited: Variables, own: Variables) -> Variables:
+def layered(global_variables: VariableMap, inherited: VariableMap, own: VariableMap) -> VariableMap:
     """The target-specific variables in effect, once `own` are laid over `inherited`."""
     scope = dict(inherited)
     for name, variable in own.items():
@@ -116,7 +118,7 @@ def layered(global_variables: Variables, inherited: Variables, own: Variables) -
             variable = variable._replace(
                 body=concatenated(below.body, variable.body),
                 recursive=True,
-                home=below.home or variable.home,
+                defined_at=below.defined_at or variable.defined_at,
                 exported=variable.exported or below.exported,
             )
         scope[name] = variable

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from buildaudit.frontends.make.cmake_steps import CMakeSteps
-from buildaudit.frontends.make.invocation import Invocation
+from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import MAX_ASSUMED_SOURCES, MAX_MAKE_DEPTH, NotAudited
-from buildaudit.frontends.make.loader import Loaded, Loader
-from buildaudit.frontends.make.plans import Plan
-from buildaudit.frontends.make.recipes import Job, Step
+from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
+from buildaudit.frontends.make.plans import TargetPlan
+from buildaudit.frontends.make.recipes import RecipeJob, RecipeStep
 from buildaudit.frontends.make.rule_lines import file_names
 from buildaudit.frontends.make.rules import Rules
-from buildaudit.frontends.make.variables import Variables, layered, without_fallbacks
+from buildaudit.frontends.make.variables import VariableMap, layered, without_fallbacks
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Command
@@ -27,50 +27,50 @@ INTERMEDIATE = (
 _CLEANS = re.compile(r"clean|clobber|mrproper")
 
 
-class Abandoned(Exception):
+class ForeignGoal(Exception):
     """The walk met a command that rules its goal out."""
 
 
-class _Context(NamedTuple):
+class _Inherited(NamedTuple):
     """What a target takes over from the one that needs it."""
 
     location: Location
-    serves: str = ""
+    final_target: str = ""
     installs: bool = False
     unresolved_condition: Unknown | None = None
-    scope: Variables | None = None
+    scope: VariableMap | None = None
     scope_owners: tuple[str, ...] = ()  # the targets that `scope` comes from
 
 
 class Walk:
     """All that one `make GOAL` does."""
 
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: MakeLoader) -> None:
         self.stops_at: Callable[[Command], bool] | None = None  # raises Abandoned if it holds
         self.narrows: Callable[[list[str], Rules], list[str]] | None = None  # a goal's parts
-        self.skips: Callable[[Invocation], bool] | None = None  # sub-makes not to follow
+        self.skips: Callable[[MakeRun], bool] | None = None  # sub-makes not to follow
         self.commands: list[Command] = []
-        self.makefiles: list[Loaded] = []  # the top one first
+        self.makefiles: list[LoadedMakefile] = []  # the top one first
         self.notes: list[Unknown] = []
         self.unknown_flag_sources: list[Unknown] = []
         self.missing_object: Unknown | None = None  # the first
         self.assumed_sources = 0  # absent, though it is plain which rule would compile them
         self.top_targets: set[str] = set()
-        self.own_variables: list[Variables] = []  # of the targets that have any
+        self.own_variables: list[VariableMap] = []  # of the targets that have any
         self.made: set[str] = set()
         self.loader = loader
-        self._running: list[Invocation] = []
-        self._ran_away = False  # then two such sub-makes in a recipe would cost 2**depth
+        self._running: list[MakeRun] = []
+        self._too_deep = False  # then two such sub-makes in a recipe would cost 2**depth
         self._cmake = CMakeSteps(loader.workspace.tree, loader.request, loader.configured)
 
-    def run(self, invocation: Invocation, context: _Context | None = None) -> None:
+    def run(self, invocation: MakeRun, context: _Inherited | None = None) -> None:
         loaded = self.loader.load(invocation)
         self.loader.workspace.tree.made = self.made
         if not any(loaded is other for other in self.makefiles):
             self.makefiles.append(loaded)
         if "B" in loaded.makefile.options:
             self.made.clear()
-        context = context or _Context(Location(loaded.makefile.files[0]))
+        context = context or _Inherited(Location(loaded.makefile.files[0]))
         process = _Process(self, loaded)
         self._running.append(invocation._replace(level=0))
         try:
@@ -84,7 +84,7 @@ class Walk:
         if not self._running or invocation.directory == self._running[0].directory:
             self.top_targets |= process.visited
 
-    def take(self, step: Step, context: _Context) -> None:
+    def take(self, step: RecipeStep, context: _Inherited) -> None:
         command, submake = step
         if context.installs or context.unresolved_condition:
             command = command._replace(
@@ -97,22 +97,22 @@ class Walk:
             self.notes += built.notes
         elif submake is None:
             if self.stops_at and self.stops_at(command):
-                raise Abandoned
+                raise ForeignGoal
             self.commands.append(command)
         elif submake.options.isdisjoint("nqtv") and not (self.skips and self.skips(submake)):
             self._follow(
                 submake,
-                _Context(
+                _Inherited(
                     command.location,
-                    context.serves,
+                    context.final_target,
                     unresolved_condition=command.unresolved_condition,
                 ),
             )
 
-    def _follow(self, submake: Invocation, context: _Context) -> None:
+    def _follow(self, submake: MakeRun, context: _Inherited) -> None:
         workspace = self.loader.workspace
-        self._ran_away |= submake.level > MAX_MAKE_DEPTH
-        is_again = self._ran_away and any(r.directory == submake.directory for r in self._running)
+        self._too_deep |= submake.level > MAX_MAKE_DEPTH
+        is_again = self._too_deep and any(r.directory == submake.directory for r in self._running)
         if is_again or submake.level > MAX_MAKE_DEPTH or submake._replace(level=0) in self._running:
             if context.unresolved_condition:
                 return
@@ -134,7 +134,7 @@ class Walk:
 class _Process:
     """One make process, which considers each target once."""
 
-    def __init__(self, walk: Walk, loaded: Loaded) -> None:
+    def __init__(self, walk: Walk, loaded: LoadedMakefile) -> None:
         self.visited: set[str] = set()
         self._walk = walk
         self._loaded = loaded
@@ -143,7 +143,7 @@ class _Process:
         self._directory = loaded.makefile.invocation.directory
         self._top = walk.loader.workspace.directory + "/"
 
-    def update(self, target: str, context: _Context) -> None:
+    def update(self, target: str, context: _Inherited) -> None:
         if target in self.visited:
             return
         self.visited.add(target)
@@ -155,7 +155,7 @@ class _Process:
         if not plans or not plans[0].recipe:
             self._without_recipe(target, context)
 
-    def _carry_out(self, target: str, plans: list[Plan], context: _Context) -> None:
+    def _carry_out(self, target: str, plans: list[TargetPlan], context: _Inherited) -> None:
         path = resolve(self._directory, target)
         is_file = target not in self._makefile.rules.phony
         if _CLEANS.search(target) and not target.endswith(INTERMEDIATE):
@@ -167,7 +167,7 @@ class _Process:
             for plan in plans:
                 for name in self._needed(plan):
                     if name not in self.visited:
-                        unresolved = plan.doubts and plan.doubts.get(name)
+                        unresolved = plan.conditions and plan.conditions.get(name)
                         self.update(
                             name,
                             inherited._replace(unresolved_condition=unresolved)
@@ -180,12 +180,12 @@ class _Process:
         finally:
             self._budget.depth -= 1
 
-    def _needed(self, plan: Plan) -> list[str]:
+    def _needed(self, plan: TargetPlan) -> list[str]:
         names = plan.prerequisites + plan.order_only
         narrows = None if plan.recipe else self._walk.narrows
         return narrows(names, self._makefile.rules) if narrows else names
 
-    def _without_recipe(self, target: str, context: _Context) -> None:
+    def _without_recipe(self, target: str, context: _Inherited) -> None:
         if target.endswith(")") and "(" in target:  # a member of an archive
             self.update(target[target.index("(") + 1 : -1], context)
         elif target.endswith(".o") and self._is_missing(target):
@@ -202,19 +202,21 @@ class _Process:
         made = resolve(self._directory, target) in self._walk.made
         return not made and not self._loaded.planner.find(target)
 
-    def _context_for(self, target: str, path: str, plan: Plan, parent: _Context) -> _Context:
-        is_final = not target.endswith(INTERMEDIATE) and (plan.recipe or not parent.serves)
-        serves = parent.serves
-        if is_final or not serves:
-            serves = self._label(path)
+    def _context_for(
+        self, target: str, path: str, plan: TargetPlan, parent: _Inherited
+    ) -> _Inherited:
+        is_final = not target.endswith(INTERMEDIATE) and (plan.recipe or not parent.final_target)
+        final_target = parent.final_target
+        if is_final or not final_target:
+            final_target = self._label(path)
         name = target.rpartition("/")[2].lower()
         installs = ("install" in name and "." not in name[-4:] and "installer" not in name) or (
             parent.installs and not path.startswith(self._top) and target.startswith("/")
         )
         location = plan.location or parent.location
-        return _Context(
+        return _Inherited(
             location,
-            serves,
+            final_target,
             installs,
             parent.unresolved_condition,
             parent.scope,
@@ -229,14 +231,14 @@ class _Process:
             name = os.path.relpath(path, self._top)
         return name.replace(PLACEHOLDER, "*")
 
-    def _scopes(self, target: str, context: _Context) -> tuple[_Context, _Context]:
+    def _scopes(self, target: str, context: _Inherited) -> tuple[_Inherited, _Inherited]:
         """The context of the target's own recipe, and the one that its prerequisites get."""
         rules = self._makefile.rules
         if not rules.pattern_variables and target not in rules.target_variables:
             return context, context
         matching = [each for each in rules.pattern_variables if each.stem(target)]
         matching.sort(key=lambda pattern: len(pattern.filled("")))
-        tables: list[Variables] = []
+        tables: list[VariableMap] = []
         for pattern in matching:
             earlier = (self._makefile.expander.globals, *tables)
             tables.append(without_fallbacks(rules.pattern_variables[pattern], earlier))
@@ -257,16 +259,16 @@ class _Process:
         below = context._replace(scope=inherited, scope_owners=(*context.scope_owners, ""))
         return context._replace(scope=own), below
 
-    def _run_recipe(self, target: str, path: str, plan: Plan, context: _Context) -> None:
+    def _run_recipe(self, target: str, path: str, plan: TargetPlan, context: _Inherited) -> None:
         state = self._makefile.state
-        key = (target, id(plan), state, context.serves, context.scope_owners)
+        key = (target, id(plan), state, context.final_target, context.scope_owners)
         steps = self._loaded.steps.get(key)
         if steps is None:
-            job = Job(
+            job = RecipeJob(
                 target,
                 plan,
                 context.location,
-                context.serves,
+                context.final_target,
                 context.scope or {},
                 context.scope_owners,
             )

@@ -8,15 +8,15 @@ from typing import Protocol
 
 from buildaudit.errors import InputError
 from buildaudit.flags.words import join_pieces
+from buildaudit.frontends.common.budget import MAX_TEXT_LENGTH
 from buildaudit.frontends.shell.runs import narrowed
-from buildaudit.frontends.shell.syntax import Literal, Node, Parameter, Part, Token
+from buildaudit.frontends.shell.syntax import Literal, Parameter, ShellNode, ShellToken, WordPart
 from buildaudit.frontends.shell.text import (
-    MAX_TEXT_LENGTH,
     Text,
     cut,
-    either,
     is_filled,
     joined,
+    merge_branches,
     place_of,
     placeholder,
     plain,
@@ -34,7 +34,7 @@ _MAX_TRIMMED_LENGTH = 4096
 _CARRIERS = ("-Xcompiler", "--compiler-options", "-Xptxas", "--ptxas-options")
 
 
-class Context(Protocol):
+class ShellState(Protocol):
     """What a running shell supplies."""
 
     directory: str
@@ -42,22 +42,22 @@ class Context(Protocol):
 
     def value(self, name: str) -> Text | None: ...
     def assign(self, name: str, value: Text) -> None: ...
-    def output_of(self, body: Node) -> Text: ...
+    def output_of(self, body: ShellNode) -> Text: ...
 
 
-def unsplit(parts: Iterable[Part], shell: Context) -> Text:
+def unsplit(parts: Iterable[WordPart], shell: ShellState) -> Text:
     """The value of a word where no splitting is done, as in an assignment."""
     text: list[Word] = []
     for part in parts:
         text += _value(part, shell)
         if not isinstance(part, Literal) and too_large(text):
             place = place_of(part.at)
-            cause = f"a shell word grows past the limit of {MAX_TEXT_LENGTH:,} characters"
+            cause = f"a shell word exceeds the limit of {MAX_TEXT_LENGTH:,} characters"
             raise InputError(place.path, cause, place.line)
     return text
 
 
-def arguments(tokens: Iterable[Token], shell: Context) -> list[Word]:
+def arguments(tokens: Iterable[ShellToken], shell: ShellState) -> list[Word]:
     result: list[Word] = []
     for token in tokens:
         result += token.plain_words
@@ -82,7 +82,7 @@ def _carried(option: Word, pieces: list[Word]) -> list[Word]:
     return [word for group in groups for word in (option, join_pieces(spaced(group)))]
 
 
-def _fields(parts: Sequence[Part], shell: Context) -> tuple[list[list[Word]], bool]:
+def _fields(parts: Sequence[WordPart], shell: ShellState) -> tuple[list[list[Word]], bool]:
     fields: list[list[Word]] = [[]]
     may_glob = False
     for part in parts:
@@ -104,7 +104,7 @@ def _fields(parts: Sequence[Part], shell: Context) -> tuple[list[list[Word]], bo
     return [pieces for pieces in fields if pieces], may_glob
 
 
-def _value(part: Part, shell: Context) -> Text:
+def _value(part: WordPart, shell: ShellState) -> Text:
     if isinstance(part, Literal):
         return (part.piece,)
     if isinstance(part, Parameter):
@@ -115,7 +115,7 @@ def _value(part: Part, shell: Context) -> Text:
     return cut(output, 0, len(plain(output).rstrip("\n")))
 
 
-def _parameter(part: Parameter, shell: Context) -> Text:
+def _parameter(part: Parameter, shell: ShellState) -> Text:
     value = shell.value(part.name)
     if not part.operator and not part.operand:
         return value or ()
@@ -125,7 +125,7 @@ def _parameter(part: Parameter, shell: Context) -> Text:
         operand = unsplit(part.operand, shell)
         if_set, if_unset = (operand, ()) if kind == "+" else (value or (), operand)
         if isinstance(is_set, Unknown):
-            return either(is_set, if_set, if_unset)
+            return merge_branches(is_set, if_set, if_unset)
         if kind == "=" and not is_set:
             shell.assign(part.name, operand)
         return if_set if is_set else if_unset

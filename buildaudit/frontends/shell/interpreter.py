@@ -6,11 +6,11 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from buildaudit.errors import InputError
+from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.shell import syntax
 from buildaudit.frontends.shell.fields import arguments, unsplit
 from buildaudit.frontends.shell.parser import MAX_NESTING, parse
-from buildaudit.frontends.shell.programs import Call, outcome
+from buildaudit.frontends.shell.programs import ProgramCall, outcome
 from buildaudit.frontends.shell.runs import (
     DECLARATIONS,
     FAILURE,
@@ -18,15 +18,15 @@ from buildaudit.frontends.shell.runs import (
     SUCCESS,
     WRAPPERS,
     Environment,
-    Run,
-    Status,
+    ExitStatus,
+    ProgramRun,
 )
-from buildaudit.frontends.shell.syntax import Node, ShellSyntaxError, Token
+from buildaudit.frontends.shell.syntax import ShellNode, ShellSyntaxError, ShellToken
 from buildaudit.frontends.shell.text import (
     Text,
     cut,
-    either,
     mark_conditional,
+    merge_branches,
     pieces_of,
     placeholder,
     plain,
@@ -42,10 +42,10 @@ MAX_STEPS = 100_000  # commands and arguments in one script, loops unrolled
 _ASSIGNMENT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
 
 
-class _Leave(Exception):
+class _Jump(Exception):
     """Raised by `exit`, `return`, `break` and `continue`."""
 
-    def __init__(self, keyword: str, status: Status) -> None:
+    def __init__(self, keyword: str, status: ExitStatus) -> None:
         self.keyword = keyword
         self.status = status
 
@@ -56,7 +56,7 @@ class Shell:
     ) -> None:
         self.directory = directory
         self.tree = tree
-        self.runs: list[Run] = []
+        self.runs: list[ProgramRun] = []
         self.output: list[Word] = []
         self.status = SUCCESS
         self._location = location
@@ -64,23 +64,24 @@ class Shell:
         self._inherited = inherited
         self._variables: dict[str, Text] = {}
         self._exported: set[str] = set()
-        self._functions: dict[str, Node] = {}
+        self._functions: dict[str, ShellNode] = {}
         self._earlier_directories: tuple[str, ...] = ()
         self._stdin: Text | None = ()
-        self._doubt: Unknown | None = None
-        self._depth = 0
+        self._condition: Unknown | None = None
         self._made = tree.made if building else set()
-        self._steps = [0]  # shared with subshells
+        self._budget = StepBudget(location, MAX_STEPS, 2 * MAX_NESTING)  # shared with subshells
 
-    def run_text(self, text: Text) -> Status:
+    def run_text(self, text: Text) -> ExitStatus:
         try:
             return self._until(("exit", "return", "break", "continue"), parse(text))
         except ShellSyntaxError as error:
             reason = f"this shell command cannot be read: {error}"
-            gap = uncertainty(text) or Unknown(self._location, reason)
-            self.runs.append(Run([placeholder(gap)], self.directory, {}, self._doubt))
-            self.output.append(placeholder(gap))
-            return Status(True, gap)
+            unknown = uncertainty(text) or Unknown(self._location, reason)
+            self.runs.append(
+                ProgramRun([placeholder(unknown)], self.directory, {}, self._condition)
+            )
+            self.output.append(placeholder(unknown))
+            return ExitStatus(True, unknown)
 
     def value(self, name: str) -> Text | None:
         if name == "?":
@@ -95,13 +96,13 @@ class Shell:
         return self._variables[name] if name in self._variables else self._inherited.get(name)
 
     def assign(self, name: str, value: Text) -> None:
-        if self._doubt:
-            value = either(self._doubt, value, self.value(name) or ())
+        if self._condition:
+            value = merge_branches(self._condition, value, self.value(name) or ())
         self._variables[name] = value
 
-    def output_of(self, body: Node) -> Text:
+    def output_of(self, body: ShellNode) -> Text:
         child = self._child()
-        child.output, child.runs, child._doubt = [], [], None
+        child.output, child.runs, child._condition = [], [], None
         self.status = child._until(("exit",), body)
         return child.output
 
@@ -111,52 +112,46 @@ class Shell:
         child._exported = set(self._exported)
         return child
 
-    def _spend(self, steps: int) -> None:
-        self._steps[0] += steps
-        if self._steps[0] > MAX_STEPS or self._depth > 2 * MAX_NESTING:
-            cause = f"this shell command calls itself, or takes over {MAX_STEPS:,} steps"
-            raise InputError(self._location.path, cause, self._location.line)
-
     # Control flow
 
-    def _until(self, keywords: Sequence[str], node: Node) -> Status:
+    def _until(self, keywords: Sequence[str], node: ShellNode) -> ExitStatus:
         try:
             return self._run(node)
-        except _Leave as leave:
+        except _Jump as leave:
             if leave.keyword not in keywords:
                 raise
             return leave.status
 
-    def _run(self, node: Node, unresolved: Unknown | None = None) -> Status:
-        outer = self._doubt
-        self._doubt = outer or unresolved
-        self._depth += 1
+    def _run(self, node: ShellNode, unresolved: Unknown | None = None) -> ExitStatus:
+        outer = self._condition
+        self._condition = outer or unresolved
+        self._budget.descend()
         try:
-            self._spend(1)
+            self._budget.spend(1)
             self.status = _HANDLERS[type(node)](self, node)
-        except _Leave:
+        except _Jump:
             if unresolved is None:  # an exit that may not happen is taken not to
                 raise
         finally:
-            self._doubt = outer
-            self._depth -= 1
+            self._condition = outer
+            self._budget.depth -= 1
         return self.status
 
-    def _chain(self, node: syntax.Chain) -> Status:
+    def _chain(self, node: syntax.Chain) -> ExitStatus:
         status = SUCCESS
         for operator, link in node.links:
             wanted = operator == "&&"
-            if operator == ";" or status == Status(wanted):
+            if operator == ";" or status == ExitStatus(wanted):
                 status = self._run(link)
             elif wanted and status.succeeded:  # a build goes on only if its steps succeed
                 latest = self._run(link)
                 status = latest if latest.unresolved_condition or not latest.succeeded else status
             elif status.unresolved_condition:
                 latest = self._run(link, status.unresolved_condition)
-                status = latest if latest == Status(not wanted) else status
+                status = latest if latest == ExitStatus(not wanted) else status
         return status
 
-    def _pipeline(self, node: syntax.Pipeline) -> Status:
+    def _pipeline(self, node: syntax.Pipeline) -> ExitStatus:
         status, piped = SUCCESS, self._stdin
         for stage in node.stages:
             child = self._child()
@@ -164,13 +159,13 @@ class Shell:
             status, piped = child._until(("exit",), stage), child.output
         self.output += piped or ()
         if node.negated:
-            return Status(
+            return ExitStatus(
                 None if status.unresolved_condition else not status.succeeded,
                 status.unresolved_condition,
             )
         return status
 
-    def _redirected(self, node: syntax.Redirected) -> Status:
+    def _redirected(self, node: syntax.Redirected) -> ExitStatus:
         output, stdin = self.output, self._stdin
         self.output = [] if node.hides_output else output
         self._stdin = None if node.replaces_input else stdin
@@ -179,10 +174,10 @@ class Shell:
         finally:
             self.output, self._stdin = output, stdin
 
-    def _subshell(self, node: syntax.Subshell) -> Status:
+    def _subshell(self, node: syntax.Subshell) -> ExitStatus:
         return self._child()._until(("exit",), node.body)
 
-    def _if(self, node: syntax.If) -> Status:
+    def _if(self, node: syntax.If) -> ExitStatus:
         status = self._run(node.condition)
         if not status.unresolved_condition:
             return self._run(node.then if status.succeeded else node.otherwise)
@@ -191,26 +186,26 @@ class Shell:
         for self.output, arm in zip(arms, (node.then, node.otherwise), strict=True):
             self._run(arm, status.unresolved_condition)
         self.output = output
-        output += either(status.unresolved_condition, *arms)
+        output += merge_branches(status.unresolved_condition, *arms)
         return SUCCESS
 
-    def _for(self, node: syntax.For) -> Status:
+    def _for(self, node: syntax.For) -> ExitStatus:
         for value in arguments(node.values, self):
             self._variables[node.name] = [value]
             try:
                 self._until(("continue",), node.body)
-            except _Leave as leave:
+            except _Jump as leave:
                 if leave.keyword != "break":
                     raise
                 break
         return SUCCESS
 
-    def _while(self, node: syntax.While) -> Status:
+    def _while(self, node: syntax.While) -> ExitStatus:
         unresolved = self._run(node.condition).unresolved_condition
         self._run(node.body, unresolved or Unknown(self._location, "a shell loop is not followed"))
         return SUCCESS
 
-    def _case(self, node: syntax.Case) -> Status:
+    def _case(self, node: syntax.Case) -> ExitStatus:
         subject = unsplit(node.subject.parts or (), self)
         unresolved = uncertainty(subject)
         for patterns, body in node.arms:
@@ -220,20 +215,20 @@ class Shell:
                 return self._run(body)
         return SUCCESS
 
-    def _pattern(self, token: Token) -> str:
+    def _pattern(self, token: ShellToken) -> str:
         return plain(unsplit(token.parts or (), self))
 
-    def _define(self, node: syntax.Function) -> Status:
+    def _define(self, node: syntax.FunctionDefinition) -> ExitStatus:
         self._functions = {**self._functions, node.name: node.body}
         return SUCCESS
 
     # Simple commands
 
-    def _assignment(self, token: Token) -> tuple[str, Text]:
+    def _assignment(self, token: ShellToken) -> tuple[str, Text]:
         name = token.raw.partition("=")[0]
         return name, cut(unsplit(token.parts or (), self), len(name) + 1)
 
-    def _simple(self, node: syntax.Simple) -> Status:
+    def _simple(self, node: syntax.Simple) -> ExitStatus:
         tokens = list(node.words)
         if tokens and tokens[0].raw in DECLARATIONS:
             return self._declare(tokens)
@@ -245,10 +240,10 @@ class Shell:
             return self.status if any("`" in t.raw or "$(" in t.raw for t in tokens) else SUCCESS
         settings.update(map(self._assignment, tokens[:count]))
         words = arguments(tokens[count:], self)
-        self._spend(len(words) + sum(len(word.text) for word in words) // 200)
+        self._budget.spend(len(words) + sum(len(word.text) for word in words) // 200)
         return self._start(self._unwrapped(words, settings), settings)
 
-    def _declare(self, tokens: list[Token]) -> Status:
+    def _declare(self, tokens: list[ShellToken]) -> ExitStatus:
         for token in tokens[1:]:
             if _ASSIGNMENT.match(token.raw):
                 self.assign(*self._assignment(token))
@@ -274,7 +269,7 @@ class Shell:
                 start += 2 if word.text in WRAPPERS[name] else 1
         return words[start:] + piped
 
-    def _start(self, words: list[Word], settings: dict[str, Text]) -> Status:
+    def _start(self, words: list[Word], settings: dict[str, Text]) -> ExitStatus:
         if not words:
             return SUCCESS
         name = words[0].text
@@ -289,10 +284,10 @@ class Shell:
             child._inherited, child._variables = environment, {}
             child._set_parameters(words[index + 2 :])
             return child.run_text(pieces_of(words[index]))
-        self.runs.append(Run(words, self.directory, environment, self._doubt))
+        self.runs.append(ProgramRun(words, self.directory, environment, self._condition))
         if name == "find":
             self._find_actions(words, environment)
-        call = Call(
+        call = ProgramCall(
             words,
             self._stdin,
             self.directory,
@@ -304,8 +299,8 @@ class Shell:
         output, status = outcome(call)
         if not self._building and "-o" in call.arguments[:-1]:  # a probe may look for its output
             self._made.add(resolve(self.directory, call.arguments[call.arguments.index("-o") + 1]))
-        self._spend(len(output))
-        self.output += mark_conditional(output, self._doubt)
+        self._budget.spend(len(output))
+        self.output += mark_conditional(output, self._condition)
         return status
 
     def _environment(self, settings: dict[str, Text]) -> Environment:
@@ -325,7 +320,7 @@ class Shell:
             action = words[texts.index("-exec") + 1 :]
             end = next((i for i, word in enumerate(action) if word.text in (";", "+")), None)
             if action := [found if word.text == "{}" else word for word in action[:end]]:
-                self.runs.append(Run(action, self.directory, environment, self._doubt))
+                self.runs.append(ProgramRun(action, self.directory, environment, self._condition))
 
     def _set_parameters(self, values: list[Word]) -> None:
         self._variables |= {str(number): values[number - 1 : number] for number in range(1, 10)}
@@ -333,7 +328,7 @@ class Shell:
 
     # Built-in commands
 
-    def _cd(self, words: list[Word]) -> Status:
+    def _cd(self, words: list[Word]) -> ExitStatus:
         if words[0].text == "popd" or words[-1].text == "-":
             self.directory = (self.directory, *self._earlier_directories)[-1]
             self._earlier_directories = self._earlier_directories[:-1]
@@ -342,27 +337,27 @@ class Shell:
             self.directory = resolve(self.directory, words[-1].text)[:4096]
         return SUCCESS
 
-    def _leave(self, words: list[Word]) -> Status:
-        raise _Leave(words[0].text, SUCCESS if plain(words[1:]) in ("", "0") else FAILURE)
+    def _leave(self, words: list[Word]) -> ExitStatus:
+        raise _Jump(words[0].text, SUCCESS if plain(words[1:]) in ("", "0") else FAILURE)
 
-    def _eval(self, words: list[Word]) -> Status:
+    def _eval(self, words: list[Word]) -> ExitStatus:
         return self.run_text(spaced(words[1:]))
 
-    def _unset(self, words: list[Word]) -> Status:
+    def _unset(self, words: list[Word]) -> ExitStatus:
         for word in words[1:]:
             self.assign(word.text, ())
         return SUCCESS
 
-    def _set(self, words: list[Word]) -> Status:
+    def _set(self, words: list[Word]) -> ExitStatus:
         if plain(words[1:2]) == "--":
             self._set_parameters(words[2:])
         return SUCCESS
 
-    def _read(self, words: list[Word]) -> Status:
-        gap = Unknown(self._location, "what the shell reads here is not known", False)
+    def _read(self, words: list[Word]) -> ExitStatus:
+        unknown = Unknown(self._location, "what the shell reads here is not known", False)
         for word in words[1:]:
-            self.assign(word.text, [placeholder(gap)])
-        return Status(None, gap)
+            self.assign(word.text, [placeholder(unknown)])
+        return ExitStatus(None, unknown)
 
 
 def _script_operand(words: list[Word]) -> int:
@@ -375,7 +370,7 @@ def _script_operand(words: list[Word]) -> int:
     return 0
 
 
-_HANDLERS: dict[type, Callable[..., Status]] = {
+_HANDLERS: dict[type, Callable[..., ExitStatus]] = {
     syntax.Simple: Shell._simple,
     syntax.Redirected: Shell._redirected,
     syntax.Chain: Shell._chain,
@@ -385,9 +380,9 @@ _HANDLERS: dict[type, Callable[..., Status]] = {
     syntax.For: Shell._for,
     syntax.While: Shell._while,
     syntax.Case: Shell._case,
-    syntax.Function: Shell._define,
+    syntax.FunctionDefinition: Shell._define,
 }
-_BUILTINS: dict[str, Callable[[Shell, list[Word]], Status]] = {
+_BUILTINS: dict[str, Callable[[Shell, list[Word]], ExitStatus]] = {
     "eval": Shell._eval,
     "unset": Shell._unset,
     "set": Shell._set,

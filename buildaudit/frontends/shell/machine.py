@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from buildaudit.frontends.common import platform
+
 ASSUMPTION = (
     "make runs on Linux x86-64 with GCC and nvcc; probes succeed and dependencies are found"
 )
@@ -11,19 +13,9 @@ _COMPILER = re.compile(
     r"(?:.*-)?(gcc|g\+\+|cc|c\+\+|c[89]9|gfortran|clang(?:\+\+)?|nvcc|hipcc|nvc(?:\+\+)?"
     r"|icp?[cx]|mpi(?:cc|CC|cxx|c\+\+|f90|fort))(?:-[0-9.]+|-posix|-win32)?"
 )
-_UNAME = {
-    "s": "Linux",
-    "n": "localhost",
-    "r": "6.1.0",
-    "v": "#1 SMP",
-    "m": "x86_64",
-    "p": "x86_64",
-    "i": "x86_64",
-    "o": "GNU/Linux",
-}
 _UNAME_LONG = {"--kernel-name": "s", "--machine": "m", "--operating-system": "o", "--all": "a"}
 _FIXED = {
-    ("arch",): "x86_64",
+    ("arch",): platform.PROCESSOR,
     ("getconf", "LONG_BIT"): "64",
     ("dpkg", "--print-architecture"): "amd64",
 }
@@ -31,7 +23,7 @@ _NVCC_VERSION = (
     "nvcc: NVIDIA (R) Cuda compiler driver\n"
     "Copyright (c) 2005-2025 NVIDIA Corporation\n"
     "Built on Wed_Aug_20_01:58:59_PM_PDT_2025\n"
-    "Cuda compilation tools, release 13.0, V13.0.88\n"
+    f"Cuda compilation tools, release 13.0, V{platform.CUDA_VERSION}\n"
     "Build cuda_13.0.r13.0/compiler.36424714_0"
 )
 _OURS = ("linux", "x86_64", "x86-64", "amd64", "x64")
@@ -50,14 +42,14 @@ _NOT_INSTALLED = frozenset(
 # Other makers' compilers. A build that needs one has it; one that has a choice may not.
 _MAYBE_INSTALLED = frozenset({"icc", "icpc", "icx", "icpx", "hipcc", "hipconfig", "amdclang"})
 # Programs that print versions, names, counts, paths or a library's -I and -l flags.
-_HARMLESS = frozenset(
+_PRINT_NO_FLAGS = frozenset(
     {"git", "hg", "svn", "svnversion", "date", "whoami", "id", "hostname", "nproc", "getconf"}
     | {"sysctl", "nvidia-smi", "lscpu", "lsb_release", "ldconfig", "ldd", "mktemp", "uname"}
     | {"pkgconf", "ls", "find", "wc", "expr", "bc", "seq", "which", "whereis", "stat", "du"}
     | {"dirname", "basename", "realpath", "readlink", "md5sum", "sha1sum", "sha256sum", "cksum"}
     | {"rocm_agent_enumerator", "amdgpu-arch", "__nvcc_device_query", "hipconfig", "ld", "as"}
 )
-_HARMLESS_ARGUMENT = (
+_ASKS_FOR_NO_FLAGS = (
     r"version|include|prefix|suffix|path|dir\b|\.h\b|gencode|arch\b|"
     r"compute|manifest|source|obj|list|^/(?:proc|etc|sys)/"
 )
@@ -89,19 +81,19 @@ def is_installed(program: str) -> bool | None:
 def location_of(program: str) -> str:
     if "/" in program:
         return program
-    return "/usr/local/cuda/bin/nvcc" if program == "nvcc" else f"/usr/bin/{program}"
+    return f"{platform.CUDA_ROOT}/bin/nvcc" if program == "nvcc" else f"/usr/bin/{program}"
 
 
 def could_print_flags(name: str, arguments: Sequence[str]) -> bool:
     """Whether the output of a program that is not modelled could hold -g, -O2 or the like."""
-    if name in _HARMLESS or compiler_name(name):
+    if name in _PRINT_NO_FLAGS or compiler_name(name):
         return False
     if name.endswith("-config"):  # Python's and LLVM's hand on the flags that built them
         asks_for_flags = not {"--cflags", "--cxxflags"}.isdisjoint(arguments)
         return asks_for_flags and name.startswith(("python", "llvm"))
     if any("flags" in argument.lower() for argument in (name, *arguments)):
         return True
-    return not any(re.search(_HARMLESS_ARGUMENT, word.lower()) for word in (name, *arguments))
+    return not any(re.search(_ASKS_FOR_NO_FLAGS, word.lower()) for word in (name, *arguments))
 
 
 def opening_of_output(name: str, arguments: Sequence[str]) -> str:
@@ -115,7 +107,7 @@ def answer(name: str, arguments: Sequence[str]) -> str | None:
     if name == "uname":
         letters = "".join(_UNAME_LONG.get(word, word.lstrip("-")) for word in arguments) or "s"
         letters = "snrvmo" if "a" in letters else letters
-        return " ".join(value for letter, value in _UNAME.items() if letter in letters)
+        return " ".join(value for letter, value in platform.UNAME.items() if letter in letters)
     if name in ("pkg-config", "pkgconf"):
         prints = ("--cflags", "--libs", "--modversion", "--variable", "--version", "--list")
         return None if any(word.startswith(prints) for word in arguments) else ""
@@ -125,7 +117,7 @@ def answer(name: str, arguments: Sequence[str]) -> str | None:
 
 def _compiler_answer(compiler: str, arguments: Sequence[str]) -> str | None:
     clang = compiler.startswith(("clang", "hipcc"))
-    version = "16.0.6" if clang else "12.2.0"
+    version = platform.CLANG_VERSION if clang else platform.GCC_VERSION
     for argument in arguments:
         if argument in ("--version", "-V") and compiler == "nvcc":
             return _NVCC_VERSION
@@ -138,7 +130,7 @@ def _compiler_answer(compiler: str, arguments: Sequence[str]) -> str | None:
         if argument in ("-dumpversion", "-dumpfullversion"):
             return version
         if argument == "-dumpmachine":
-            return "x86_64-linux-gnu"
+            return platform.TARGET_TRIPLE
     if "-dM" in arguments and not clang and not any(re.search(r"\.\w+$|^-m", a) for a in arguments):
         return "\n".join(f"#define {macro}" for macro in _PREDEFINED)
     prints = ("-E", "-M", "-print", "--print", "--help", "--list", "-###", "-v", "-show", "--show")

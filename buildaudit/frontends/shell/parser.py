@@ -6,7 +6,13 @@ from typing import TypeVar
 
 from buildaudit.frontends.shell import syntax
 from buildaudit.frontends.shell.runs import DECLARATIONS
-from buildaudit.frontends.shell.syntax import Literal, Node, Part, ShellSyntaxError, Token
+from buildaudit.frontends.shell.syntax import (
+    Literal,
+    ShellNode,
+    ShellSyntaxError,
+    ShellToken,
+    WordPart,
+)
 from buildaudit.frontends.shell.text import Spans, Text, retext
 from buildaudit.frontends.shell.text import words as split
 from buildaudit.model.build import Word
@@ -29,7 +35,7 @@ _CLOSERS = frozenset(("", ")", "}", ";;", "then", "elif", "else", "fi", "do", "d
 _NOTHING = syntax.Chain(())
 
 
-def parse(text: Text, depth: int = 0) -> Node:
+def parse(text: Text, depth: int = 0) -> ShellNode:
     return _Parser(text, depth).body("")
 
 
@@ -39,10 +45,10 @@ class _Parser:
         self.source = self.spans.source
         self.position = 0
         self.depth = depth
-        self.ahead: Token | None = None
+        self.ahead: ShellToken | None = None
         self.here_documents: list[str] = []
 
-    def body(self, closer: str) -> Node:
+    def body(self, closer: str) -> ShellNode:
         node = self._nested(self._chain)
         self._expect(closer)
         return node
@@ -57,7 +63,7 @@ class _Parser:
 
     # Commands
 
-    def _chain(self) -> Node:
+    def _chain(self) -> ShellNode:
         links = []
         operator = ";"
         while self._after_newlines().raw not in _CLOSERS:
@@ -68,7 +74,7 @@ class _Parser:
             operator = raw if len(raw) == 2 else ";"
         return links[0][1] if len(links) == 1 else syntax.Chain(tuple(links))
 
-    def _pipeline(self) -> Node:
+    def _pipeline(self) -> ShellNode:
         negated = self._accept("!")
         stages = [self._command()]
         while self._accept("|"):
@@ -76,9 +82,9 @@ class _Parser:
             stages.append(self._command())
         return syntax.Pipeline(tuple(stages), negated) if negated or stages[1:] else stages[0]
 
-    def _command(self) -> Node:
+    def _command(self) -> ShellNode:
         node = self._compound()
-        words: list[Token] = []
+        words: list[ShellToken] = []
         hides_output = replaces_input = False
         while True:
             token = self._peek()
@@ -94,7 +100,7 @@ class _Parser:
             elif len(words) == 1 and self._accept("("):
                 self._expect(")")
                 self._after_newlines()
-                return syntax.Function(words[0].raw, self._nested(self._command))
+                return syntax.FunctionDefinition(words[0].raw, self._nested(self._command))
             else:
                 break
         node = node or syntax.Simple(tuple(words))
@@ -103,13 +109,13 @@ class _Parser:
         return node
 
     def _redirection(self) -> bool:
-        """Pass over one, and say whether it takes standard output away."""
+        """Skip a redirection, and say whether it takes standard output away."""
         operator, operand = self._take().raw, self._word()
         if operator.lstrip("0123456789") in ("<<", "<<-"):
             self.here_documents.append(operand.raw.strip("'\"\\"))
         return operator.startswith((">", "1>", "&>"))
 
-    def _compound(self) -> Node | None:
+    def _compound(self) -> ShellNode | None:
         if self._accept("("):
             return syntax.Subshell(self.body(")"))
         if self._accept("{"):
@@ -122,7 +128,7 @@ class _Parser:
             return self._for()
         return self._case() if self._accept("case") else None
 
-    def _if(self) -> Node:
+    def _if(self) -> ShellNode:
         condition, then = self.body("then"), self._nested(self._chain)
         if self._accept("elif"):
             return syntax.If(condition, then, self._nested(self._if))
@@ -131,7 +137,7 @@ class _Parser:
         self._expect("fi")
         return syntax.If(condition, then, _NOTHING)
 
-    def _for(self) -> Node:
+    def _for(self) -> ShellNode:
         name = self._word().raw
         values = []
         if self._accept("in"):
@@ -142,7 +148,7 @@ class _Parser:
         self._expect("do")
         return syntax.For(name, tuple(values), self.body("done"))
 
-    def _case(self) -> Node:
+    def _case(self) -> ShellNode:
         subject = self._word()
         self._after_newlines()
         self._expect("in")
@@ -160,12 +166,12 @@ class _Parser:
 
     # Tokens
 
-    def _peek(self) -> Token:
+    def _peek(self) -> ShellToken:
         if self.ahead is None:
             self.ahead = self._scan()
         return self.ahead
 
-    def _take(self) -> Token:
+    def _take(self) -> ShellToken:
         token = self._peek()
         self.ahead = None
         return token
@@ -180,26 +186,26 @@ class _Parser:
         if not self._accept(raw):
             raise ShellSyntaxError(f"`{raw}` is missing" if raw else "it has a stray word")
 
-    def _word(self) -> Token:
+    def _word(self) -> ShellToken:
         if self._peek().parts is None:
             raise ShellSyntaxError("a word is missing")
         return self._take()
 
-    def _up_to(self, closer: str) -> list[Token]:
+    def _up_to(self, closer: str) -> list[ShellToken]:
         tokens = []
         while self._peek().raw not in ("", closer):
             token = self._take()
-            tokens.append(Token(token.raw, token.parts or (Literal(Word(token.raw), True),)))
+            tokens.append(ShellToken(token.raw, token.parts or (Literal(Word(token.raw), True),)))
         return [*tokens, self._word()]
 
-    def _plain_words(self) -> list[Token]:
+    def _plain_words(self) -> list[ShellToken]:
         """Most of a command is flags with nothing special in them, and these go in one step."""
         start = self.position
         if not self._match(_PLAIN_WORDS):
             return []
-        return [Token(" ", (), tuple(split(self.spans.slice(start, self.position))))]
+        return [ShellToken(" ", (), tuple(split(self.spans.slice(start, self.position))))]
 
-    def _after_newlines(self) -> Token:
+    def _after_newlines(self) -> ShellToken:
         while self._accept("\n"):
             pass
         return self._peek()
@@ -211,16 +217,16 @@ class _Parser:
         self.position = match.end()
         return match[0]
 
-    def _scan(self) -> Token:
+    def _scan(self) -> ShellToken:
         self._match(_BLANK)
         start = self.position
         operator = self._match(_OPERATOR)
         if operator == "\n":
             self._skip_here_documents()
         if operator or start == len(self.source):
-            return Token(operator)
+            return ShellToken(operator)
         parts = self._parts("", quoted=False)
-        return Token(self.source[start : self.position].replace("\\\n", ""), parts)
+        return ShellToken(self.source[start : self.position].replace("\\\n", ""), parts)
 
     def _skip_here_documents(self) -> None:
         while self.here_documents and self.position < len(self.source):
@@ -231,11 +237,11 @@ class _Parser:
 
     # The parts of a word
 
-    def _literals(self, start: int, end: int, quoted: bool) -> list[Part]:
+    def _literals(self, start: int, end: int, quoted: bool) -> list[WordPart]:
         return [Literal(piece, quoted) for piece in self.spans.slice(start, end)]
 
-    def _parts(self, closer: str, quoted: bool) -> tuple[Part, ...]:
-        parts: list[Part] = []
+    def _parts(self, closer: str, quoted: bool) -> tuple[WordPart, ...]:
+        parts: list[WordPart] = []
         while True:
             start = self.position
             if self._match(_ORDINARY[closer]):
@@ -250,7 +256,7 @@ class _Parser:
             self.position += 1
             parts += self._special(character, self.spans.slice(start, start + 1)[0], quoted)
 
-    def _special(self, character: str, at: Word, quoted: bool) -> list[Part]:
+    def _special(self, character: str, at: Word, quoted: bool) -> list[WordPart]:
         start = self.position
         if character == "$":
             return [self._nested(lambda: self._dollar(at, quoted))]
@@ -280,7 +286,7 @@ class _Parser:
         self.position = end + len(closer)
         return end
 
-    def _dollar(self, at: Word, quoted: bool) -> Part:
+    def _dollar(self, at: Word, quoted: bool) -> WordPart:
         if self.source.startswith("((", self.position):
             self._skip_parentheses()
             return syntax.Substitution(None, at, quoted)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
 from buildaudit.frontends.shell import machine
-from buildaudit.frontends.shell.comparison import are_equal
 from buildaudit.frontends.shell.filters import FILTERS, NotModelled, grep, split_options
-from buildaudit.frontends.shell.runs import FAILURE, SUCCESS, Status
+from buildaudit.frontends.shell.runs import FAILURE, SUCCESS, ExitStatus
 from buildaudit.frontends.shell.text import (
     Text,
+    are_equal,
     is_filled,
     mark_conditional,
     placeholder,
@@ -49,7 +49,7 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
-class Call(NamedTuple):
+class ProgramCall(NamedTuple):
     words: Sequence[Word]
     stdin: Text | None  # None where it comes from a file
     directory: str
@@ -62,20 +62,20 @@ class Call(NamedTuple):
     def arguments(self) -> list[str]:
         return [word.text for word in self.words[1:]]
 
-    def gap(self, could_supply_flags: bool = False) -> Unknown:
+    def unknown(self, could_supply_flags: bool = False) -> Unknown:
         shown = self.tree.shown(" ".join(word.text for word in self.words[:12]))
         reason = f"the result of `{shortened(shown, 60)}` is not known"
         return Unknown(self.location, reason, could_supply_flags)
 
-    def printed(self, lines: Sequence[str], succeeded: bool = True) -> "Result":
+    def printed(self, lines: Sequence[str], succeeded: bool = True) -> "ProgramResult":
         text = "".join(line + "\n" for line in lines)
-        return [retext(self.words[0], text)], Status(succeeded)
+        return [retext(self.words[0], text)], ExitStatus(succeeded)
 
 
-Result = tuple[Text, Status]
+ProgramResult = tuple[Text, ExitStatus]
 
 
-def outcome(call: Call) -> Result:
+def outcome(call: ProgramCall) -> ProgramResult:
     name = call.words[0].text.rpartition("/")[2]
     if not call.building and machine.is_installed(name) is False:
         return (), FAILURE
@@ -85,20 +85,20 @@ def outcome(call: Call) -> Result:
         return _unknown_outcome(name, call)
 
 
-def _unknown_outcome(name: str, call: Call) -> Result:
-    gap = call.gap(machine.could_print_flags(name, call.arguments))
+def _unknown_outcome(name: str, call: ProgramCall) -> ProgramResult:
+    unknown = call.unknown(machine.could_print_flags(name, call.arguments))
     if call.stdin and (name in FILTERS or name in ("grep", "egrep", "uniq", "xargs", "cat")):
-        gap = uncertainty(call.stdin) or call.gap(" -" in " " + plain(call.stdin))
+        unknown = uncertainty(call.stdin) or call.unknown(" -" in " " + plain(call.stdin))
     if name in ("grep", "egrep") and _finds_nothing(call.arguments):
         return call.printed(["0"] * ("-c" in call.arguments), succeeded=False)
     if name in ("grep", "egrep", "cmp", "diff", "expr"):
-        status = Status(None, gap)
+        status = ExitStatus(None, unknown)
     elif not call.building or machine.compiler_name(name) or name in ("make", "cmake"):
         status = SUCCESS
     else:
-        status = Status(True, gap)
-    opening = "" if gap.could_supply_flags else machine.opening_of_output(name, call.arguments)
-    return [retext(call.words[0], opening), placeholder(gap), _NEWLINE], status
+        status = ExitStatus(True, unknown)
+    opening = "" if unknown.could_supply_flags else machine.opening_of_output(name, call.arguments)
+    return [retext(call.words[0], opening), placeholder(unknown), _NEWLINE], status
 
 
 def _finds_nothing(arguments: list[str]) -> bool:
@@ -109,30 +109,30 @@ def _finds_nothing(arguments: list[str]) -> bool:
     return not is_inverted and choices == {False}
 
 
-def _known_arguments(call: Call) -> list[str]:
+def _known_arguments(call: ProgramCall) -> list[str]:
     if uncertainty(call.words[1:]):
         raise NotModelled
     return call.arguments
 
 
-def _described(call: Call) -> Result:
+def _described(call: ProgramCall) -> ProgramResult:
     answer = machine.answer(call.words[0].text.rpartition("/")[2], call.arguments)
     if answer is None:
         raise NotModelled
     return call.printed(answer.splitlines())
 
 
-def _echo(call: Call) -> Result:
+def _echo(call: ProgramCall) -> ProgramResult:
     option = call.words[1].text if call.words[1:] else ""
     words = call.words[2 if option in ("-n", "-e") else 1 :]
     return [*spaced(words), *([] if option == "-n" else [_NEWLINE])], SUCCESS
 
 
-def _printf(call: Call) -> Result:
+def _printf(call: ProgramCall) -> ProgramResult:
     template, *values = [word for word in call.words[1:] if word.text != "--"] or [Word("")]
     literals = re.split("%[sdb]", template.text.replace("\\n", "\n"))
     if any("%" in literal or "\\" in literal for literal in literals):
-        return [placeholder(call.gap(any(w.text[:1] == "-" for w in call.words)))], SUCCESS
+        return [placeholder(call.unknown(any(w.text[:1] == "-" for w in call.words)))], SUCCESS
     output: list[Word] = []
     slots = len(literals) - 1
     for start in range(0, max(len(values), 1), slots) if slots else [0]:
@@ -142,19 +142,19 @@ def _printf(call: Call) -> Result:
     return output, SUCCESS
 
 
-def _which(call: Call) -> Result:
+def _which(call: ProgramCall) -> ProgramResult:
     names = [name for name in call.arguments if not name.startswith("-")]
     installed = [machine.is_installed(name) for name in names]
     found = [name for name, state in zip(names, installed, strict=True) if state is not False]
     output, status = call.printed([*map(machine.location_of, found)], found == names)
     return (
-        (mark_conditional(output, call.gap()), Status(None, call.gap()))
+        (mark_conditional(output, call.unknown()), ExitStatus(None, call.unknown()))
         if None in installed
         else (output, status)
     )
 
 
-def _filter(call: Call) -> Result:
+def _filter(call: ProgramCall) -> ProgramResult:
     if call.stdin is None or uncertainty(call.stdin):
         raise NotModelled
     name = call.words[0].text.rpartition("/")[2]
@@ -164,7 +164,7 @@ def _filter(call: Call) -> Result:
     return call.printed(*grep(["-E"] * (name == "egrep") + arguments, lines))
 
 
-def _cat(call: Call) -> Result:
+def _cat(call: ProgramCall) -> ProgramResult:
     if not call.arguments and call.stdin is not None:
         return call.stdin, SUCCESS
     output: list[Word] = []
@@ -179,8 +179,8 @@ def _cat(call: Call) -> Result:
     return output, SUCCESS
 
 
-def _own_paths(call: Call, names: Sequence[str]) -> list[str]:
-    """Those of `names` that are there. The system's files, and those yet to be built, are moot."""
+def _own_paths(call: ProgramCall, names: Sequence[str]) -> list[str]:
+    """Those of `names` that exist. That is not known for system files and unbuilt ones."""
     paths = [resolve(call.directory, name) for name in names]
     found = [path in call.made or call.tree.exists(path) for path in paths]
     if None in found or (call.building and False in found):
@@ -188,7 +188,7 @@ def _own_paths(call: Call, names: Sequence[str]) -> list[str]:
     return [name for name, exists in zip(names, found, strict=True) if exists]
 
 
-def _ls(call: Call) -> Result:
+def _ls(call: ProgramCall) -> ProgramResult:
     options, operands = split_options(_known_arguments(call), "", "1d")
     names = _own_paths(call, operands or ["."])
     lines = []
@@ -201,7 +201,7 @@ def _ls(call: Call) -> Result:
     return call.printed(lines, len(names) >= len(operands))
 
 
-def _find(call: Call) -> Result:
+def _find(call: ProgramCall) -> ProgramResult:
     arguments = [word for word in _known_arguments(call) if word not in ("-L", "-print")]
     tops = []
     while arguments and arguments[0][:1] not in "-!(":
@@ -247,7 +247,7 @@ def _passes(tests: list[tuple[str, str, bool]], path: str, is_directory: bool) -
     )
 
 
-def _path_part(call: Call) -> Result:
+def _path_part(call: ProgramCall) -> ProgramResult:
     name = call.words[0].text.rpartition("/")[2]
     options, operands = split_options(_known_arguments(call), "", "fem")
     if not operands or (name == "readlink" and not options):
@@ -266,7 +266,7 @@ def _integer(text: str) -> int:
     return int(text)
 
 
-def _expr(call: Call) -> Result:
+def _expr(call: ProgramCall) -> ProgramResult:
     arguments = _known_arguments(call)
     if len(arguments) != 3 or arguments[1] not in _COMPARISONS.keys() | _ARITHMETIC.keys():
         raise NotModelled
@@ -275,17 +275,17 @@ def _expr(call: Call) -> Result:
     return call.printed([str(value)], value != 0)
 
 
-def _test(call: Call) -> Result:
+def _test(call: ProgramCall) -> ProgramResult:
     words = list(call.words[1:] if call.words[0].text.endswith("test") else call.words[1:-1])
     try:
         holds = _holds(words[:50], call)
     except NotModelled:
         expects_a_file = call.building and plain(words[:1]) in ("-e", "-f", "-x")
-        return (), Status(expects_a_file or None, uncertainty(words) or call.gap())
-    return (), Status(holds)
+        return (), ExitStatus(expects_a_file or None, uncertainty(words) or call.unknown())
+    return (), ExitStatus(holds)
 
 
-def _holds(words: list[Word], call: Call) -> bool:
+def _holds(words: list[Word], call: ProgramCall) -> bool:
     texts = [word.text for word in words]
     for joiners, decisive in ((("-o", "||"), True), (("-a", "&&"), False)):
         index = next((i for i, text in enumerate(texts[1:-1], 1) if text in joiners), 0)
@@ -314,7 +314,7 @@ def _holds(words: list[Word], call: Call) -> bool:
     raise NotModelled
 
 
-def _is_there(test: str, name: str, call: Call) -> bool:
+def _is_there(test: str, name: str, call: ProgramCall) -> bool:
     path = resolve(call.directory, name)
     if not name or not _own_paths(call, [name]):
         return False
@@ -323,7 +323,7 @@ def _is_there(test: str, name: str, call: Call) -> bool:
     return os.path.isdir(path) == (test == "-d")
 
 
-_MODELS: dict[str, Callable[[Call], Result]] = {
+_MODELS: dict[str, Callable[[ProgramCall], ProgramResult]] = {
     "echo": _echo,
     "printf": _printf,
     "cat": _cat,

@@ -47,22 +47,22 @@ _TAKES_A_NAME = (
 _OPENS_A_FLAG = r"-(?:$|O|g(?!encode)|f|X|Wl,$|-compiler-options)"
 
 
-class Run(NamedTuple):
+class ProgramRun(NamedTuple):
     words: Sequence[Word]
     directory: str
     environment: Environment
     unresolved_condition: Unknown | None = None
 
 
-class Status(NamedTuple):
-    """How a command ends. Where `doubt` is set, `succeeded` is only what usually happens."""
+class ExitStatus(NamedTuple):
+    """How a command ends. Under an unresolved condition, `succeeded` is the usual case."""
 
     succeeded: bool | None
     unresolved_condition: Unknown | None = None
 
 
-SUCCESS = Status(True)
-FAILURE = Status(False)
+SUCCESS = ExitStatus(True)
+FAILURE = ExitStatus(False)
 
 
 def narrowed(command: list[Word]) -> list[Word]:
@@ -75,6 +75,6 @@ def narrowed(command: list[Word]) -> list[Word]:
                 re.match(_OPENS_A_FLAG, before) if before else not after.startswith(("/", "."))
             )
             if not is_flag or (index and command[index - 1].text in _TAKES_A_NAME):
-                harmless = word.unknown._replace(could_supply_flags=False)
-                command[index] = word._replace(unknown=harmless)
+                flagless = word.unknown._replace(could_supply_flags=False)
+                command[index] = word._replace(unknown=flagless)
     return command

@@ -5,7 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from buildaudit.flags.words import split_words
 from buildaudit.frontends.shell.machine import compiler_name
-from buildaudit.frontends.shell.runs import SPECIAL_WORDS, Environment, Run, Status, narrowed
+from buildaudit.frontends.shell.runs import (
+    SPECIAL_WORDS,
+    Environment,
+    ExitStatus,
+    ProgramRun,
+    narrowed,
+)
 from buildaudit.frontends.shell.text import Text, plain, retext, words
 from buildaudit.frontends.shell.tree import Tree, restored
 from buildaudit.model.build import Command, Word
@@ -36,7 +42,7 @@ def read_script(
 
 def trace(
     text: Text, directory: str, location: Location, environment: Environment, tree: Tree
-) -> list[Run]:
+) -> list[ProgramRun]:
     """As `read_script`, with each program's environment."""
     source = plain(text)
     if not may_matter(source):
@@ -48,7 +54,7 @@ def trace(
         shell = Shell(directory, location, environment, tree, building=True)
         shell.run_text(text)
         return [run for run in shell.runs if _matters(run.words[0].text)]
-    return [Run(narrowed(words(text)), directory, environment)]
+    return [ProgramRun(narrowed(words(text)), directory, environment)]
 
 
 def may_matter(source: str) -> bool:
@@ -62,7 +68,7 @@ def _opens_with_program(source: str) -> bool:
 
 def capture(
     text: Text, directory: str, location: Location, environment: Environment, tree: Tree
-) -> tuple[Text, Status]:
+) -> tuple[Text, ExitStatus]:
     """What the script would print before anything is built, and how it would end."""
     from buildaudit.frontends.shell.interpreter import Shell
 
@@ -71,9 +77,9 @@ def capture(
     return shell.output, status
 
 
-def as_command(run: Run, location: Location, target: str) -> Command:
+def as_command(run: ProgramRun, location: Location, target: str) -> Command:
     program = run.words[0]
-    # Doubt about which compiler it is leaves no doubt that one runs.
+    # If only the choice of compiler is undecided, one of them still runs.
     may_not_run = program.unresolved_condition and not compiler_name(program.text)
     return Command(
         tuple(map(_as_typed, run.words)),

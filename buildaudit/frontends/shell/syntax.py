@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
 
     name: str
     operator: str
-    operand: "tuple[Part, ...]"
+    operand: "tuple[WordPart, ...]"
     at: Word
     quoted: bool
 
@@ -27,70 +27,70 @@ class Parameter(NamedTuple):
 class Substitution(NamedTuple):
     """Backticks or `$(...)`; with no body, `$((...))`."""
 
-    body: "Node | None"
+    body: "ShellNode | None"
     at: Word
     quoted: bool
 
 
-Part: TypeAlias = Literal | Parameter | Substitution
+WordPart: TypeAlias = Literal | Parameter | Substitution
 
 
-class Token(NamedTuple):
+class ShellToken(NamedTuple):
     raw: str  # as written; empty at the end of the text
-    parts: tuple[Part, ...] | None = None  # None for an operator
+    parts: tuple[WordPart, ...] | None = None  # None for an operator
     plain_words: tuple[Word, ...] = ()  # for a stretch of words that need no expansion
 
 
 class Simple(NamedTuple):
-    words: tuple[Token, ...]
+    words: tuple[ShellToken, ...]
 
 
 class Redirected(NamedTuple):
-    body: "Node"
+    body: "ShellNode"
     hides_output: bool
     replaces_input: bool
 
 
 class Chain(NamedTuple):
-    links: "tuple[tuple[str, Node], ...]"  # each after its ";", "&&" or "||"
+    links: "tuple[tuple[str, ShellNode], ...]"  # each after its ";", "&&" or "||"
 
 
 class Pipeline(NamedTuple):
-    stages: "tuple[Node, ...]"
+    stages: "tuple[ShellNode, ...]"
     negated: bool
 
 
 class Subshell(NamedTuple):
-    body: "Node"
+    body: "ShellNode"
 
 
 class If(NamedTuple):
-    condition: "Node"
-    then: "Node"
-    otherwise: "Node"
+    condition: "ShellNode"
+    then: "ShellNode"
+    otherwise: "ShellNode"
 
 
 class For(NamedTuple):
     name: str
-    values: tuple[Token, ...]
-    body: "Node"
+    values: tuple[ShellToken, ...]
+    body: "ShellNode"
 
 
 class While(NamedTuple):
-    condition: "Node"
-    body: "Node"
+    condition: "ShellNode"
+    body: "ShellNode"
 
 
 class Case(NamedTuple):
-    subject: Token
-    arms: "tuple[tuple[tuple[Token, ...], Node], ...]"
+    subject: ShellToken
+    arms: "tuple[tuple[tuple[ShellToken, ...], ShellNode], ...]"
 
 
-class Function(NamedTuple):
+class FunctionDefinition(NamedTuple):
     name: str
-    body: "Node"
+    body: "ShellNode"
 
 
-Node: TypeAlias = (
-    Simple | Redirected | Chain | Pipeline | Subshell | If | For | While | Case | Function
+ShellNode: TypeAlias = (
+    Simple | Redirected | Chain | Pipeline | Subshell | If | For | While | Case | FunctionDefinition
 )

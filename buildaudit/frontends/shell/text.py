@@ -1,21 +1,25 @@
-"""Text that remembers where each piece of it was written, and which pieces are not certain."""
+"""Traced text as make and sh use it: split at white space, with placeholders for unknowns."""
 
 import re
+import sys
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate, chain
 
 from buildaudit.flags.words import join_pieces
+from buildaudit.frontends.common import text as common
+from buildaudit.frontends.common.budget import MAX_TEXT_LENGTH, MAX_TEXT_PIECES
+from buildaudit.frontends.common.text import Text as Text
+from buildaudit.frontends.common.text import mark_conditional as mark_conditional
+from buildaudit.frontends.common.text import plain as plain
+from buildaudit.frontends.common.text import retext as retext
+from buildaudit.frontends.shell.machine import describes_us
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
 
-Text = Sequence[Word]  # shared freely, so never changed in place
-
 PLACEHOLDER = "{unknown}"  # one word, with no meaning to make or to sh
 SPACE = Word(" ")
-MAX_TEXT_LENGTH = 1 << 24  # characters in one value
-MAX_TEXT_PIECES = 1 << 20
 
 
 class _Joined(Word):
@@ -37,17 +41,8 @@ def pieces_of(word: Word) -> Text:
     return (isinstance(word, _Joined) and word.pieces) or (word,)
 
 
-def plain(text: Text) -> str:
-    return text[0].text if len(text) == 1 else "".join([piece.text for piece in text])
-
-
-def retext(piece: Word, text: str) -> Word:
-    """Other text from the same place."""
-    return tuple.__new__(Word, (text, *piece[1:]))  # twice as fast as Word(), and called most
-
-
-def placeholder(gap: Unknown) -> Word:
-    return Word(PLACEHOLDER, gap.location, unknown=gap)
+def placeholder(unknown: Unknown) -> Word:
+    return Word(PLACEHOLDER, unknown.location, unknown=unknown)
 
 
 def place_of(piece: Word) -> Location:
@@ -83,25 +78,13 @@ def is_filled(text: Text) -> bool | Unknown:
     return bool(certain_part(text).strip()) or uncertainty(text) or False
 
 
-def mark_conditional(text: Text, unresolved: Unknown | None) -> Text:
-    if unresolved is None:
-        return text
-    return [
-        piece if piece.unresolved_condition else piece._replace(unresolved_condition=unresolved)
-        for piece in text
-    ]
-
-
-def cut(text: Text, start: int, end: int | None = None) -> list[Word]:
+def cut(text: Text, start: int, end: int = sys.maxsize) -> list[Word]:
     """The characters from `start` to `end`."""
-    result = []
-    offset = 0
-    for piece in text:
-        part = piece.text[max(start - offset, 0) : None if end is None else max(end - offset, 0)]
-        offset += len(piece.text)
-        if part:
-            result.append(piece if part == piece.text else retext(piece, part))
-    return result
+    return (
+        [piece for piece in common.slices(text, [(start, end)])[0] if piece.text]
+        if start < end
+        else []
+    )
 
 
 def trimmed(text: Text) -> Text:
@@ -115,8 +98,8 @@ def exposed(piece: Word) -> list[Word]:
     """An unknown piece, with the known text around its placeholders set apart from them."""
     if piece.text == PLACEHOLDER or PLACEHOLDER not in piece.text:
         return [piece]
-    known, gap = piece._replace(unknown=None), retext(piece, PLACEHOLDER)
-    parts = [(gap, retext(known, part)) for part in piece.text.split(PLACEHOLDER)]
+    known, unknown = piece._replace(unknown=None), retext(piece, PLACEHOLDER)
+    parts = [(unknown, retext(known, part)) for part in piece.text.split(PLACEHOLDER)]
     return [part for part in chain.from_iterable(parts) if part.text][1:]
 
 
@@ -210,38 +193,33 @@ def spaced(pieces: Iterable[Word]) -> list[Word]:
     return list(chain.from_iterable((SPACE, piece) for piece in pieces))[1:]
 
 
-def either(unresolved: Unknown, first: Text, second: Text) -> Text:
-    """One text that stands for two, where it cannot be told which of them holds.
-
-    What both have is certain. Flags of either are kept, in doubt. Where the two name
-    different programs or files, the first is taken: both together would make no command.
-    """
+def merge_branches(unresolved: Unknown, first: Text, second: Text) -> Text:
+    """One text for two, where an undecidable condition chooses between them."""
     if "\n" in plain(first).strip() + plain(second).strip():  # lines cannot be mixed
         return mark_conditional(first or second, unresolved)
-    ones, others = words(first), words(second)
-    head = _shared_length(ones, others)
-    tail = _shared_length(ones[head:][::-1], others[head:][::-1])
-    if head == len(ones) == len(others):
+    ones = words(first)
+    merged = common.merge_branches(ones, words(second), unresolved)
+    if merged == ones:
         return first
-    one, other = ones[head : len(ones) - tail], others[head : len(others) - tail]
-    shared = {word.text for word in one} & {
-        word.text for word in other if not word.unresolved_condition
-    }
-    if one and other and not (other[0].text.startswith("-") or other[0].unknown):
-        other = []
-    middle = [
-        word
-        if word.unresolved_condition or word.text in shared
-        else word._replace(unresolved_condition=unresolved)
-        for word in one + other
-    ]
-    merged = spaced(ones[:head] + middle + ones[len(ones) - tail :])
     leads = any(plain(text)[:1].isspace() for text in (first, second))
-    return [SPACE, *merged] if leads else merged
+    return [SPACE, *spaced(merged)] if leads else spaced(merged)
 
 
-def _shared_length(ones: Text, others: Text) -> int:
-    for index, (one, other) in enumerate(zip(ones, others, strict=False)):
-        if one.text != other.text or (other.unresolved_condition and not one.unresolved_condition):
-            return index
-    return min(len(ones), len(others))
+def are_equal(one: Text, other: Text) -> bool | Unknown:
+    unknown = uncertainty(one) or uncertainty(other)
+    if not unknown:
+        return plain(one) == plain(other)
+    known, uncertain = sorted((one, other), key=lambda text: bool(uncertainty(text)))
+    if uncertainty(known):
+        return unknown
+    literal = plain(known)
+    if not literal and is_filled(uncertain) is True:
+        return False
+    if not any(piece.unresolved_condition for piece in uncertain) and PLACEHOLDER in plain(
+        uncertain
+    ):
+        head, *_, tail = plain(uncertain).split(PLACEHOLDER)
+        if not (literal.startswith(head) and literal.endswith(tail)):
+            return False
+    ours = describes_us(literal)
+    return unknown if ours is None else ours

@@ -3,8 +3,8 @@
 import os
 import subprocess
 
-from buildaudit.frontends.make.loader import Loader
-from buildaudit.frontends.make.makefile import Workspace
+from buildaudit.frontends.make.loader import MakeLoader
+from buildaudit.frontends.make.makefile import MakeFiles
 from buildaudit.frontends.make.project import first_invocation, read_project
 from buildaudit.frontends.make.walk import Walk
 from buildaudit.model.build import Request
@@ -51,7 +51,7 @@ def real_calls(root, goals=(), defines=None, env=None):
 def our_calls(root, goals=(), defines=None, env=None):
     path = str(root / "Makefile")
     request = Request(defines or {}, {**COMPILERS, **(env or {})})
-    walk = Walk(Loader(Workspace(path, str(root)), request))
+    walk = Walk(MakeLoader(MakeFiles(path, str(root)), request))
     walk.run(first_invocation(path, request)._replace(goals=tuple(goals)))
     return as_recorded(walk.commands)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.make.loader import Loader
-from buildaudit.frontends.make.makefile import Workspace
+from buildaudit.frontends.make.loader import MakeLoader
+from buildaudit.frontends.make.makefile import MakeFiles
 from buildaudit.frontends.make.project import first_invocation, read_project
 from buildaudit.frontends.make.walk import Walk
 from buildaudit.model.build import Request
@@ -71,7 +71,7 @@ def doubling(first, operator):
         ("A = -g\nA = $(A) -O2\nall: ; cc $(A)\n", 2, "`A` refers to itself"),
         ("A = $(B)\nB = $(A)\nall: ; cc $(A)\n", 2, "`A` refers to itself"),
         ("\ninclude Makefile\n", 2, "includes itself"),
-        ("\ninclude " + "empty " * 5_001, 2, "includes run away"),
+        ("\ninclude " + "empty " * 5_001, 2, "includes exceed the limit"),
         ("F = $(call F)\n\nX := $(call F)\n", 3, "nests more than"),
         ("F = $(eval $(value G))\nG = $(call F)\n$(call F)\n", 2, "nests more than"),
         (doubling("", "="), 62, "steps"),
@@ -90,10 +90,10 @@ def doubling(first, operator):
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_refusals_name_the_line_and_the_cause(tmp_path, makefile, line, cause):
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError) as error:
         project_of(tmp_path, makefile, ["empty"])
-    assert (refusal.value.path, refusal.value.line) == (str(tmp_path / "Makefile"), line)
-    assert cause in refusal.value.cause
+    assert (error.value.path, error.value.line) == (str(tmp_path / "Makefile"), line)
+    assert cause in error.value.cause
 
 
 def test_a_guarded_self_include_and_a_deep_recursion_are_fine(tmp_path):
@@ -109,8 +109,8 @@ def test_work_grows_in_step_with_the_tree(tmp_path):
         appends = "".join(f"O += o/{number}.o\no/{number}.o: h\n" for number in range(count))
         makefile = f"all: app\n{appends}app: $O ; cc $^\no/%.o: %.c ; cc -c $<\n"
         root = tree_of(tmp_path / str(count), makefile, [f"{n}.c" for n in range(count)])
-        workspace = Workspace(str(root / "Makefile"), str(root))
-        walk = Walk(Loader(workspace, Request()))
+        workspace = MakeFiles(str(root / "Makefile"), str(root))
+        walk = Walk(MakeLoader(workspace, Request()))
         walk.run(first_invocation(str(root / "Makefile"), Request()))
         assert len(walk.commands) == count + 1
         return workspace.budget.steps

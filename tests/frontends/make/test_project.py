@@ -108,8 +108,8 @@ def test_a_makefile_that_compiles_nothing_is_silent(tmp_path):
     ],
 )
 def test_a_missing_flag_belongs_with_the_other_flags(tmp_path, makefile, line):
-    home = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].fix_location
-    assert (home and home.line) == line
+    defined_at = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].fix_location
+    assert (defined_at and defined_at.line) == line
 
 
 def test_a_missing_flag_belongs_in_the_makefile_that_exports_the_others(tmp_path):
@@ -208,8 +208,8 @@ def test_makefiles_reached_only_by_tests_or_other_settings_are_claimed(tmp_path)
         "clean: ; $(MAKE) -C other clean\n"
     )
     inner = {f"{name}/Makefile": "x: ; cc -s x.c\n" for name in ("more", "t", "other")}
-    claimed = project_of(tmp_path, makefile, inner).referenced_files
-    assert claimed == {str(tmp_path / name / "Makefile") for name in ("more", "t")}
+    referenced = project_of(tmp_path, makefile, inner).referenced_files
+    assert referenced == {str(tmp_path / name / "Makefile") for name in ("more", "t")}
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_an_absent_submodule_does_not_stop_the_audit(tmp_path):
     )
     project = project_of(tmp_path, makefile)
     assert texts(project.builds[0].commands[0]) == "cc -s a.c"
-    assert [gap.location.line for gap in project.unknowns] == [8, 7]
+    assert [unknown.location.line for unknown in project.unknowns] == [8, 7]
 
 
 def test_make_that_starts_itself_for_ever_is_not_followed(tmp_path):
@@ -156,10 +156,10 @@ def test_make_that_starts_itself_for_ever_is_not_followed(tmp_path):
 )
 def test_what_is_not_audited_is_said_to_be_so(tmp_path, makefile, line, reason):
     project = project_of(tmp_path, makefile)
-    (gap,) = project.unknowns
-    assert (project.builds, gap.location.line) == ((), line)
-    assert reason in gap.reason
-    assert "not audited" in gap.reason
+    (unknown,) = project.unknowns
+    assert (project.builds, unknown.location.line) == ((), line)
+    assert reason in unknown.reason
+    assert "not audited" in unknown.reason
 
 
 @pytest.mark.parametrize("compiler", ["clang", "hipcc"])

@@ -5,9 +5,10 @@ import re
 
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
-from buildaudit.frontends.make.functions import each_word, harmless
-from buildaudit.frontends.make.limits import MAX_MAKEFILE_BYTES, Budget
-from buildaudit.frontends.shell.runs import Environment, Status
+from buildaudit.frontends.common.budget import StepBudget
+from buildaudit.frontends.make.functions import each_word, flagless
+from buildaudit.frontends.make.limits import MAX_MAKEFILE_BYTES
+from buildaudit.frontends.shell.runs import Environment, ExitStatus
 from buildaudit.frontends.shell.script import capture
 from buildaudit.frontends.shell.text import (
     Text,
@@ -28,12 +29,17 @@ _READS_NEARBY = (
     r"|(?<!\.)\*|(?<!\$)\?"
 )
 
-Probes = dict[tuple[str, tuple[Word, ...]], tuple[Text, Status]]
+Probes = dict[tuple[str, tuple[Word, ...]], tuple[Text, ExitStatus]]
 
 
-class Outside:
+class ExternalFunctions:
     def __init__(
-        self, directory: str, environment: Environment, tree: Tree, budget: Budget, probes: Probes
+        self,
+        directory: str,
+        environment: Environment,
+        tree: Tree,
+        budget: StepBudget,
+        probes: Probes,
     ) -> None:
         self.directory = directory
         self.tree = tree
@@ -42,7 +48,7 @@ class Outside:
         self._shared_probes = probes
         self._own_probes: Probes = {}
 
-    def shell(self, script: Text) -> tuple[Text, Status]:
+    def shell(self, script: Text) -> tuple[Text, ExitStatus]:
         reads_environment = re.search(r"\$[A-Za-z_{]", plain(script))
         probes = self._own_probes if reads_environment else self._shared_probes
         key = (self.directory if re.search(_READS_NEARBY, plain(script)) else "", tuple(script))
@@ -60,7 +66,7 @@ class Outside:
             path = resolve(self.directory, word.text)
             if word.unknown:
                 products = (".d", ".o")  # of which a clean tree has none
-                found += () if word.text.endswith(products) else harmless(word.unknown)
+                found += () if word.text.endswith(products) else flagless(word.unknown)
             elif self.tree.is_system(path) or word.text.startswith("~"):
                 found += self._on_the_system(word, path)
             else:
@@ -72,11 +78,13 @@ class Outside:
         exists = self.tree.exists(path) if self.tree.is_system(path) else None
         if exists is False:
             return ()
-        gap = Unknown(word.origin or self._budget.location, f"`{word.text}` may not exist", False)
+        unknown = Unknown(
+            word.origin or self._budget.location, f"`{word.text}` may not exist", False
+        )
         return (
-            harmless(gap)
+            flagless(unknown)
             if has_wildcard(path)
-            else mark_conditional([word], None if exists else gap)
+            else mark_conditional([word], None if exists else unknown)
         )
 
     def abspath(self, names: Text) -> Text:

@@ -1,15 +1,22 @@
-"""Rough judgements of commands, enough to decide which goals to hand to the engine."""
+"""Quick tests of commands, which decide whether a goal is a build of its own."""
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from buildaudit.flags.programs import Program, base_name, find_program
+from buildaudit.flags.programs import ProgramKind, base_name, find_program
 from buildaudit.frontends.shell.machine import compiler_name
 from buildaudit.model.build import Command
 
 _FOREIGN_TOOL = r"mingw|w64-|djgpp|cygwin|bsd[0-9.]*-|-apple-|android|^(?:emcc|em\+\+|cl|xcrun)$"
-_SAYS_NOTHING: tuple[Program, ...] = ("inert", "copy", "install", "launcher", "cmake", "unknown")
+_NOT_BUILD_TOOLS: tuple[ProgramKind, ...] = (
+    "inert",
+    "copy",
+    "install",
+    "launcher",
+    "cmake",
+    "unknown",
+)
 _MATERIAL_FLAG = re.compile(r" -(?![DILMU]|l(?!ineinfo)|W[^l]|m32|m64|std|static|fPIC|pedantic)\S+")
 
 
@@ -28,10 +35,10 @@ def builds_only_for_others(commands: Sequence[Command]) -> bool:
     return not any(ours) and any(map(is_foreign, commands))
 
 
-def is_telling(command: Command) -> bool:
+def is_build_command(command: Command) -> bool:
     """Whether it compiles, links, strips or profiles, or might."""
     program = find_program(command).program
-    if program not in _SAYS_NOTHING or command.family or command.words[0].unknown:
+    if program not in _NOT_BUILD_TOOLS or command.family or command.words[0].unknown:
         return True
     texts = {word.text for word in command.words}
     if program == "unknown":
@@ -39,25 +46,25 @@ def is_telling(command: Command) -> bool:
     return program in ("install", "cmake") and not texts.isdisjoint(("-s", "--strip"))
 
 
-def gpu_compilers(commands: Iterable[Command]) -> set[Program]:
+def gpu_compilers(commands: Iterable[Command]) -> set[ProgramKind]:
     return {find_program(command).program for command in commands} & {"nvcc", "hipcc"}
 
 
-class Novelty:
+class SeenCommands:
     """Remembers the commands seen so far, by all that could change a verdict on them."""
 
     def __init__(self) -> None:
-        self._gists: set[tuple[object, ...]] = set()
+        self._signatures: set[tuple[object, ...]] = set()
         self._identities: set[int] = set()  # goals share most commands, and this is quicker
 
     def adds_anything(self, commands: Sequence[Command]) -> bool:
-        fresh = {_gist(each): each for each in commands if id(each) not in self._identities}
-        new = [command for gist, command in fresh.items() if gist not in self._gists]
+        fresh = {_signature(each): each for each in commands if id(each) not in self._identities}
+        new = [command for signature, command in fresh.items() if signature not in self._signatures]
         self._identities.update(map(id, commands))
-        self._gists.update(fresh)
-        return any(map(is_telling, new))
+        self._signatures.update(fresh)
+        return any(map(is_build_command, new))
 
 
-def _gist(command: Command) -> tuple[object, ...]:
+def _signature(command: Command) -> tuple[object, ...]:
     texts = [word.text for word in command.prepend_flags + command.words + command.append_flags]
     return command.location, command.words[0].text, *_MATERIAL_FLAG.findall(" " + " ".join(texts))

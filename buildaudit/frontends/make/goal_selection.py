@@ -4,6 +4,12 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from buildaudit.frontends.make.commands import (
+    SeenCommands,
+    builds_only_for_others,
+    is_build_command,
+    is_foreign,
+)
 from buildaudit.frontends.make.goals import (
     USUAL_GOALS,
     Purpose,
@@ -12,22 +18,16 @@ from buildaudit.frontends.make.goals import (
     typed_goals,
     without_debug_variants,
 )
-from buildaudit.frontends.make.invocation import Invocation
+from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import (
     MAX_GOALS,
     MAX_STEPS,
     STEPS_FOR_OTHER_GOALS,
-    Mistake,
+    MakeError,
     NotAudited,
 )
-from buildaudit.frontends.make.loader import Loaded, Loader
-from buildaudit.frontends.make.telling import (
-    Novelty,
-    builds_only_for_others,
-    is_foreign,
-    is_telling,
-)
-from buildaudit.frontends.make.walk import Abandoned, Walk
+from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
+from buildaudit.frontends.make.walk import ForeignGoal, Walk
 from buildaudit.model.place import Location, Unknown
 from buildaudit.wording import counted, listed
 
@@ -42,12 +42,12 @@ class Goal(NamedTuple):
     default: bool = False
 
 
-class Survey:
+class GoalSelection:
     def __init__(
         self,
-        loader: Loader,
-        invocation: Invocation,
-        skips: Callable[[Invocation], bool] | None = None,
+        loader: MakeLoader,
+        invocation: MakeRun,
+        skips: Callable[[MakeRun], bool] | None = None,
     ) -> None:
         self.invocation = invocation
         self.goals: list[Goal] = []
@@ -60,7 +60,7 @@ class Survey:
         self._budget = loader.workspace.budget
         self._steps_before = self._budget.steps  # for other settings
         self._allowed_steps = self._budget.steps + 4 * STEPS_FOR_OTHER_GOALS
-        self._novelty = Novelty()
+        self._seen = SeenCommands()
         self._skips = skips
         self._lacks_sources = False  # then the lesser goals cannot be built either
         if is_port(invocation.directory, loader.workspace.tree):
@@ -115,10 +115,10 @@ class Survey:
         is_phony = name in self.top.makefile.rules.phony
         return purpose == "profile" or (self._loader.request.every_build and is_phony)
 
-    def _goal(self, name: str, purpose: Purpose, loaded: Loaded) -> Goal:
+    def _goal(self, name: str, purpose: Purpose, loaded: LoadedMakefile) -> Goal:
         return Goal(name, _place_of(name, loaded), Walk(self._loader), purpose)
 
-    def _consider(self, goal: Goal, invocation: Invocation) -> None:
+    def _consider(self, goal: Goal, invocation: MakeRun) -> None:
         if not self._walk(goal, invocation):
             return
         walk = goal.walk
@@ -133,7 +133,7 @@ class Survey:
             self.notes += [walk.missing_object] if is_first and walk.missing_object else []
             self.notes += [] if is_build else walk.unknown_flag_sources
 
-    def _walk(self, goal: Goal, invocation: Invocation) -> bool:
+    def _walk(self, goal: Goal, invocation: MakeRun) -> bool:
         """False if the goal is not to be audited."""
         goal.walk.skips = self._skips
         goal.walk.stops_at = None if goal.default else is_foreign
@@ -142,13 +142,13 @@ class Survey:
             goal.walk.run(invocation)
             if goal.default and builds_only_for_others(goal.walk.commands):
                 raise NotAudited(goal.location, _FOREIGN)
-        except (Abandoned, NotAudited) as error:
+        except (ForeignGoal, NotAudited) as error:
             if isinstance(error, NotAudited) and (goal.default or goal.purpose == "profile"):
                 self.notes.append(error.unknown)
             else:
                 self.left_out.append(goal.name)
             return False
-        except Mistake as error:
+        except MakeError as error:
             if goal.default or goal.purpose == "profile" or goal.name in USUAL_GOALS:
                 raise
             reason = f"`{goal.name}` is not audited, since make would stop here: {error.cause}"
@@ -160,18 +160,18 @@ class Survey:
     def _is_build(self, goal: Goal) -> bool:
         commands = goal.walk.commands
         if goal.purpose != "build":  # it says nothing of the release, so it covers no other goal
-            return any(map(is_telling, commands))
+            return any(map(is_build_command, commands))
         self.covered |= goal.walk.top_targets | ({""} if goal.default else set())
-        if self._novelty.adds_anything(commands):
+        if self._seen.adds_anything(commands):
             if not any(other.purpose == "build" for other in self.goals):
                 more = min(2 * (self._budget.steps - self._steps_before), MAX_STEPS // 4)
                 self._allowed_steps = self._budget.steps + STEPS_FOR_OTHER_GOALS + more
             return True
         is_expected = goal.name == "install" or self._is_asked_for(goal.name, goal.purpose)
-        return is_expected and any(map(is_telling, commands))
+        return is_expected and any(map(is_build_command, commands))
 
 
-def _place_of(goal: str, loaded: Loaded) -> Location:
+def _place_of(goal: str, loaded: LoadedMakefile) -> Location:
     rules = loaded.makefile.rules
     rule = rules.recipe_of(goal) or next(iter(rules.explicit.get(goal, ())), None)
     return rule.location if rule else Location(loaded.makefile.files[0])
