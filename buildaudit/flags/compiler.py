@@ -6,7 +6,7 @@ import re
 from buildaudit.flags.facts import NO, YES, Fact, all_of, any_of, decide, votes
 from buildaudit.flags.programs import Launched, base_name, is_windows_nvcc
 from buildaudit.flags.routing import Routed, route
-from buildaudit.flags.steps import Compilation, DeviceFacts, HostFacts, LinkFacts
+from buildaudit.flags.steps import Compilation, GpuSettings, HostSettings, LinkSettings
 from buildaudit.flags.tables import LINKER
 from buildaudit.flags.tokenizer import Option, Tokenizer
 from buildaudit.model.build import Command, Family, Language
@@ -119,7 +119,7 @@ def _optimizes(option: Option) -> bool | None:
     return option.value != "0"
 
 
-def _host_code(family: Family, options: Routed, launched: Launched) -> HostFacts:
+def _host_code(family: Family, options: Routed, launched: Launched) -> HostSettings:
     optimized = decide(options.host, _optimizes, YES if family == "hipcc" else NO)
     instrumentation = _instrumentation(options.host)
     target = [base_name(launched.word.text)]
@@ -132,7 +132,7 @@ def _host_code(family: Family, options: Routed, launched: Launched) -> HostFacts
         by_default = Fact(None, unknown=optimized.unknown)
     else:
         by_default = NO if optimized.holds else YES
-    return HostFacts(
+    return HostSettings(
         optimized,
         decide(options.host, _DEBUG_INFO, NO),
         decide(options.host, _FRAME_POINTERS, by_default),
@@ -156,7 +156,7 @@ def _instrumentation(options: list[Option]) -> tuple[Option, ...]:
     return tuple(found)
 
 
-def _device_code(family: Family, options: Routed) -> DeviceFacts:
+def _device_code(family: Family, options: Routed) -> GpuSettings:
     device = options.device
     if family == "nvcc":
         without_g = decide(device, votes(device_debug=False), YES, unknown_may_help=False)
@@ -177,7 +177,7 @@ def _device_code(family: Family, options: Routed) -> DeviceFacts:
     ):
         optimized = all_of(optimized, by_ptxas)
     kept = decide(ptxas, votes(no_lineinfo=False), YES, unknown_may_help=False)
-    return DeviceFacts(optimized, all_of(lineinfo, kept))
+    return GpuSettings(optimized, all_of(lineinfo, kept))
 
 
 def _not_fast_compiled(options: list[Option]) -> Fact:
@@ -187,13 +187,13 @@ def _not_fast_compiled(options: list[Option]) -> Fact:
     return decide(options, vote, YES, unknown_may_help=False)
 
 
-def _link(options: list[Option], build_id_by_default: Fact) -> LinkFacts:
+def _link(options: list[Option], build_id_by_default: Fact) -> LinkSettings:
     def adds_build_id(option: Option) -> bool | None:
         if option.meaning != "build-id":
             return None
         return option.value != "none" and option.word.text != "--no-build-id"
 
-    return LinkFacts(
+    return LinkSettings(
         decide(options, _KEEPS_SYMBOLS, YES, unknown_may_help=False),
         decide(options, adds_build_id, build_id_by_default),
     )

@@ -9,19 +9,19 @@ from buildaudit.model.build import Command, Family, Language
 from buildaudit.model.place import Unknown
 
 
-class HostFacts(NamedTuple):
+class HostSettings(NamedTuple):
     optimized: Fact
     debug_info: Fact
     frame_pointers: Fact
     instrumentation: tuple[Option, ...]
 
 
-class DeviceFacts(NamedTuple):
+class GpuSettings(NamedTuple):
     optimized: Fact
     lineinfo: Fact
 
 
-class LinkFacts(NamedTuple):
+class LinkSettings(NamedTuple):
     keeps_symbols: Fact
     build_id: Fact
 
@@ -34,9 +34,9 @@ class Compilation(NamedTuple):
     language: Language | None
     sources: tuple[str, ...]
     output: str
-    host: HostFacts | None
-    device: DeviceFacts | None
-    link: LinkFacts | None
+    host: HostSettings | None
+    device: GpuSettings | None
+    link: LinkSettings | None
     options: Routed
 
 

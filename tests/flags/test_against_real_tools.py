@@ -39,6 +39,7 @@ def directory(tmp_path_factory):
     path = tmp_path_factory.mktemp("real-tools")
     (path / "a.c").write_text(PROGRAM)
     (path / "a.cu").write_text("__global__ void k(int *p) { *p = 1; }\n")
+    need("gcc", "as", "ld")
     run("gcc", "-g", "-c", "a.c", cwd=path)
     run("gcc", "a.o", "-o", "whole", cwd=path)
     return path
@@ -82,6 +83,7 @@ def sections(path):
 )
 def test_link_settings(directory, tmp_path, line):
     extra = ["--no-device-link"] if line.startswith("nvcc") else []
+    need(*(["g++"] if extra else ["gcc"]))
     run(*line.split(), *extra, "-o", tmp_path / "out", cwd=directory)
     present = sections(tmp_path / "out")
     link = step(line).link
@@ -111,6 +113,7 @@ def test_link_settings(directory, tmp_path, line):
 def test_stripping_tools(directory, tmp_path, line):
     for name in ("whole", "out"):
         shutil.copy(directory / "whole", tmp_path / name)
+    need("strip", "true")  # install runs them
     run(*line.split(), cwd=tmp_path)
     change = steps(line, tmp_path)[0]
     assert change.result == str(tmp_path / "out")
@@ -119,7 +122,7 @@ def test_stripping_tools(directory, tmp_path, line):
 
 def dry_run(nvcc, flags, directory):
     """The commands that nvcc would run, by program."""
-    argv = [need(nvcc), "--dryrun", *shlex.split(flags), "-c", "a.cu"]
+    argv = [need(nvcc, "sh", "g++"), "--dryrun", *shlex.split(flags), "-c", "a.cu"]
     result = subprocess.run(argv, cwd=directory, capture_output=True, text=True, check=True)
     lines = [line.removeprefix("#$ ") for line in result.stderr.splitlines()]
     return {line.split()[0].strip('"').rpartition("/")[2]: line for line in lines if line.strip()}

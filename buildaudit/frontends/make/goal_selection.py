@@ -8,7 +8,6 @@ from buildaudit.frontends.make.commands import (
     SeenCommands,
     builds_only_for_others,
     is_build_command,
-    is_foreign,
 )
 from buildaudit.frontends.make.goals import (
     USUAL_GOALS,
@@ -16,7 +15,6 @@ from buildaudit.frontends.make.goals import (
     is_port,
     purpose_of,
     typed_goals,
-    without_debug_variants,
 )
 from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import (
@@ -66,7 +64,7 @@ class GoalSelection:
         if is_port(invocation.directory, loader.workspace.tree):
             raise NotAudited(Location(self.top.makefile.files[0]), _FOREIGN)
         for name in self.top.default_goals[:1]:
-            self._consider(self._goal(name, "build", self.top)._replace(default=True), invocation)
+            self._consider(self._goal(name, "build", self.top, default=True), invocation)
         self._consider_other_goals()
         self._consider_goals_of_submakes()
 
@@ -115,8 +113,11 @@ class GoalSelection:
         is_phony = name in self.top.makefile.rules.phony
         return purpose == "profile" or (self._loader.request.every_build and is_phony)
 
-    def _goal(self, name: str, purpose: Purpose, loaded: LoadedMakefile) -> Goal:
-        return Goal(name, _place_of(name, loaded), Walk(self._loader), purpose)
+    def _goal(
+        self, name: str, purpose: Purpose, loaded: LoadedMakefile, default: bool = False
+    ) -> Goal:
+        walk = Walk(self._loader, self._skips, not default, purpose != "debug")
+        return Goal(name, _place_of(name, loaded), walk, purpose, default)
 
     def _consider(self, goal: Goal, invocation: MakeRun) -> None:
         if not self._walk(goal, invocation):
@@ -135,9 +136,6 @@ class GoalSelection:
 
     def _walk(self, goal: Goal, invocation: MakeRun) -> bool:
         """False if the goal is not to be audited."""
-        goal.walk.skips = self._skips
-        goal.walk.stops_at = None if goal.default else is_foreign
-        goal.walk.narrows = None if goal.purpose == "debug" else without_debug_variants
         try:
             goal.walk.run(invocation)
             if goal.default and builds_only_for_others(goal.walk.commands):

@@ -8,7 +8,6 @@ from typing import Literal
 from buildaudit.frontends.make.expression import as_written
 from buildaudit.frontends.make.invocation import MAKEFILE_NAMES
 from buildaudit.frontends.make.rules import Rules
-from buildaudit.frontends.make.walk import INTERMEDIATE
 from buildaudit.frontends.shell.text import PLACEHOLDER, plain
 from buildaudit.frontends.shell.tree import Tree
 
@@ -24,6 +23,11 @@ _WORDS: dict[Purpose, str] = {
     "profile": r"profile|profiling|profiled|prof|ncu|nsys|nvprof|nsight",
     "debug": r"debug|dbg|gdb|noopt|valgrind|[atml]san|ub?san|gprof|[gl]?cov|coverage|sanitize\w*",
 }
+# Files that are made on the way to a program or a library.
+INTERMEDIATE = (
+    *(".o", ".obj", ".lo", ".os", ".po", ".d", ".gch", ".pch", ".s", ".i", ".mod", ".bc"),
+    *(".ptx", ".cubin", ".fatbin", ".cu_o", ".co", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp"),
+)
 USUAL_GOALS = {"all", "release", "build", "install", "dist", "package", "static", "shared", "cuda"}
 _BINARY_SUFFIX = r"\.(?:a|so[.\d]*|out|bin|x|elf|exe|dll|cuda|gpu|cpu|hip|omp|mpi|prof\w*|release)$"
 _TRAINS = r"(?i)profile[-_=]?(?:use|make|gen)|-fprofile-|\bpgo"

@@ -6,32 +6,28 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from buildaudit.frontends.make.cmake_steps import CMakeSteps
+from buildaudit.frontends.make.commands import is_foreign
+from buildaudit.frontends.make.goals import INTERMEDIATE, without_debug_variants
 from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import MAX_ASSUMED_SOURCES, MAX_MAKE_DEPTH, NotAudited
 from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
 from buildaudit.frontends.make.plans import TargetPlan
 from buildaudit.frontends.make.recipes import RecipeJob, RecipeStep
 from buildaudit.frontends.make.rule_lines import file_names
-from buildaudit.frontends.make.rules import Rules
 from buildaudit.frontends.make.variables import VariableMap, layered, without_fallbacks
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Command
 from buildaudit.model.place import Location, Unknown
 
-# Files that are made on the way to a program or a library.
-INTERMEDIATE = (
-    *(".o", ".obj", ".lo", ".os", ".po", ".d", ".gch", ".pch", ".s", ".i", ".mod", ".bc"),
-    *(".ptx", ".cubin", ".fatbin", ".cu_o", ".co", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp"),
-)
 _CLEANS = re.compile(r"clean|clobber|mrproper")
 
 
 class ForeignGoal(Exception):
-    """The walk met a command that rules its goal out."""
+    """The goal runs a compiler for another operating system."""
 
 
-class _Inherited(NamedTuple):
+class _TargetContext(NamedTuple):
     """What a target takes over from the one that needs it."""
 
     location: Location
@@ -45,10 +41,16 @@ class _Inherited(NamedTuple):
 class Walk:
     """All that one `make GOAL` does."""
 
-    def __init__(self, loader: MakeLoader) -> None:
-        self.stops_at: Callable[[Command], bool] | None = None  # raises Abandoned if it holds
-        self.narrows: Callable[[list[str], Rules], list[str]] | None = None  # a goal's parts
-        self.skips: Callable[[MakeRun], bool] | None = None  # sub-makes not to follow
+    def __init__(
+        self,
+        loader: MakeLoader,
+        skips: Callable[[MakeRun], bool] | None = None,
+        stops_at_foreign: bool = False,
+        drops_debug_variants: bool = False,
+    ) -> None:
+        self._skips = skips  # sub-makes not to follow
+        self._stops_at_foreign = stops_at_foreign
+        self.drops_debug_variants = drops_debug_variants
         self.commands: list[Command] = []
         self.makefiles: list[LoadedMakefile] = []  # the top one first
         self.notes: list[Unknown] = []
@@ -63,14 +65,14 @@ class Walk:
         self._too_deep = False  # then two such sub-makes in a recipe would cost 2**depth
         self._cmake = CMakeSteps(loader.workspace.tree, loader.request, loader.configured)
 
-    def run(self, invocation: MakeRun, context: _Inherited | None = None) -> None:
+    def run(self, invocation: MakeRun, context: _TargetContext | None = None) -> None:
         loaded = self.loader.load(invocation)
         self.loader.workspace.tree.made = self.made
         if not any(loaded is other for other in self.makefiles):
             self.makefiles.append(loaded)
         if "B" in loaded.makefile.options:
             self.made.clear()
-        context = context or _Inherited(Location(loaded.makefile.files[0]))
+        context = context or _TargetContext(Location(loaded.makefile.files[0]))
         process = _Process(self, loaded)
         self._running.append(invocation._replace(level=0))
         try:
@@ -84,7 +86,7 @@ class Walk:
         if not self._running or invocation.directory == self._running[0].directory:
             self.top_targets |= process.visited
 
-    def take(self, step: RecipeStep, context: _Inherited) -> None:
+    def take(self, step: RecipeStep, context: _TargetContext) -> None:
         command, submake = step
         if context.installs or context.unresolved_condition:
             command = command._replace(
@@ -96,20 +98,20 @@ class Walk:
             self.unknown_flag_sources += built.unknown_flag_sources
             self.notes += built.notes
         elif submake is None:
-            if self.stops_at and self.stops_at(command):
+            if self._stops_at_foreign and is_foreign(command):
                 raise ForeignGoal
             self.commands.append(command)
-        elif submake.options.isdisjoint("nqtv") and not (self.skips and self.skips(submake)):
+        elif submake.options.isdisjoint("nqtv") and not (self._skips and self._skips(submake)):
             self._follow(
                 submake,
-                _Inherited(
+                _TargetContext(
                     command.location,
                     context.final_target,
                     unresolved_condition=command.unresolved_condition,
                 ),
             )
 
-    def _follow(self, submake: MakeRun, context: _Inherited) -> None:
+    def _follow(self, submake: MakeRun, context: _TargetContext) -> None:
         workspace = self.loader.workspace
         self._too_deep |= submake.level > MAX_MAKE_DEPTH
         is_again = self._too_deep and any(r.directory == submake.directory for r in self._running)
@@ -143,7 +145,7 @@ class _Process:
         self._directory = loaded.makefile.invocation.directory
         self._top = walk.loader.workspace.directory + "/"
 
-    def update(self, target: str, context: _Inherited) -> None:
+    def update(self, target: str, context: _TargetContext) -> None:
         if target in self.visited:
             return
         self.visited.add(target)
@@ -155,7 +157,7 @@ class _Process:
         if not plans or not plans[0].recipe:
             self._without_recipe(target, context)
 
-    def _carry_out(self, target: str, plans: list[TargetPlan], context: _Inherited) -> None:
+    def _carry_out(self, target: str, plans: list[TargetPlan], context: _TargetContext) -> None:
         path = resolve(self._directory, target)
         is_file = target not in self._makefile.rules.phony
         if _CLEANS.search(target) and not target.endswith(INTERMEDIATE):
@@ -182,10 +184,11 @@ class _Process:
 
     def _needed(self, plan: TargetPlan) -> list[str]:
         names = plan.prerequisites + plan.order_only
-        narrows = None if plan.recipe else self._walk.narrows
-        return narrows(names, self._makefile.rules) if narrows else names
+        if self._walk.drops_debug_variants and not plan.recipe:
+            return without_debug_variants(names, self._makefile.rules)
+        return names
 
-    def _without_recipe(self, target: str, context: _Inherited) -> None:
+    def _without_recipe(self, target: str, context: _TargetContext) -> None:
         if target.endswith(")") and "(" in target:  # a member of an archive
             self.update(target[target.index("(") + 1 : -1], context)
         elif target.endswith(".o") and self._is_missing(target):
@@ -203,8 +206,8 @@ class _Process:
         return not made and not self._loaded.planner.find(target)
 
     def _context_for(
-        self, target: str, path: str, plan: TargetPlan, parent: _Inherited
-    ) -> _Inherited:
+        self, target: str, path: str, plan: TargetPlan, parent: _TargetContext
+    ) -> _TargetContext:
         is_final = not target.endswith(INTERMEDIATE) and (plan.recipe or not parent.final_target)
         final_target = parent.final_target
         if is_final or not final_target:
@@ -214,7 +217,7 @@ class _Process:
             parent.installs and not path.startswith(self._top) and target.startswith("/")
         )
         location = plan.location or parent.location
-        return _Inherited(
+        return _TargetContext(
             location,
             final_target,
             installs,
@@ -231,7 +234,9 @@ class _Process:
             name = os.path.relpath(path, self._top)
         return name.replace(PLACEHOLDER, "*")
 
-    def _scopes(self, target: str, context: _Inherited) -> tuple[_Inherited, _Inherited]:
+    def _scopes(
+        self, target: str, context: _TargetContext
+    ) -> tuple[_TargetContext, _TargetContext]:
         """The context of the target's own recipe, and the one that its prerequisites get."""
         rules = self._makefile.rules
         if not rules.pattern_variables and target not in rules.target_variables:
@@ -259,7 +264,9 @@ class _Process:
         below = context._replace(scope=inherited, scope_owners=(*context.scope_owners, ""))
         return context._replace(scope=own), below
 
-    def _run_recipe(self, target: str, path: str, plan: TargetPlan, context: _Inherited) -> None:
+    def _run_recipe(
+        self, target: str, path: str, plan: TargetPlan, context: _TargetContext
+    ) -> None:
         state = self._makefile.state
         key = (target, id(plan), state, context.final_target, context.scope_owners)
         steps = self._loaded.steps.get(key)

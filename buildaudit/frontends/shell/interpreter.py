@@ -42,7 +42,7 @@ MAX_STEPS = 100_000  # commands and arguments in one script, loops unrolled
 _ASSIGNMENT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
 
 
-class _Jump(Exception):
+class _ShellJump(Exception):
     """Raised by `exit`, `return`, `break` and `continue`."""
 
     def __init__(self, keyword: str, status: ExitStatus) -> None:
@@ -117,7 +117,7 @@ class Shell:
     def _until(self, keywords: Sequence[str], node: ShellNode) -> ExitStatus:
         try:
             return self._run(node)
-        except _Jump as leave:
+        except _ShellJump as leave:
             if leave.keyword not in keywords:
                 raise
             return leave.status
@@ -129,7 +129,7 @@ class Shell:
         try:
             self._budget.spend(1)
             self.status = _HANDLERS[type(node)](self, node)
-        except _Jump:
+        except _ShellJump:
             if unresolved is None:  # an exit that may not happen is taken not to
                 raise
         finally:
@@ -194,7 +194,7 @@ class Shell:
             self._variables[node.name] = [value]
             try:
                 self._until(("continue",), node.body)
-            except _Jump as leave:
+            except _ShellJump as leave:
                 if leave.keyword != "break":
                     raise
                 break
@@ -338,7 +338,7 @@ class Shell:
         return SUCCESS
 
     def _leave(self, words: list[Word]) -> ExitStatus:
-        raise _Jump(words[0].text, SUCCESS if plain(words[1:]) in ("", "0") else FAILURE)
+        raise _ShellJump(words[0].text, SUCCESS if plain(words[1:]) in ("", "0") else FAILURE)
 
     def _eval(self, words: list[Word]) -> ExitStatus:
         return self.run_text(spaced(words[1:]))

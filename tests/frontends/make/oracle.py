@@ -19,11 +19,15 @@ while [ $# -gt 1 ]; do
     shift
 done
 """
+# What the recorder and the cases run.
+UTILITIES = "sh env mkdir dirname basename cat ls find grep sed awk cut tr sort head tail wc expr"
+UTILITIES += " xargs uname touch rm cp mv ar"
 COMPILERS = {"CC": "record", "CXX": "record"}
 
 
 def recorded(argv, root, env=None):
     """Each call of `record`, as its directory and arguments; None if `argv` failed."""
+    need(*UTILITIES.split())
     tools = write_tree(root.parent / f"{root.name}-tools", {"record": RECORDER, "log": ""})
     (tools / "record").chmod(0o755)
     own = {"PATH": f"{tools}:{os.environ['PATH']}", "RECORD": str(tools / "log"), "LC_ALL": "C"}

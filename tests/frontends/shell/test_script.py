@@ -12,8 +12,8 @@ from buildaudit.frontends.shell.text import placeholder, plain
 from buildaudit.frontends.shell.tree import Tree
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
-from tests.frontends.make.oracle import as_recorded, recorded, texts
-from tests.support import write_tree
+from tests.frontends.make.oracle import UTILITIES, as_recorded, recorded, texts
+from tests.support import need, write_tree
 
 PLACE = Location("/project/Makefile", 1)
 GAP = Unknown(PLACE, "not known")
@@ -107,6 +107,7 @@ def test_generated_scripts(tmp_path_factory, script):
 def test_prints_what_sh_prints(tmp_path, script):
     root = str(write_tree(tmp_path, FILES))
     output, _ = capture([Word(script)], root, PLACE, {}, Tree(root))
+    need(*UTILITIES.split())
     real = subprocess.run(["env", "LC_ALL=C", "sh", "-c", script], cwd=root, capture_output=True)
     assert plain(output) == real.stdout.decode()
 
