@@ -4,7 +4,7 @@ import os
 import re
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.make.functions import each_word, flagless
 from buildaudit.frontends.make.limits import MAX_MAKEFILE_BYTES
@@ -104,7 +104,11 @@ class ExternalFunctions:
             return ()
         try:
             if self.tree.has(path):
-                lines = read_text(path, MAX_MAKEFILE_BYTES).removesuffix("\n").splitlines(True)
+                lines = (
+                    filesystem.read_text(path, MAX_MAKEFILE_BYTES)
+                    .removesuffix("\n")
+                    .splitlines(True)
+                )
                 return [Word(line, Location(path, number)) for number, line in enumerate(lines, 1)]
         except InputError:
             pass  # it is there but cannot be read, which is as good as not known

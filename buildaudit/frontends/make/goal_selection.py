@@ -11,7 +11,6 @@ from buildaudit.frontends.make.commands import (
 )
 from buildaudit.frontends.make.goals import (
     USUAL_GOALS,
-    Purpose,
     is_port,
     purpose_of,
     typed_goals,
@@ -26,7 +25,8 @@ from buildaudit.frontends.make.limits import (
 )
 from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
 from buildaudit.frontends.make.walk import ForeignGoal, Walk
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location, Skipped, Unknown
+from buildaudit.roles import Purpose, configured_role, reason_to_skip
 from buildaudit.wording import counted, listed
 
 _FOREIGN = "this builds for another operating system, so it is not audited"
@@ -51,6 +51,7 @@ class GoalSelection:
         self.goals: list[Goal] = []
         self.walks: list[Walk] = []  # also of the goals that add nothing
         self.left_out: list[str] = []  # for tests, for debugging or for other platforms
+        self.skipped: list[Skipped] = []
         self.notes: list[Unknown] = []
         self.covered: set[str] = set()  # targets that a release goal has been through
         self.top = loader.load(invocation)
@@ -72,16 +73,15 @@ class GoalSelection:
         rules = self.top.makefile.rules
         unread = []
         for name in typed_goals(rules):
-            purpose = purpose_of(name, rules)
+            purpose = self._purpose(name, self.top)
             is_idle = name in self.covered or (self._lacks_sources and name not in USUAL_GOALS)
-            if purpose == "chore" or name in self.top.default_goals:
-                continue
-            if is_idle and not self._is_asked_for(name, purpose):
-                continue
-            if purpose in ("test", "foreign") or (
-                purpose == "debug" and not self._loader.request.every_build
+            if name in self.top.default_goals or (
+                is_idle and not self._is_asked_for(name, purpose)
             ):
-                self.left_out.append(name)
+                continue
+            if reason := reason_to_skip(name, purpose, self._loader.request):
+                self.left_out += [] if purpose == "chore" else [name]
+                self.skipped.append(Skipped(_place_of(name, self.top), reason))
             elif len(self.goals) >= MAX_GOALS or self._budget.steps > self._allowed_steps:
                 unread.append(name)
             else:
@@ -101,12 +101,16 @@ class GoalSelection:
             rules = loaded.makefile.rules
             for name in typed_goals(rules) if directory.startswith(top + "/") else ():
                 has_room = name not in taken and len(self.goals) < MAX_GOALS
-                if has_room and purpose_of(name, rules) == "profile":
+                if has_room and self._purpose(name, loaded) == "profile":
                     path = f"{os.path.relpath(directory, top)}/{name}"
                     goal = self._goal(name, "profile", loaded)._replace(name=path)
                     self._consider(
                         goal, loaded.makefile.invocation._replace(goals=(name,), level=0)
                     )
+
+    def _purpose(self, name: str, loaded: LoadedMakefile) -> Purpose:
+        role = configured_role(name, self._loader.request.roles)
+        return "build" if role == "release" else role or purpose_of(name, loaded.makefile.rules)
 
     def _is_asked_for(self, name: str, purpose: Purpose) -> bool:
         """Whether a goal is a build even if another does all that it does."""
@@ -145,6 +149,8 @@ class GoalSelection:
                 self.notes.append(error.unknown)
             else:
                 self.left_out.append(goal.name)
+                reason = error.unknown.reason if isinstance(error, NotAudited) else _FOREIGN
+                self.skipped.append(Skipped(goal.location, f"`{goal.name}`: {reason}"))
             return False
         except MakeError as error:
             if goal.default or goal.purpose == "profile" or goal.name in USUAL_GOALS:

@@ -2,27 +2,14 @@
 
 import os
 import re
-from functools import lru_cache
-from typing import Literal
 
 from buildaudit.frontends.make.expression import as_written
 from buildaudit.frontends.make.invocation import MAKEFILE_NAMES
 from buildaudit.frontends.make.rules import Rules
 from buildaudit.frontends.shell.text import PLACEHOLDER, plain
 from buildaudit.frontends.shell.tree import Tree
+from buildaudit.roles import Purpose, purpose_of_goal
 
-Purpose = Literal["chore", "test", "foreign", "profile", "debug", "build"]
-
-_WORDS: dict[Purpose, str] = {
-    "chore": r"\w*clean\w*|clobber|mrproper|uninstall\w*|help|usage|tags|[ce]tags|cscope|docs?|man"
-    r"|html|doxygen|depends?|format|fmt|lint|tidy|style|indent|list|print|show|size|stats|report",
-    "test": r"(?!latest|fastest)\w*tests?|test\w+|check\w*|cppcheck|fuzz\w*|analy[sz]e|analysis"
-    r"|ci|travis|verify|regress\w*",
-    "foreign": r"win|windows|mingw\w*|msys|msvc|cygwin|exe|dll|mac|macos|macosx|osx|darwin|dylib"
-    r"|ios|android|wasm|emscripten|emcc|js|(?:free|net|open)?bsd|solaris|sunos|aix|hpux|haiku|dos",
-    "profile": r"profile|profiling|profiled|prof|ncu|nsys|nvprof|nsight",
-    "debug": r"debug|dbg|gdb|noopt|valgrind|[atml]san|ub?san|gprof|[gl]?cov|coverage|sanitize\w*",
-}
 # Files that are made on the way to a program or a library.
 INTERMEDIATE = (
     *(".o", ".obj", ".lo", ".os", ".po", ".d", ".gch", ".pch", ".s", ".i", ".mod", ".bc"),
@@ -33,34 +20,19 @@ _BINARY_SUFFIX = r"\.(?:a|so[.\d]*|out|bin|x|elf|exe|dll|cuda|gpu|cpu|hip|omp|mp
 _TRAINS = r"(?i)profile[-_=]?(?:use|make|gen)|-fprofile-|\bpgo"
 _DEBUG_MARK = r"(?i)[-_.]?(?:debug|dbg|[atm]san|ubsan)"
 _MAY_BE_DEBUG = re.compile("debug|dbg|san", re.IGNORECASE)
-_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PROFILER = r"(?i)(?:^|[\s(/{])(?:ncu|nsys|nvprof|nv-nsight|rocprof|perf\)? +record)"
 
 
 def purpose_of(goal: str, rules: Rules) -> Purpose:
     """By its name and, where that may mislead, by what its recipe spells out."""
-    purpose = _purpose_by_name(goal)
+    purpose = purpose_of_goal(goal)
     written = _written_for(goal, rules)
     if "clean" not in goal and re.search(_PROFILER, written) and purpose != "debug":
         return "profile"
     if purpose == "chore" and " -o $@" in written:
         return "build"
-    parts = (_purpose_by_name(each) for each in _needs(goal, rules) if each in rules.phony)
+    parts = (purpose_of_goal(each) for each in _needs(goal, rules) if each in rules.phony)
     return "foreign" if goal != "all" and purpose == "build" and "foreign" in parts else purpose
-
-
-@lru_cache(maxsize=4096)
-def _purpose_by_name(goal: str) -> Purpose:
-    if goal in USUAL_GOALS:
-        return "build"
-    parts = [part.lower() for part in _NAME_PARTS.findall(goal.rpartition("/")[2][:200])]
-    for purpose, pattern in _WORDS.items():
-        # `release-debug-info` and `no-debug` are for the engine to weigh.
-        if purpose == "debug" and not {"no", "release", "rel", "info", "opt"}.isdisjoint(parts):
-            continue
-        if any(re.fullmatch(pattern, part) for part in parts):
-            return purpose
-    return "build"
 
 
 def typed_goals(rules: Rules) -> list[str]:
@@ -75,7 +47,7 @@ def typed_goals(rules: Rules) -> list[str]:
     tops = [name for name in names if name not in rules.prerequisites or name in USUAL_GOALS]
     tops.sort(key=lambda name: _priority(name, rules))
     wanted = set(names)
-    ordered = dict.fromkeys(name for name in names if _purpose_by_name(name) == "profile")
+    ordered = dict.fromkeys(name for name in names if purpose_of_goal(name) == "profile")
     level = tops
     while level:
         ordered |= dict.fromkeys(level)
@@ -116,17 +88,17 @@ def without_debug_variants(names: list[str], rules: Rules) -> list[str]:
     variants = {
         name
         for name in suspects
-        if _purpose_by_name(name) == "debug"
+        if purpose_of_goal(name) == "debug"
         if name in rules.phony or name == "debug" or re.sub(_DEBUG_MARK, "", name) in names
     }
     rest = [name for name in names if name not in variants]
-    return rest if variants and "build" in map(_purpose_by_name, rest) else names
+    return rest if variants and "build" in map(purpose_of_goal, rest) else names
 
 
 def is_port(directory: str, tree: Tree) -> bool:
     """Whether it is a project's corner for another system, as misc/haiku is."""
     parent, name = os.path.split(directory)
-    if not re.fullmatch(_WORDS["foreign"], name.lower().rstrip("2346")):
+    if not name.rstrip("2346").isalpha() or purpose_of_goal(name.lower()) != "foreign":
         return False
     above = tree.listing(parent) | tree.listing(os.path.dirname(parent))
     return not above.isdisjoint((*MAKEFILE_NAMES, "CMakeLists.txt"))

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.make.branches import Arm
 from buildaudit.frontends.make.dialects import reject_foreign
@@ -40,7 +40,7 @@ class MakeFiles:
 
     def script(self, path: str) -> MakeSource:
         if path not in self.scripts:
-            self.scripts[path] = _script(path, read_text(path, MAX_MAKEFILE_BYTES))
+            self.scripts[path] = _script(path, filesystem.read_text(path, MAX_MAKEFILE_BYTES))
         return self.scripts[path]
 
 

@@ -78,9 +78,9 @@ def _deep_recursion() -> Iterator[None]:
 def _project(root: str, loader: MakeLoader) -> Project:
     workspace = loader.workspace
     invocation = first_invocation(root, loader.request)
-    plain = _default_selection(loader, invocation)
-    selections: dict[tuple[str, ...], GoalSelection] = {(): plain}
-    for switch in _gpu_switches(loader, plain):
+    default = _default_selection(loader, invocation)
+    selections: dict[tuple[str, ...], GoalSelection] = {(): default}
+    for switch in _gpu_switches(loader, default):
         selections[(str(switch),)] = GoalSelection(loader, _with(invocation, switch))
     commands = [
         c
@@ -107,17 +107,18 @@ def _project(root: str, loader: MakeLoader) -> Project:
         makefile for selection in selections.values() for makefile in _makefiles(selection)
     ]
     files = frozenset(path for makefile in makefiles for path in makefile.files)
-    referenced = referenced_files(plain.top.makefile, plain.left_out)
+    referenced = referenced_files(default.top.makefile, default.left_out)
     return Project(
         root,
         "make",
         tuple(builds),
         _one_per_line(notes if builds or notes else _why_nothing(root, workspace)),
-        (ASSUMPTION, _LEFT_OUT)[: 1 + bool(plain.left_out)] if builds else (),
+        (ASSUMPTION, _LEFT_OUT)[: 1 + bool(default.left_out)] if builds else (),
         tuple(_profiling_switches(loader, list(selections.values())[-1])),
         files,
         frozenset(referenced - files),
-        frozenset(plain.covered),
+        frozenset(default.covered),
+        tuple(default.skipped),
     )
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from functools import partial
 
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.make.assignments import Assigner
 from buildaudit.frontends.make.branches import Branches
 from buildaudit.frontends.make.defaults import SUFFIXES, default_variables, is_default_program
@@ -236,7 +237,7 @@ class _MakefileReader:
         for directory in ("", *invocation.include_directories):
             found = os.path.join(directory, name)
             path = resolve(invocation.directory, found)
-            if self._workspace.tree.has(path) and os.path.isfile(path):
+            if self._workspace.tree.has(path) and filesystem.is_file(path):
                 self.read_file(found, path)
                 return
         if not has_wildcard(name):

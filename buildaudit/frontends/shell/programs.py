@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.shell import machine
 from buildaudit.frontends.shell.filters import FILTERS, NotModelled, grep, split_options
 from buildaudit.frontends.shell.runs import FAILURE, SUCCESS, ExitStatus
@@ -172,7 +172,7 @@ def _cat(call: ProgramCall) -> ProgramResult:
         if not call.tree.has(path):
             raise NotModelled
         try:
-            lines = read_text(path, MAX_CAT_BYTES).splitlines(keepends=True)
+            lines = filesystem.read_text(path, MAX_CAT_BYTES).splitlines(keepends=True)
         except InputError:
             raise NotModelled from None
         output += [Word(line, Location(path, number)) for number, line in enumerate(lines, 1)]
@@ -194,7 +194,7 @@ def _ls(call: ProgramCall) -> ProgramResult:
     lines = []
     for name in names:
         path = resolve(call.directory, name)
-        if "d" in options or not os.path.isdir(path):
+        if "d" in options or not filesystem.is_dir(path):
             lines.append(name)
         else:
             lines += sorted(entry for entry in call.tree.listing(path) if entry[0] != ".")
@@ -320,7 +320,7 @@ def _is_there(test: str, name: str, call: ProgramCall) -> bool:
         return False
     if test not in ("-d", "-f") or call.tree.is_system(path):
         return True
-    return os.path.isdir(path) == (test == "-d")
+    return filesystem.is_dir(path) == (test == "-d")
 
 
 _MODELS: dict[str, Callable[[ProgramCall], ProgramResult]] = {

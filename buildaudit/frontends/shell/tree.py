@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.shell.text import PLACEHOLDER
 
 MAX_MATCHES = 1_000_000  # paths that one wildcard or one `find` may visit
@@ -70,10 +71,7 @@ class Tree:
     def listing(self, directory: str) -> frozenset[str]:
         names = self._listings.get(directory)
         if names is None:
-            try:
-                names = frozenset(() if self.is_system(directory) else os.listdir(directory))
-            except (OSError, ValueError):
-                names = frozenset()
+            names = frozenset(() if self.is_system(directory) else filesystem.list_dir(directory))
             self._listings[directory] = names
         return names
 
@@ -113,7 +111,7 @@ class Tree:
             found = matches
         paths = sorted(path[:-1] for path in found)
         if pattern.endswith(("/", "/.", "/..")) or pattern in (".", ".."):
-            return [path for path in paths if os.path.isdir(resolve(directory, path))]
+            return [path for path in paths if filesystem.is_dir(resolve(directory, path))]
         return [path for path in paths if self.has(resolve(directory, path))]
 
     def walk(self, directory: str, top: str, depth: int) -> Iterator[tuple[str, bool, int]]:
@@ -124,7 +122,7 @@ class Tree:
                 return
             path, level = pending.pop()
             whole = resolve(directory, path)
-            is_directory = os.path.isdir(whole) and not (level and os.path.islink(whole))
+            is_directory = filesystem.is_dir(whole) and not (level and filesystem.is_link(whole))
             yield path, is_directory, level
             if is_directory and level < depth:
                 names = sorted(self.listing(whole) - {".git"}, reverse=True)

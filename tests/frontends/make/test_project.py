@@ -59,7 +59,11 @@ def test_builds_are_the_goals_that_add_something(tmp_path):
     assert names(project) == ["all", "profile", "install", "small"]
     assert [build.default for build in project.builds] == [True, False, False, False]
     assert project.builds[3].location.line == 6
-    assert any("left out" in assumption for assumption in project.assumptions)
+    assert {each.location.line for each in project.skipped} == {8, 9, 10, 12, 13}
+
+
+def test_a_configured_role_outweighs_a_name(tmp_path):
+    assert "test" in names(project_of(tmp_path, GOALS, ["a.c"], roles={"t*": "profile"}))
 
 
 def test_every_build_adds_debug_and_covered_goals_but_no_tests(tmp_path):
@@ -108,8 +112,8 @@ def test_a_makefile_that_compiles_nothing_is_silent(tmp_path):
     ],
 )
 def test_a_missing_flag_belongs_with_the_other_flags(tmp_path, makefile, line):
-    defined_at = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].fix_location
-    assert (defined_at and defined_at.line) == line
+    place = project_of(tmp_path, makefile, ["a.c"]).builds[0].commands[0].fix_location
+    assert (place and place.line) == line
 
 
 def test_a_missing_flag_belongs_in_the_makefile_that_exports_the_others(tmp_path):
@@ -146,7 +150,7 @@ def test_a_gpu_switch_is_tried_though_a_lesser_goal_has_gpu_code(tmp_path):
 
 
 def test_a_switch_gets_no_more_work_on_lesser_goals_than_the_default(tmp_path, monkeypatch):
-    monkeypatch.setattr("buildaudit.frontends.make.survey.STEPS_FOR_OTHER_GOALS", 1000)
+    monkeypatch.setattr("buildaudit.frontends.make.goal_selection.STEPS_FOR_OTHER_GOALS", 1000)
     goals = "".join(f"tool{n}: ; $(CC) -f{n} a.cu\n" for n in range(100))
     project = project_of(tmp_path, f"ifdef CUDA\nCC = nvcc\nendif\n{goals}")
     switched = sum(bool(build.settings) for build in project.builds)
