@@ -84,10 +84,10 @@ def built_for(options: Iterable[Option]) -> dict[GpuCode, Option]:
             names.append((arch.value.replace("sm_", "compute_")[:-1], arch))
     for name, option in names:
         match = _NVIDIA.fullmatch(name)
-        code = (
-            GpuCode(f"sm_{match[2]}{match[3]}", match[1] == "compute") if match else GpuCode(name)
-        )
-        codes.setdefault(code, option)
+        if match:
+            codes.setdefault(GpuCode(f"sm_{match[2]}{match[3]}", match[1] == "compute"), option)
+        else:
+            codes.setdefault(GpuCode(name), option)
     return codes
 
 

@@ -124,9 +124,8 @@ def _host_code(family: Family, options: Routed, launched: Launched) -> HostSetti
     instrumentation = _instrumentation(options.host)
     target = [base_name(launched.word.text)]
     target += [o.value for o in options.host if o.meaning in ("target", "code")]
-    if _KEEPS_FRAME_POINTERS.search(" ".join(target)) or "-pg" in (
-        option.word.text for option in instrumentation
-    ):
+    for_gprof = any(option.word.text == "-pg" for option in instrumentation)
+    if for_gprof or _KEEPS_FRAME_POINTERS.search(" ".join(target)):
         by_default = YES
     elif optimized.holds is None:
         by_default = Fact(None, unknown=optimized.unknown)

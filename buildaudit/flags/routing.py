@@ -113,9 +113,5 @@ def _forward(
         parts = split(carrier.word._replace(text=carrier.value))
         words += parts
         leads.update(dict.fromkeys(parts, carrier.spelling.removesuffix(carrier.value)))
-    return [
-        option._replace(spelling=leads[option.word] + option.spelling)
-        if option.word in leads
-        else option
-        for option in tokenizer.options(words, table)
-    ]
+    options = tokenizer.options(words, table)
+    return [each._replace(spelling=leads.get(each.word, "") + each.spelling) for each in options]

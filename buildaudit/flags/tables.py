@@ -178,12 +178,7 @@ NVCC = OptionTable(
         ("ignored", "-diag-suppress --diag-suppress -keep-dir --keep-dir -e --entries"),
         ("ignored", "-compress-mode --compress-mode -split-compile --split-compile"),
     ),
-    prefixes=_rows(
-        ("optimize", "-O"),
-        ("define", "-D"),
-        ("undefine", "-U"),
-        ("ignored", "-I -L"),
-    ),
+    prefixes=_rows(("optimize", "-O"), ("define", "-D"), ("undefine", "-U"), ("ignored", "-I -L")),
     at_files=False,
 )
 

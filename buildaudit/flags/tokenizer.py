@@ -63,11 +63,8 @@ class Tokenizer:
                     if not pending:
                         break
                     holder = pending.pop()
-                    holder = (
-                        holder._replace(unresolved_condition=word.unresolved_condition)
-                        if word.unresolved_condition
-                        else holder
-                    )
+                    if word.unresolved_condition:
+                        holder = holder._replace(unresolved_condition=word.unresolved_condition)
                     value, spelling = holder.text, f"{spelling} {holder.text}"
                 if meaning == "options-file":
                     for name in reversed(value.split(",")):

@@ -114,11 +114,8 @@ class Assigner:
         flags = [word for word in profiling_flags(old.body) if word.condition.startswith(guard)]
         if flags and new.defined_at:
             kept = {word.text for word in profiling_flags(new.body)}
-            self._drop(
-                tuple(word for word in flags if word.text not in kept),
-                f"line {new.defined_at.line} overwrites `{name}`",
-                new.defined_at,
-            )
+            how = f"line {new.defined_at.line} overwrites `{name}`"
+            self._drop(tuple(word for word in flags if word.text not in kept), how, new.defined_at)
 
     def _drop(self, body: Expression, how: str, by: Location | None) -> None:
         self.dropped += [LostFlag(word, how, by) for word in profiling_flags(body)]

@@ -98,11 +98,8 @@ class CMakeSteps:
             return CMakeResult(notes=(build,))
         installs = any(goal.startswith("install") for goal in goals)
         commands = tuple(each for each in build.commands if installs or not each.installs)
-        unknowns = (
-            (configuration.unknown,)
-            if configuration.unknown and configuration.unknown.could_supply_flags
-            else ()
-        )
+        unknown = configuration.unknown
+        unknowns = (unknown,) if unknown and unknown.could_supply_flags else ()
         return CMakeResult(commands, build.unknown_flag_sources + unknowns)
 
     def _evaluate(self, configuration: _CMakeRun, command: Command) -> Build | Unknown:
@@ -112,11 +109,9 @@ class CMakeSteps:
         request = Request(defines, self._request.env, configuration.preset, every_build=True)
         reason = "it gives no build"
         try:
-            builds = configure(
-                configuration.cmakelists, request, configuration.binary_directory
-            ).builds
-            if builds:
-                return builds[0]
+            project = configure(configuration.cmakelists, request, configuration.binary_directory)
+            if project.builds:
+                return project.builds[0]
         except BuildauditError as error:
             reason = getattr(error, "cause", str(error))
         return Unknown(

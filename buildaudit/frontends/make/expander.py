@@ -263,12 +263,7 @@ class Expander:
 
     def shell(self, script: Text) -> Text:
         output, status = self.external.shell(script)
-        code = (
-            flagless(status.unresolved_condition)
-            if status.unresolved_condition
-            else [Word("0" if status.succeeded else "1")]
-        )
-        self.globals[".SHELLSTATUS"] = Variable(tuple(code), origin="override")
+        self.globals[".SHELLSTATUS"] = Variable((status.code(),), origin="override")
         return output
 
     def _eval(self, text: Text) -> Text:

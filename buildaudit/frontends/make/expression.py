@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, TypeAlias
 
-from buildaudit.frontends.shell.text import Spans, Text, plain
+from buildaudit.frontends.shell.text import Spans, Text, mark_conditional, plain, uncertainty
 from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
@@ -74,10 +74,9 @@ def as_written(expression: Expression) -> list[Word]:
     text: list[Word] = []
     for node in expression:
         if isinstance(node, Alternatives):
-            arm = as_written(node.first or node.second)
-            text += [
-                piece._replace(unresolved_condition=node.unresolved_condition) for piece in arm
-            ]
+            text += mark_conditional(
+                as_written(node.first or node.second), node.unresolved_condition
+            )
         else:
             text.append(node if isinstance(node, Word) else node.at)
     return text
@@ -140,8 +139,6 @@ def _bracketed(spans: Spans, dollar: int, marks: list[int], depth: int) -> MakeN
         return FunctionCall(match[1], tuple(arguments), at)
     name = _parse(spans, start, end, depth)
     only = name[0] if len(name) == 1 else None
-    if isinstance(only, Word) and not (
-        ":" in only.text or only.unknown or only.unresolved_condition
-    ):
+    if isinstance(only, Word) and ":" not in only.text and not uncertainty([only]):
         return VariableRef(only.text, at)
     return Computed(name, at)

@@ -81,11 +81,9 @@ class ExternalFunctions:
         unknown = Unknown(
             word.origin or self._budget.location, f"`{word.text}` may not exist", False
         )
-        return (
-            flagless(unknown)
-            if has_wildcard(path)
-            else mark_conditional([word], None if exists else unknown)
-        )
+        if has_wildcard(path):
+            return flagless(unknown)
+        return mark_conditional([word], None if exists else unknown)
 
     def abspath(self, names: Text) -> Text:
         return each_word(names, lambda name: as_one_word(resolve(self.directory, name)))

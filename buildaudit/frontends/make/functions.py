@@ -81,11 +81,8 @@ def _findstring(budget: StepBudget, needle: Text, text: Text) -> Text:
     unknown = uncertainty(needle)
     if not unknown and plain(needle) in certain_part(text):
         return needle
-    if (
-        not unknown
-        and uncertainty(text)
-        and (ours := describes_us(plain(needle), in_part=True)) is not None
-    ):
+    ours = describes_us(plain(needle), in_part=True) if uncertainty(text) else None
+    if not unknown and ours is not None:
         return needle if ours else ()
     unknown = (unknown if plain(text) else None) or _could_hold(text, plain(needle))
     return mark_conditional(needle, unknown) if unknown else ()
@@ -185,18 +182,11 @@ def _words(budget: StepBudget, text: Text) -> Text:
 def _affixed(budget: StepBudget, prefix: Text, text: Text, suffix: Text) -> Text:
     items = words(text)
     budget.reserve(len(items) * len(plain([*prefix, *suffix])))
-    return _listed(
-        [
-            *mark_conditional(prefix, w.unresolved_condition),
-            w,
-            *mark_conditional(suffix, w.unresolved_condition),
-        ]
-        for w in items
-    )
+    return _listed(mark_conditional([*prefix, w, *suffix], w.unresolved_condition) for w in items)
 
 
-def _listed(items: Iterable[list[Word]]) -> Text:
-    return spaced(join_pieces(pieces) for pieces in items)
+def _listed(items: Iterable[Text]) -> Text:
+    return spaced(join_pieces(list(pieces)) for pieces in items)
 
 
 def _join(budget: StepBudget, heads: Text, tails: Text) -> Text:

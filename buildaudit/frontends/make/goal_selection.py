@@ -9,12 +9,7 @@ from buildaudit.frontends.make.commands import (
     builds_only_for_others,
     is_build_command,
 )
-from buildaudit.frontends.make.goals import (
-    USUAL_GOALS,
-    is_port,
-    purpose_of,
-    typed_goals,
-)
+from buildaudit.frontends.make.goals import USUAL_GOALS, is_port, purpose_of, typed_goals
 from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import (
     MAX_GOALS,

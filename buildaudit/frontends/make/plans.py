@@ -145,11 +145,8 @@ class Planner:
             if rule.unresolved_condition and not (main and main.unresolved_condition):
                 conditions |= dict.fromkeys(names, rule.unresolved_condition)
         for rule in rules if conditions else ():
-            conditions = {
-                n: d
-                for n, d in conditions.items()
-                if rule.unresolved_condition or n not in rule.prerequisites
-            }
+            for name in () if rule.unresolved_condition else rule.prerequisites:
+                conditions.pop(name, None)
         if not (main and main.recipe):
             return TargetPlan(normal, order_only, [], rules[0].location, conditions=conditions)
         stems = (

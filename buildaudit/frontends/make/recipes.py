@@ -147,18 +147,14 @@ class RecipeExpander:
                 place = line.location or job.location
                 for run in trace(script, directory, place, self._exports, tree):
                     expander.budget.spend(50 + 3 * len(run.words))
-                    run = (
-                        run._replace(unresolved_condition=line.unresolved_condition)
-                        if line.unresolved_condition
-                        else run
-                    )
+                    if line.unresolved_condition:
+                        run = run._replace(unresolved_condition=line.unresolved_condition)
                     command = as_command(run, place, job.final_target)
                     if is_make(run.words[0].text):
                         steps.append(RecipeStep(command, self._submake(run)))
                     else:
-                        steps.append(
-                            RecipeStep(command._replace(fix_location=fix_location(run.words, seen)))
-                        )
+                        fix_at = fix_location(run.words, seen)
+                        steps.append(RecipeStep(command._replace(fix_location=fix_at)))
         return steps
 
     def _scripts(
@@ -184,10 +180,8 @@ class RecipeExpander:
 
     def _with_program(self, expression: Expression) -> Expression:
         """Where an include is absent, an undefined first word is a program that it would name."""
-        unknown_flag_sources, lookup = (
-            self._makefile.unknown_flag_sources,
-            self._makefile.expander.lookup,
-        )
+        unknown_flag_sources = self._makefile.unknown_flag_sources
+        lookup = self._makefile.expander.lookup
         for index, node in enumerate(expression if unknown_flag_sources else ()):
             variable = lookup(node.name) if isinstance(node, VariableRef) else None
             if isinstance(node, VariableRef) and not variable:

@@ -11,14 +11,7 @@ from buildaudit.frontends.make.patterns import Pattern
 from buildaudit.frontends.make.rules import ExplicitRule, PatternRule, Recipe, RecipeLine
 from buildaudit.frontends.make.statements import MakeSource, RuleLine, parse_recipe
 from buildaudit.frontends.make.variables import Variable, automatic, layered, merged
-from buildaudit.frontends.shell.text import (
-    PLACEHOLDER,
-    SPACE,
-    Spans,
-    Text,
-    plain,
-    uncertainty,
-)
+from buildaudit.frontends.shell.text import PLACEHOLDER, SPACE, Spans, Text, plain, uncertainty
 from buildaudit.frontends.shell.tree import has_wildcard
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown

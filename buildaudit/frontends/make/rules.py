@@ -76,10 +76,7 @@ class Rules:
         """The rule whose recipe is used: the last, but of an undecided pair the first."""
         chosen = None
         for rule in self.explicit.get(target, ()):
-            if rule.recipe and not (
-                chosen
-                and chosen.unresolved_condition
-                and chosen.unresolved_condition == rule.unresolved_condition
-            ):
+            undecided = chosen and chosen.unresolved_condition
+            if rule.recipe and not (undecided and undecided == rule.unresolved_condition):
                 chosen = rule
         return chosen

@@ -83,11 +83,9 @@ class MakeSource:
     def text(self, index: int, guard: str, skip: int = 0) -> Text:
         start = self._starts[index]
         text = self._spans.slice(start + skip, start + len(self.lines[index]))
-        return (
-            [p if p.condition else Word(p.text, p.origin, guard, *p[3:]) for p in text]
-            if guard
-            else text
-        )
+        if not guard:
+            return text
+        return [p if p.condition else Word(p.text, p.origin, guard, *p[3:]) for p in text]
 
     def statement(self, index: int, guard: str) -> Statement:
         if index not in self._statements:
@@ -244,10 +242,8 @@ def _compared(source: str, start: int) -> list[tuple[int, int]]:
             comma = index
         elif not depth and comma:
             second = source[comma + 1 : index]
-            return [
-                (start + 1, len(source[:comma].rstrip())),
-                (index - len(second.lstrip()), index),
-            ]
+            first = (start + 1, len(source[:comma].rstrip()))
+            return [first, (index - len(second.lstrip()), index)]
     return []
 
 

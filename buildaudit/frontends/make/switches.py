@@ -47,11 +47,9 @@ def gpu_overrides(makefiles: Iterable[Makefile]) -> list[VariableOverride]:
                 if value and value in _OPPOSITE:
                     switches.append(VariableOverride(name, _OPPOSITE[value], variable.defined_at))
     switches = [switch for switch in switches if not re.search(_NOT_A_SWITCH, switch.name)]
-    return _distinct(
-        sorted(
-            switches, key=lambda switch: (not re.search(_GPU_NAME, str(switch)), len(switch.name))
-        )
-    )
+    switches.sort(key=lambda switch: (not re.search(_GPU_NAME, str(switch)), len(switch.name)))
+    first: dict[str, VariableOverride] = {}
+    return [switch for switch in switches if first.setdefault(str(switch), switch) is switch]
 
 
 def profiling_overrides(makefile: Makefile) -> list[VariableOverride]:
@@ -75,13 +73,6 @@ def flags_of(commands: Iterable[Command]) -> dict[str, None]:
     return {flag: None for flag in flags if flag not in ("-Xcompiler", "--compiler-options")}
 
 
-def _distinct(switches: list[VariableOverride]) -> list[VariableOverride]:
-    first: dict[str, VariableOverride] = {}
-    for switch in switches:
-        first.setdefault(str(switch), switch)
-    return list(first.values())
-
-
 def _skipped_text(makefile: Makefile) -> dict[Arm, str]:
     arms: dict[int, tuple[Arm, list[str]]] = {}
     for arm, line in makefile.skipped:
@@ -94,9 +85,7 @@ def _inline_overrides(makefile: Makefile) -> Iterator[VariableOverride]:
     for variable in makefile.expander.globals.values():
         if variable.recursive and variable.defined_at:
             text = plain(as_written(variable.body))
-            for match in (
-                re.finditer(rf"\$\(if {_REFERENCE},([^,()]*)", text) if "$(if" in text else ()
-            ):
+            for match in re.finditer(rf"\$\(if {_REFERENCE},([^,()]*)", text):
                 if is_profiling_flag(match[2]) and _is_settable(match[1], makefile):
                     yield VariableOverride(match[1], "1", variable.defined_at)
 

@@ -77,14 +77,9 @@ class CommandTemplate:
         self._command = command
         self._blanks = [pair for pair in enumerate(command.words) if BLANK in pair[1].text]
         self._filled: dict[tuple[str, str], Command] = {}
-        elsewhere = (
-            command.directory,
-            command.words[0],
-            command.unresolved_condition,
-            command.prepend_flags,
-        )
+        elsewhere = command._replace(words=command.words[:1])
         unknowns = [word.unknown for word in command.words if word.unknown]
-        if ascii(BLANK)[1:-1] in ascii((elsewhere, command.append_flags, unknowns)):
+        if ascii(BLANK)[1:-1] in ascii((elsewhere, unknowns)):
             raise DependsOnName
 
     def filled(self, name: str, final_target: str) -> Command:

@@ -1,12 +1,13 @@
 """Variables, and how two versions of one are combined."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, cast, get_args
 
 from buildaudit.frontends.make.expression import Alternatives, Expression
 from buildaudit.frontends.shell.text import SPACE, Text, merge_branches
 from buildaudit.model.place import Location, Unknown
 
+# An assignment has no effect on a variable whose origin comes later in this list.
 Origin = Literal[
     "default",
     "environment",
@@ -16,16 +17,7 @@ Origin = Literal[
     "override",
     "automatic",
 ]
-# An assignment has no effect on a variable whose origin ranks higher than its own.
-RANK: dict[Origin, int] = {
-    "default": 0,
-    "environment": 1,
-    "file": 2,
-    "environment override": 3,
-    "command line": 4,
-    "override": 5,
-    "automatic": 6,
-}
+RANK: dict[Origin, int] = {origin: rank for rank, origin in enumerate(get_args(Origin))}
 
 
 class Variable(NamedTuple):
@@ -78,13 +70,11 @@ def merged_variable(unresolved: Unknown, one: Variable | None, other: Variable |
         rest = tuple(
             merge_branches(unresolved, cast(Text, first[shared:]), cast(Text, second[shared:]))
         )
-    return model._replace(
-        body=first[:shared] + rest if first != second else first,
-        recursive=recursive,
-        unresolved_condition=(one.unresolved_condition or other.unresolved_condition)
-        if one and other
-        else unresolved,
-    )
+    may_be_undefined: Unknown | None = unresolved
+    if one and other:
+        may_be_undefined = one.unresolved_condition or other.unresolved_condition
+    body = first[:shared] + rest if first != second else first
+    return model._replace(body=body, recursive=recursive, unresolved_condition=may_be_undefined)
 
 
 def _rest_is_glued(first: Expression, second: Expression, shared: int) -> bool:
@@ -106,11 +96,8 @@ def layered(global_variables: VariableMap, inherited: VariableMap, own: Variable
     scope = dict(inherited)
     for name, variable in own.items():
         below = scope.get(name) or global_variables.get(name)
-        if (
-            below
-            and below.origin in ("command line", "environment override")
-            and variable.origin == "file"
-        ):
+        is_overridden = below and below.origin in ("command line", "environment override")
+        if is_overridden and variable.origin == "file":
             continue
         if below and variable.unresolved_condition and not variable.appends:
             variable = merged_variable(variable.unresolved_condition, variable, below)

@@ -102,14 +102,8 @@ class Walk:
                 raise ForeignGoal
             self.commands.append(command)
         elif submake.options.isdisjoint("nqtv") and not (self._skips and self._skips(submake)):
-            self._follow(
-                submake,
-                _TargetContext(
-                    command.location,
-                    context.final_target,
-                    unresolved_condition=command.unresolved_condition,
-                ),
-            )
+            inner = _TargetContext(command.location, context.final_target)
+            self._follow(submake, inner._replace(unresolved_condition=command.unresolved_condition))
 
     def _follow(self, submake: MakeRun, context: _TargetContext) -> None:
         workspace = self.loader.workspace
@@ -168,14 +162,10 @@ class _Process:
         try:
             for plan in plans:
                 for name in self._needed(plan):
-                    if name not in self.visited:
-                        unresolved = plan.conditions and plan.conditions.get(name)
-                        self.update(
-                            name,
-                            inherited._replace(unresolved_condition=unresolved)
-                            if unresolved
-                            else inherited,
-                        )
+                    if unresolved := plan.conditions and plan.conditions.get(name):
+                        self.update(name, inherited._replace(unresolved_condition=unresolved))
+                    elif name not in self.visited:
+                        self.update(name, inherited)
                 self.visited.update(plan.group)
                 if plan.recipe and not (is_file and path in self._walk.made):
                     self._run_recipe(target, path, plan, own)
@@ -217,14 +207,7 @@ class _Process:
             parent.installs and not path.startswith(self._top) and target.startswith("/")
         )
         location = plan.location or parent.location
-        return _TargetContext(
-            location,
-            final_target,
-            installs,
-            parent.unresolved_condition,
-            parent.scope,
-            parent.scope_owners,
-        )
+        return parent._replace(location=location, final_target=final_target, installs=installs)
 
     def _label(self, path: str) -> str:
         """Baselines store it, so it must not depend on where the project is checked out."""
@@ -271,14 +254,8 @@ class _Process:
         key = (target, id(plan), state, context.final_target, context.scope_owners)
         steps = self._loaded.steps.get(key)
         if steps is None:
-            job = RecipeJob(
-                target,
-                plan,
-                context.location,
-                context.final_target,
-                context.scope or {},
-                context.scope_owners,
-            )
+            scope = context.scope or {}, context.scope_owners
+            job = RecipeJob(target, plan, context.location, context.final_target, *scope)
             steps = self._loaded.recipes.steps(job)
             if state == self._makefile.state:
                 self._loaded.steps[key] = steps

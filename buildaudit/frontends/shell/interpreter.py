@@ -85,12 +85,7 @@ class Shell:
 
     def value(self, name: str) -> Text | None:
         if name == "?":
-            unresolved = self.status.unresolved_condition
-            return [
-                placeholder(unresolved)
-                if unresolved
-                else Word("0" if self.status.succeeded else "1")
-            ]
+            return [self.status.code()]
         if name == "PWD":
             return [Word(as_one_word(self.directory))]
         return self._variables[name] if name in self._variables else self._inherited.get(name)
@@ -159,10 +154,8 @@ class Shell:
             status, piped = child._until(("exit",), stage), child.output
         self.output += piped or ()
         if node.negated:
-            return ExitStatus(
-                None if status.unresolved_condition else not status.succeeded,
-                status.unresolved_condition,
-            )
+            succeeded = None if status.unresolved_condition else not status.succeeded
+            return status._replace(succeeded=succeeded)
         return status
 
     def _redirected(self, node: syntax.Redirected) -> ExitStatus:
@@ -287,15 +280,8 @@ class Shell:
         self.runs.append(ProgramRun(words, self.directory, environment, self._condition))
         if name == "find":
             self._find_actions(words, environment)
-        call = ProgramCall(
-            words,
-            self._stdin,
-            self.directory,
-            self._location,
-            self.tree,
-            self._made,
-            self._building,
-        )
+        state = self.tree, self._made, self._building
+        call = ProgramCall(words, self._stdin, self.directory, self._location, *state)
         output, status = outcome(call)
         if not self._building and "-o" in call.arguments[:-1]:  # a probe may look for its output
             self._made.add(resolve(self.directory, call.arguments[call.arguments.index("-o") + 1]))

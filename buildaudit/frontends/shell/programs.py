@@ -147,11 +147,9 @@ def _which(call: ProgramCall) -> ProgramResult:
     installed = [machine.is_installed(name) for name in names]
     found = [name for name, state in zip(names, installed, strict=True) if state is not False]
     output, status = call.printed([*map(machine.location_of, found)], found == names)
-    return (
-        (mark_conditional(output, call.unknown()), ExitStatus(None, call.unknown()))
-        if None in installed
-        else (output, status)
-    )
+    if None in installed:
+        return mark_conditional(output, call.unknown()), ExitStatus(None, call.unknown())
+    return output, status
 
 
 def _filter(call: ProgramCall) -> ProgramResult:
@@ -224,17 +222,13 @@ def _find(call: ProgramCall) -> ProgramResult:
         elif argument not in ("!", "-not", "-a", "-and"):
             raise NotModelled
         wanted = argument not in ("!", "-not")
-    return call.printed(
-        [
-            path
-            for top in _own_paths(call, tops or ["."])
-            for path, is_directory, level in call.tree.walk(
-                call.directory, top, depths["-maxdepth"]
-            )
-            if level >= depths["-mindepth"]
-            and any(_passes(common + tests, path, is_directory) for tests in choices)
-        ]
-    )
+    found = []
+    for top in _own_paths(call, tops or ["."]):
+        for path, is_directory, level in call.tree.walk(call.directory, top, depths["-maxdepth"]):
+            matches = any(_passes(common + tests, path, is_directory) for tests in choices)
+            if matches and level >= depths["-mindepth"]:
+                found.append(path)
+    return call.printed(found)
 
 
 def _passes(tests: list[tuple[str, str, bool]], path: str, is_directory: bool) -> bool:

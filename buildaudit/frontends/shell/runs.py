@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from buildaudit.frontends.shell.text import PLACEHOLDER, Text
+from buildaudit.frontends.shell.text import PLACEHOLDER, Text, placeholder
 from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
@@ -14,13 +14,10 @@ SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 DECLARATIONS = ("export", "local", "readonly", "declare")
 # Programs that only start another, each with those of its options that take a value.
 WRAPPERS = {
-    "env": ("-u",),
-    "exec": (),
-    "command": (),
+    **dict.fromkeys(("exec", "command", "nohup"), ()),
+    **dict.fromkeys(("env", "sudo"), ("-u",)),
     "time": ("-f", "-o"),
     "nice": ("-n",),
-    "nohup": (),
-    "sudo": ("-u",),
     "xargs": ("-n", "-P", "-I", "-L", "-d"),
 }
 # A command that starts with any other word is simply a program and its arguments.
@@ -30,20 +27,8 @@ SPECIAL_WORDS = frozenset(
     | {"trap", "umask", "ulimit", "shift", "wait"}
 )
 
-_TAKES_A_NAME = (
-    "-o",
-    "-I",
-    "-L",
-    "-D",
-    "-l",
-    "-MF",
-    "-MT",
-    "-isystem",
-    "-include",
-    "-arch",
-    "-gencode",
-    "-ccbin",
-)
+_TAKES_A_NAME = {"-o", "-I", "-L", "-D", "-l", "-MF", "-MT", "-isystem", "-include", "-arch"}
+_TAKES_A_NAME |= {"-gencode", "-ccbin"}
 _OPENS_A_FLAG = r"-(?:$|O|g(?!encode)|f|X|Wl,$|-compiler-options)"
 
 
@@ -59,6 +44,11 @@ class ExitStatus(NamedTuple):
 
     succeeded: bool | None
     unresolved_condition: Unknown | None = None
+
+    def code(self) -> Word:
+        if self.unresolved_condition:
+            return placeholder(self.unresolved_condition._replace(could_supply_flags=False))
+        return Word("0" if self.succeeded else "1")
 
 
 SUCCESS = ExitStatus(True)

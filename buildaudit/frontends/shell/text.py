@@ -63,14 +63,11 @@ def uncertainty(text: Text) -> Unknown | None:
 
 def certain_part(text: Text) -> str:
     """The text, with a space for all that may be something else."""
-    return "".join(
-        [
-            piece.text.replace(PLACEHOLDER, " ")
-            if not piece.unresolved_condition and (not piece.unknown or PLACEHOLDER in piece.text)
-            else " "
-            for piece in text
-        ]
-    )
+    parts = []
+    for piece in text:
+        is_hidden = piece.unresolved_condition or (piece.unknown and PLACEHOLDER not in piece.text)
+        parts.append(" " if is_hidden else piece.text.replace(PLACEHOLDER, " "))
+    return "".join(parts)
 
 
 def is_filled(text: Text) -> bool | Unknown:
@@ -169,11 +166,8 @@ def words(text: Text) -> list[Word]:
             inside_word = False
             continue
         if piece.unknown and piece.text != PLACEHOLDER and PLACEHOLDER in piece.text:
-            leads, parts, trails = (
-                piece.text[0].isspace(),
-                words(exposed(piece)),
-                piece.text[-1].isspace(),
-            )
+            leads, trails = piece.text[0].isspace(), piece.text[-1].isspace()
+            parts = words(exposed(piece))
         elif piece.unknown:
             leads, parts, trails = False, [piece], False
         elif piece.text:
@@ -215,9 +209,8 @@ def are_equal(one: Text, other: Text) -> bool | Unknown:
     literal = plain(known)
     if not literal and is_filled(uncertain) is True:
         return False
-    if not any(piece.unresolved_condition for piece in uncertain) and PLACEHOLDER in plain(
-        uncertain
-    ):
+    is_conditional = any(piece.unresolved_condition for piece in uncertain)
+    if not is_conditional and PLACEHOLDER in plain(uncertain):
         head, *_, tail = plain(uncertain).split(PLACEHOLDER)
         if not (literal.startswith(head) and literal.endswith(tail)):
             return False
