@@ -1,4 +1,4 @@
-"""What the reader of each host format hands back."""
+"""The result type that the ELF, PE and Mach-O readers share."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ def size_table(parts: Iterable[tuple[str, int]], file_size: int) -> tuple[tuple[
 
 
 def some_places(places: Sequence[str]) -> str:
-    """The first of a Host's offending files and functions. Not all are kept, so none is counted."""
+    """The first few offending files and functions, with no total, since the list is truncated."""
     names = [name.rpartition("/")[2] if name[:1] == "/" else name for name in places]
     names = [shortened(name, _PLACE_WIDTH) for name in names]  # C++ signatures run to a page
     shown = [*names[:_PLACES_SHOWN], "others"] if len(names) > _PLACES_SHOWN else names

@@ -93,7 +93,7 @@ def read_pe(
 
 
 def _with_pdb(host: Host, name: str, source: Source, finder: DebugFinder) -> Host:
-    """A PDB that is not there proves nothing: they are published on symbol servers."""
+    """A missing PDB is not a fault: PDBs are published on symbol servers."""
     faulty = None
     for candidate in finder.named(source, name):
         try:

@@ -12,7 +12,7 @@ from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Request
-from buildaudit.model.comparison import Aspect, Comparison, Pair
+from buildaudit.model.comparison import ArtifactPair, Aspect, Comparison
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.wording import counted
@@ -62,7 +62,7 @@ def _whole(reading: Reading) -> list[Artifact]:
     return [artifact for artifact in reading.artifacts if artifact.path not in damaged]
 
 
-def _pair(a: Artifact, b: Artifact, commands_compared: bool) -> Pair:
+def _pair(a: Artifact, b: Artifact, commands_compared: bool) -> ArtifactPair:
     gpu = compare_images(a.images, b.images)
     host = compare_hosts(a.host, b.host)
     flags = compare_recorded(a.host, b.host) if a.host and b.host else None
@@ -71,7 +71,7 @@ def _pair(a: Artifact, b: Artifact, commands_compared: bool) -> Pair:
     aspects = (*gpu.aspects, *filter(None, (host, flags)))
     if not aspects and (unknowns := a.unknowns + b.unknowns):
         aspects = (Aspect("host", "unknown", f"not compared: {unknowns[0].reason}"),)
-    return Pair(a.path, b.path, aspects, gpu.differences, gpu.identical_kernels)
+    return ArtifactPair(a.path, b.path, aspects, gpu.differences, gpu.identical_kernels)
 
 
 def _commands(first: str, second: str) -> Aspect | None:

@@ -27,7 +27,7 @@ class CodeDifference(NamedTuple):
     changes: tuple[str, ...]  # "registers 32 -> 40", "only in A"
 
 
-class Pair(NamedTuple):
+class ArtifactPair(NamedTuple):
     first: str
     second: str
     aspects: tuple[Aspect, ...]
@@ -38,7 +38,7 @@ class Pair(NamedTuple):
 class Comparison(NamedTuple):
     first: str
     second: str
-    pairs: tuple[Pair, ...]
+    pairs: tuple[ArtifactPair, ...]
     aspects: tuple[Aspect, ...] = ()  # of the two as wholes
     only_in_first: tuple[str, ...] = ()
     only_in_second: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from buildaudit.files import shown_path
-from buildaudit.model.comparison import Comparison, Pair
+from buildaudit.model.comparison import ArtifactPair, Comparison
 
 
 def document(comparison: Comparison) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def document(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _pair(pair: Pair) -> dict[str, Any]:
+def _pair(pair: ArtifactPair) -> dict[str, Any]:
     return {
         "a": shown_path(pair.first),
         "b": shown_path(pair.second),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from buildaudit.files import shown_path
-from buildaudit.model.comparison import Aspect, CodeDifference, Comparison, Pair, Subject
+from buildaudit.model.comparison import ArtifactPair, Aspect, CodeDifference, Comparison, Subject
 from buildaudit.wording import counted, listed, printable, table
 
 MAX_NAMES_SHOWN = 50  # of each pair; the JSON has them all
@@ -37,7 +37,7 @@ def _aspects(aspects: Sequence[Aspect]) -> list[str]:
     return [f"  {line}" for line in table((), rows).splitlines()]
 
 
-def _pair(pair: Pair) -> Iterator[str]:
+def _pair(pair: ArtifactPair) -> Iterator[str]:
     yield from _heading(pair.first, pair.second)
     yield from _aspects(pair.aspects) or ["  no code"]
     by_name: defaultdict[tuple[str, str], list[CodeDifference]] = defaultdict(list)

@@ -1,8 +1,11 @@
 """Small real programs, and reading what the compilers make of them."""
 
+import os
+import re
+
 from buildaudit.binary.read import read_artifacts
 from buildaudit.model.reading import ReadOptions
-from tests.support import need, run, write_tree
+from tests.support import need, run, unavailable, write_tree
 
 KEEP, OMIT = "-fno-omit-frame-pointer", "-fomit-frame-pointer"
 ARM_GCC = "aarch64-linux-gnu-gcc"
@@ -47,14 +50,38 @@ SOURCES = {
 PROGRAM = "main.c work.c leaf.c"
 
 
+def clang_tool(name, clang="clang"):
+    """A program that `clang` runs, which need not be on the PATH."""
+    path = run(clang, f"-print-prog-name={name}").strip()
+    return path if os.path.isfile(path) else need(name)
+
+
+def need_tools_behind(command):
+    """Skip unless the programs and libraries that `command` will use are installed."""
+    program = command.split()[0]
+    if program.startswith("nvcc"):
+        need("gcc", "g++")
+    if program.startswith("clang"):
+        need("ld")
+    if "aarch64" in command:
+        need(ARM_GCC)
+    if "-fuse-ld=lld" in command:
+        need("ld.lld")
+    if "-x hip" in command:
+        need("llvm-objcopy")
+        clang_tool("lld", program)
+        clang_tool("clang-offload-bundler", program)
+    if program == "clang" and re.search("-fsanitize|--coverage|-fprofile", command):
+        runtime = run("clang", "--rtlib=compiler-rt", "-print-libgcc-file-name").strip()
+        if not os.path.exists(runtime):
+            unavailable("clang's runtime libraries")
+
+
 def sh(directory, *commands):
     """Run commands, whose words hold no spaces, beside the sources."""
     write_tree(directory, {n: text for n, text in SOURCES.items() if not (directory / n).exists()})
     for command in commands:
-        if "aarch64" in command:
-            need(ARM_GCC)
-        if "-fuse-ld=lld" in command:
-            need("ld.lld")
+        need_tools_behind(command)
         run(*command.split(), cwd=directory)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import struct
 
 import pytest
@@ -10,9 +9,9 @@ import pytest
 from buildaudit.binary.pdb import read_pdb
 from buildaudit.errors import InputError
 from tests.binary import writers
-from tests.binary.builds import artifact, host, names, read, read_data, sh
+from tests.binary.builds import artifact, clang_tool, host, names, read, read_data, sh
 from tests.binary.device import writers as gpu
-from tests.support import need, run
+from tests.support import run
 
 SOURCE = """
     __attribute__((noinline)) static int helper(int n) { return n * n + 3; }
@@ -29,18 +28,11 @@ def directory(tmp_path):
     return tmp_path
 
 
-def llvm_tool(name):
-    """Debian puts some of LLVM's programs on the path only under a version number."""
-    return shutil.which(name) or os.path.join(
-        os.path.dirname(os.path.realpath(need("clang"))), name
-    )
-
-
 def dylib(directory, flags="", arch="arm64", name="lib.dylib"):
     sh(
         directory,
         f"clang --target={arch}-apple-macos11 -O2 {flags} -c lib.c -o {arch}.o",
-        f"{llvm_tool('ld64.lld')} -dylib -arch {arch} {MACOS} {arch}.o -o {name}",
+        f"{clang_tool('ld64.lld')} -dylib -arch {arch} {MACOS} {arch}.o -o {name}",
     )
     return directory / name
 
@@ -113,10 +105,10 @@ def test_a_dylib_and_its_dsym(directory):
 
 def test_universal_files(directory):
     slices = [dylib(directory, "-g", arch, arch) for arch in ("x86_64", "arm64")]
-    run(llvm_tool("llvm-lipo"), "-create", *slices, "-output", directory / "fat")
+    run(clang_tool("llvm-lipo"), "-create", *slices, "-output", directory / "fat")
     dwarf = "fat.dSYM/Contents/Resources/DWARF"
     sh(directory, "dsymutil --flat x86_64 arm64", f"mkdir -p {dwarf}")
-    sh(directory, f"{llvm_tool('llvm-lipo')} -create x86_64.dwarf arm64.dwarf -output {dwarf}/fat")
+    sh(directory, f"{clang_tool('llvm-lipo')} -create x86_64.dwarf arm64.dwarf -output {dwarf}/fat")
     found = read(directory / "fat").artifacts
     assert names(found, directory) == ["fat!x86_64", "fat!arm64"]
     assert [(a.host.build_id, a.host.lines) for a in found] == [

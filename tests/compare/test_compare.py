@@ -8,7 +8,7 @@ import pytest
 
 from tests.binary.device.builds import COMPILERS, HIP, KERNELS, TILE, compile_hip, compile_to
 from tests.binary.device.writers import Function, cubin, entry, fatbin
-from tests.support import buildaudit, run, write_tree
+from tests.support import buildaudit, need, run, write_tree
 
 PROFILING = "-g -fno-omit-frame-pointer -Wl,--build-id"
 PROGRAM = """
@@ -214,7 +214,7 @@ def cmake_project(tmp_path_factory):
     root = write_tree(tmp_path_factory.mktemp("cmake"), files)
     builds = {"build": "-O2 -s", "build/profile": f"-O2 {PROFILING}", "other": f"-O3 {PROFILING}"}
     for directory, flags in builds.items():
-        run("cmake", "-B", directory, f"-DCMAKE_C_FLAGS={flags}", cwd=root)
+        run(need("cmake", "make", "cc"), "-B", directory, f"-DCMAKE_C_FLAGS={flags}", cwd=root)
         run("cmake", "--build", directory, cwd=root)
     return root
 
@@ -234,7 +234,7 @@ def test_build_directories_give_the_flags_that_a_stripped_binary_lacks(cmake_pro
 def test_build_directories_of_two_checkouts(cmake_project, tmp_path):
     for name in ("CMakeLists.txt", "main.c", "part.c"):
         shutil.copy(cmake_project / name, tmp_path)
-    run("cmake", "-B", "build", "-DCMAKE_C_FLAGS=-O2 -DEXTRA", cwd=tmp_path)
+    run(need("cmake", "make", "cc"), "-B", "build", "-DCMAKE_C_FLAGS=-O2 -DEXTRA", cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
     report = compared(cmake_project / "build", tmp_path / "build")
     assert aspects(report)["flags"][1].endswith("2 sources: -DEXTRA only in B")

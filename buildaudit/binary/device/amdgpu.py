@@ -93,11 +93,11 @@ def _is_unoptimized(elf: ElfFile) -> bool | None:
 def _metadata(elf: ElfFile) -> Iterator[dict[Any, Any]]:
     """There is one note for each object that was linked in."""
     for note in elf.notes():
-        if note.type == _METADATA_NOTE and note.owner == "AMDGPU":
-            if len(note.body) > MAX_METADATA_BYTES:
+        if note.n_type == _METADATA_NOTE and note.n_name == "AMDGPU":
+            if note.n_descsz > MAX_METADATA_BYTES:
                 raise elf.damaged(f"its metadata is past the limit of {MAX_METADATA_BYTES:,} bytes")
             try:
-                metadata = msgpack.unpackb(note.body, unicode_errors="surrogateescape")
+                metadata = msgpack.unpackb(note.n_descdata, unicode_errors="surrogateescape")
             except (ValueError, TypeError, msgpack.UnpackException):
                 raise elf.damaged("its kernel metadata is not valid") from None
             if isinstance(metadata, dict) and "amdhsa.kernels" in metadata:

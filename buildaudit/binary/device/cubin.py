@@ -13,7 +13,7 @@ from buildaudit.binary.device import nvinfo, sass
 from buildaudit.binary.device.calls import reaching
 from buildaudit.binary.device.names import is_runtime, is_written_in_source
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.file import ElfFile, Section, SymbolRow
+from buildaudit.binary.elf.file import ElfFile, Section
 from buildaudit.binary.mapping import c_string
 from buildaudit.model.device import Image, Kernel
 
@@ -21,14 +21,13 @@ _CODE_PREFIX = ".text."
 _ENTRY_POINT = 0x10  # in st_other
 _ARCH_SPECIFIC = 0x800  # in the e_flags of ABI 7
 _PRINTF = b"vprintf\0"
-_TOOL_NOTE = 2000
 _ARCH_OPTION = re.compile(rb"-arch sm_\d+([af]?)")
 _LINE_INFO = re.compile(r"(?:\.nv\.merc)?(?:\.rela?)?\.(?:nv_debug_|debug_(?!frame))")
 _RESERVED_SHARED_BYTES = 1024  # the linker adds them to a kernel's own, from sm_90 on
 _FIRST_TOOLKIT_MARKING_SPILLS = 129
 
 
-class Function(NamedTuple):
+class CubinFunction(NamedTuple):
     symbol: str
     number: int  # in the symbol table
     section: Section
@@ -46,7 +45,7 @@ class Cubin:
             raise elf.damaged("its sections overlap")  # which could multiply the work
         self.sm = (elf.flags >> 8 if elf.abi_version >= 8 else elf.flags) & 0xFF
         table = elf.section_of_type(c.SHT_SYMTAB)
-        self.symbols = list(_symbol_rows(elf, table)) if table else []
+        self.symbols = list(elf.symbol_rows(table)) if table else []
         self._names = elf.linked(table) if table else b""
         self.functions = list(self._functions())
         self._attached: defaultdict[int, list[Section]] = defaultdict(list)
@@ -58,8 +57,7 @@ class Cubin:
     def arch(self) -> str:
         if self.elf.abi_version < 8:
             return f"sm_{self.sm}{'a' if self.elf.flags & _ARCH_SPECIFIC else ''}"
-        notes = (note.body for note in self.elf.notes() if note.type == _TOOL_NOTE)
-        option = _ARCH_OPTION.search(next(notes, b""))
+        option = _ARCH_OPTION.search(self.contents(self.elf.section(".note.nv.tkinfo")))
         return f"sm_{self.sm}{option[1].decode() if option else ''}"
 
     def symbol_name(self, number: int) -> str:
@@ -103,7 +101,7 @@ class Cubin:
             functions_without_lines=tuple(f.symbol for f in lacking if not f.is_kernel),
         )
 
-    def _functions(self) -> Iterator[Function]:
+    def _functions(self) -> Iterator[CubinFunction]:
         """A function that ptxas did not inline but placed inside its caller is part of that."""
         sections = self.elf.sections
         starts = {
@@ -114,11 +112,11 @@ class Cubin:
         for section in sections:
             if section.name.startswith(_CODE_PREFIX) and section.stored_size:
                 number, is_kernel = starts.get(section.number, (0, False))
-                yield Function(
+                yield CubinFunction(
                     intern(section.name[len(_CODE_PREFIX) :]), number, section, is_kernel
                 )
 
-    def _kernel(self, function: Function) -> Kernel:
+    def _kernel(self, function: CubinFunction) -> Kernel:
         section = function.section
         attributes = nvinfo.read_attributes(self.contents(self.attached(section, ".nv.info.")))
         frame = self._sizes.frames.get(function.number)
@@ -143,7 +141,7 @@ class Cubin:
         )
 
     def _spills(
-        self, function: Function, attributes: nvinfo.Attributes, frame: int | None
+        self, function: CubinFunction, attributes: nvinfo.FunctionAttributes, frame: int | None
     ) -> int | None:
         if attributes.spills or attributes.toolkit >= _FIRST_TOOLKIT_MARKING_SPILLS:
             return attributes.spills
@@ -151,15 +149,15 @@ class Cubin:
             return 0
         return None  # spills or a local array: older toolkits do not say which
 
-    def _is_exported(self, function: Function) -> bool:
+    def _is_exported(self, function: CubinFunction) -> bool:
         """Whether it can have come from an object of its own, built with other flags."""
         binding = self.symbols[function.number][1] >> 4 if function.number else c.STB_LOCAL
         return binding == c.STB_GLOBAL and is_written_in_source(function.symbol)
 
-    def _has_lines(self, function: Function) -> bool:
+    def _has_lines(self, function: CubinFunction) -> bool:
         return function.section.number in self._sections_with_lines
 
-    def _is_unoptimized(self, function: Function) -> bool | None:
+    def _is_unoptimized(self, function: CubinFunction) -> bool | None:
         verdict = sass.is_unoptimized(self.sm, self.elf.raw(function.section))
         if verdict is None and self.elf.section(".nv_debug_info_reg_sass"):
             return True
@@ -169,7 +167,7 @@ class Cubin:
         return (s for s in self.elf.sections if s.stored_size and _LINE_INFO.match(s.name))
 
     @cached_property
-    def _sizes(self) -> nvinfo.Sizes:
+    def _sizes(self) -> nvinfo.FunctionSizes:
         return nvinfo.read_sizes(self.contents(self.elf.section(".nv.info")))
 
     @cached_property
@@ -192,17 +190,3 @@ class Cubin:
         # Direct calls come first; a pair with a negative callee heads each kind of entry.
         pairs = self.elf.rows("ii", self.contents(self.elf.section(".nv.callgraph"))[8:])
         return reaching(printf, takewhile(lambda pair: pair[1] >= 0, pairs))
-
-
-def _symbol_rows(elf: ElfFile, table: Section) -> Iterator[SymbolRow]:
-    """With the section numbers that are too large for a symbol filled in."""
-    extended = elf.section_of_type(c.SHT_SYMTAB_SHNDX)
-    if not extended or not extended.size:
-        return elf.symbol_rows(table)
-    numbers = elf.rows("I", elf.raw(extended))
-    return (
-        (name, info, other, large if section == c.SHN_XINDEX else section, value, size)
-        for (name, info, other, section, value, size), (large,) in zip(
-            elf.symbol_rows(table), numbers, strict=False
-        )
-    )

@@ -1,4 +1,4 @@
-"""From a stored image to its facts, by the whole of it or by its start."""
+"""Decoding a stored GPU image, either whole or from its first bytes alone."""
 
 import contextlib
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def decode_unit(unit: list[Payload], path: str, may_skim: bool, with_parts: bool
     """One translation unit's images.
 
     ptxas gets the same options for every architecture, so one cubin that is known to be
-    optimised speaks for those that are skimmed, and for those too old to show it.
+    optimised also decides for those that are skimmed, or too old to record it.
     """
     images: dict[int, Image] = {}
     optimized = False

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from buildaudit.binary.device.payload import Allowance, Codec, Payload
+from buildaudit.binary.device.payload import Allowance, ImageCodec, Payload
 from buildaudit.binary.mapping import MAX_NAME_BYTES, c_string
 from buildaudit.errors import InputError
 from buildaudit.model.device import ImageKind
@@ -62,7 +62,7 @@ def _entry(data: memoryview, path: str, at: int) -> Payload:
         raise _damaged(path, at, "has an entry whose sizes do not fit")
     header = data[:header_size]
     kind = _KINDS.get(number, "unknown")
-    codec: Codec = "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else "none"
+    codec: ImageCodec = "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else "none"
     size = padded if codec == "none" else unpacked
     suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
     options = ""

@@ -1,4 +1,4 @@
-"""The names of kernels: as people read them, and as they stay the same from build to build."""
+"""Kernel names: demangling, and removing the parts that differ from build to build."""
 
 import functools
 import math

@@ -14,7 +14,7 @@ _SPILL = 1
 _UNBOUNDED = 0xFFFFFFFF  # the stack of a kernel that recurses
 
 
-class Sizes(NamedTuple):
+class FunctionSizes(NamedTuple):
     """Each by symbol index."""
 
     registers: dict[int, int]
@@ -22,7 +22,7 @@ class Sizes(NamedTuple):
     stacks: dict[int, int | None]  # with its callees'; only once linked
 
 
-class Attributes(NamedTuple):
+class FunctionAttributes(NamedTuple):
     max_threads: int | None
     barriers: int | None
     spills: int
@@ -30,8 +30,8 @@ class Attributes(NamedTuple):
     toolkit: int  # 124 for CUDA 12.4
 
 
-def read_sizes(data: memoryview) -> Sizes:
-    sizes = Sizes({}, {}, {})
+def read_sizes(data: memoryview) -> FunctionSizes:
+    sizes = FunctionSizes({}, {}, {})
     for attribute, _, words in _records(data, {_FRAME, _STACK, _REGISTERS}):
         if len(words) != 2:
             continue
@@ -46,7 +46,7 @@ def read_sizes(data: memoryview) -> Sizes:
 _OF_A_FUNCTION = {_MAX_THREADS, _EXTERNS, _REQUIRED_THREADS, _TOOLKIT, _BARRIERS, _ANNOTATIONS}
 
 
-def read_attributes(data: memoryview) -> Attributes:
+def read_attributes(data: memoryview) -> FunctionAttributes:
     max_threads = barriers = None
     spills = toolkit = 0
     externs: list[int] = []
@@ -61,7 +61,7 @@ def read_attributes(data: memoryview) -> Attributes:
             toolkit = words[0] if words else 0
         elif len(words) == 3:
             max_threads = words[0] * words[1] * words[2]
-    return Attributes(max_threads, barriers, spills, tuple(externs), toolkit)
+    return FunctionAttributes(max_threads, barriers, spills, tuple(externs), toolkit)
 
 
 def _records(data: memoryview, wanted: set[int]) -> Iterator[tuple[int, int, tuple[int, ...]]]:

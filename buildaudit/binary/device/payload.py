@@ -24,7 +24,7 @@ _PIECE_BYTES = 40_000
 
 _per_thread = threading.local()
 
-Codec = Literal["none", "lz4", "zstd"]
+ImageCodec = Literal["none", "lz4", "zstd"]
 
 
 class Payload(NamedTuple):
@@ -33,7 +33,7 @@ class Payload(NamedTuple):
     stored: memoryview
     size: int  # of the image, unpacked
     file_size: int  # what it takes in the file, with its header
-    codec: Codec = "none"
+    codec: ImageCodec = "none"
     options: str = ""  # compiler options, where the container records them
     source: str = ""
     problem: str = ""  # why the bytes cannot be decoded, though nothing is damaged

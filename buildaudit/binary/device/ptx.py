@@ -34,7 +34,7 @@ _THREADS = re.compile(rb"\.(?:max|req)ntid\s+(\d{1,9}(?:\s*,\s*\d{1,9}){0,2})")
 _UNOPTIMIZED_OPTION = re.compile(r"(?<!\S)(?:-g|--device-debug|(?:-O|--opt-level)[= ]?0)(?!\S)")
 
 
-class Function(NamedTuple):
+class PtxFunction(NamedTuple):
     symbol: str
     is_kernel: bool
     header: memoryview  # from its name to its body
@@ -49,7 +49,7 @@ def without_comments(text: memoryview) -> memoryview:
     return memoryview(_STRING_OR_COMMENT.sub(lambda match: match[1] or b" ", text))
 
 
-def functions(text: memoryview, path: str) -> Iterator[Function]:
+def functions(text: memoryview, path: str) -> Iterator[PtxFunction]:
     """Those that `text` defines. Its comments must be empty, as a fatbin's are."""
     keywords = []
     for pattern in _KEYWORDS:
@@ -64,7 +64,7 @@ def functions(text: memoryview, path: str) -> Iterator[Function]:
         opening = name and _BODY_OR_END.search(text, name.end(), end)
         if name and opening and opening[0] == b"{":
             header, body = text[name.end() : opening.start()], text[opening.start() : end]
-            yield Function(intern(name[1].decode()), is_kernel, header, body)
+            yield PtxFunction(intern(name[1].decode()), is_kernel, header, body)
         elif not opening and end == len(text):
             raise InputError(path, "cut off or damaged: its last PTX function has no body")
 
@@ -108,7 +108,7 @@ def _is_unclosed(body: bytes) -> bool:
     return body.count(b"{") > body.count(b"}")
 
 
-def _calls(defined: list[Function]) -> Iterator[tuple[str, str]]:
+def _calls(defined: list[PtxFunction]) -> Iterator[tuple[str, str]]:
     for function in defined:
         for callee in _CALL.findall(function.body):
             yield function.symbol, callee.decode()

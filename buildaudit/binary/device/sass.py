@@ -1,4 +1,4 @@
-"""The little that is read from NVIDIA's machine code itself."""
+"""Facts read from NVIDIA's machine code (SASS): scheduling bits and local loads."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Judging a cubin by its first bytes, which spares unpacking some nine tenths of it.
+"""Judging a cubin by its first bytes, which avoids unpacking about nine tenths of it.
 
 NVIDIA's tools write the section names first, then the symbol names, which start the same way,
 and soon after them a note with ptxas's options. The start can show that a cubin has no line

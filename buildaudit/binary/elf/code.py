@@ -4,7 +4,7 @@ from functools import cached_property
 
 from buildaudit.binary.elf import aarch64, x86
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.frames import Frame
+from buildaudit.binary.elf.frames import FrameKind
 from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.elf.unwind import UnwindTable
@@ -44,14 +44,14 @@ class Code:
         Those are leaves, which compilers may exempt, and frames whose size or alignment is
         set at run time, which always get a pointer.
         """
-        if function.frame in (Frame.NONE, Frame.UNKNOWN):
+        if function.frame in (FrameKind.NONE, FrameKind.UNKNOWN):
             return None
         code = self._bytes(function)
-        if function.frame is Frame.POINTER:
+        if function.frame is FrameKind.POINTER:
             return None if self._machine.has_dynamic_frame(code) else True
-        if function.frame is Frame.RECORD and aarch64.sets_frame_pointer(code):
+        if function.frame is FrameKind.RECORD and aarch64.sets_frame_pointer(code):
             return True
-        if function.frame is Frame.RECORD and function.size > _SCANNED_BYTES:
+        if function.frame is FrameKind.RECORD and function.size > _SCANNED_BYTES:
             return None
         return False if self._makes_calls(function, code) else None
 

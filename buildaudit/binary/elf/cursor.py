@@ -7,8 +7,8 @@ from buildaudit.binary.mapping import c_bytes
 _MAX_LEB_BITS = 140  # twice what a number needs: assemblers may pad
 
 
-class Malformed(Exception):
-    """Its text says what is wrong with the table being read."""
+class MalformedTable(Exception):
+    """A DWARF or unwind table is damaged. The message says how."""
 
 
 class Cursor:
@@ -22,7 +22,7 @@ class Cursor:
     def fixed(self, size: int, signed: bool = False) -> int:
         end = self.at + size
         if end > len(self.data) or self.at < 0:
-            raise Malformed("an entry runs past its end")
+            raise MalformedTable("an entry runs past its end")
         value = int.from_bytes(self.data[self.at : end], self._order, signed=signed)
         self.at = end
         return value
@@ -31,13 +31,13 @@ class Cursor:
         value = 0
         for shift in range(0, _MAX_LEB_BITS, 7):
             if self.at >= len(self.data):
-                raise Malformed("an entry runs past its end")
+                raise MalformedTable("an entry runs past its end")
             byte = self.data[self.at]
             self.at += 1
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return value - (0x80 << shift) if signed and byte & 0x40 else value
-        raise Malformed("a number never ends")
+        raise MalformedTable("a number never ends")
 
     def skip(self, size: int) -> None:
         self.at += size
@@ -53,5 +53,5 @@ class Cursor:
         if length == 0xFFFFFFFF:
             length, offset_size = self.fixed(8), 8
         if self.at + length > len(self.data):
-            raise Malformed("an entry is longer than the section")
+            raise MalformedTable("an entry is longer than the section")
         return self.at + length, offset_size

@@ -1,13 +1,17 @@
 """The structure of an ELF file of any class and byte order, checked against its bounds.
 
-This is struct code and not pyelftools, which takes longer to import than a small file takes to
-audit, some twenty times longer over a symbol table, and cannot unpack zstd sections.
+The section, segment and symbol tables are read with `struct`, since a library may hold thousands
+of cubins: for libtorch_cuda's that takes 4 s, against 24 s with pyelftools' `ELFFile`. Notes and
+the dynamic section are read by pyelftools, which is imported only then.
 """
 
+import contextlib
+import io
 import struct
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from buildaudit.binary import streams
@@ -61,15 +65,28 @@ class Symbol(NamedTuple):
     section: int
 
 
-class Note(NamedTuple):
-    owner: str
-    type: int
-    body: memoryview
-
-
 class DebugLink(NamedTuple):
     name: str
     crc: int
+
+
+def parse_errors() -> tuple[type[Exception], ...]:
+    """What pyelftools raises on damaged input: it does not check every value before using it."""
+    from elftools.common.exceptions import DWARFError, ELFError
+    from elftools.construct import ConstructError
+
+    unchecked = (AssertionError, AttributeError, LookupError, OverflowError, TypeError, ValueError)
+    return DWARFError, ELFError, ConstructError, *unchecked
+
+
+@cache
+def _structs(order: str, bits: int) -> Any:
+    from elftools.elf.structs import ELFStructs
+
+    structs = ELFStructs(little_endian=order == "<", elfclass=bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs
 
 
 class ElfFile:
@@ -152,7 +169,7 @@ class ElfFile:
     def linked(self, section: Section) -> memoryview:
         """The contents of the section that `section` links to: a symbol table's names."""
         if section.link >= len(self.sections):
-            raise self.damaged(f"section {section.name} links to a section that is not there")
+            raise self.damaged(f"section {section.name} links to a section that does not exist")
         return self.contents(self.sections[section.link])
 
     def symbol_rows(self, table: Section) -> Iterator[SymbolRow]:
@@ -180,32 +197,41 @@ class ElfFile:
                     c_string(names, name), value, size, info & 15, info >> 4, other, section
                 )
 
-    def dynamic(self) -> Iterator[tuple[int, int]]:
-        """The tags and values of the dynamic section."""
+    def dynamic(self) -> Iterator[tuple[str, int]]:
+        """The tags of the dynamic section, such as "DT_SONAME", and their values."""
         section = self.section_of_type(c.SHT_DYNAMIC)
-        for tag, value in self.rows("PP", self.raw(section)) if section else ():
-            if tag == c.DT_NULL:
+        if not section:
+            return
+        layout, stream = _structs(self.order, self.bits).Elf_Dyn, io.BytesIO(self.raw(section))
+        for _ in range(section.stored_size // (self.bits // 4)):
+            entry = layout.parse_stream(stream)
+            if entry.d_tag == "DT_NULL":
                 return
-            yield tag, value
+            yield entry.d_tag, entry.d_val
 
-    def notes(self) -> Iterator[Note]:
-        """The notes of the sections, or of the segments where there are no sections."""
-        areas = [(s.offset, s.size, s.alignment) for s in self.sections if s.type == c.SHT_NOTE]
+    def notes(self) -> Iterator[Any]:
+        """The notes of the sections, or else of the segments, as pyelftools gives them."""
+        from elftools.elf.notes import iter_notes
+
+        areas = [(s.offset, s.size) for s in self.sections if s.type == c.SHT_NOTE]
         if not self.sections:
-            areas = [
-                (s.offset, s.file_size, s.alignment) for s in self.segments if s.type == c.PT_NOTE
-            ]
+            areas = [(s.offset, s.file_size) for s in self.segments if s.type == c.PT_NOTE]
+        # All that iter_notes uses of an ELFFile, whose module takes twice as long to import.
+        file: Any = SimpleNamespace(structs=_structs(self.order, self.bits), elfclass=self.bits)
         budget = len(self.data)  # areas may overlap, and must not multiply the work
-        for offset, size, alignment in areas:
+        for offset, size in areas:
             budget -= size
-            if budget >= 0:
-                yield from self._notes_in(self.data[offset : offset + size], alignment)
+            if budget < 0:
+                return
+            file.stream = io.BytesIO(self.data[offset : offset + size])
+            with contextlib.suppress(*parse_errors()):  # some tools put other things in them
+                yield from (n for n in iter_notes(file, 0, size) if len(n.n_descdata) == n.n_descsz)
 
     @cached_property
     def build_id(self) -> str | None:
         for note in self.notes():
-            if note.type == c.NT_GNU_BUILD_ID and note.owner == "GNU" and note.body:
-                return note.body.hex()
+            if note.n_type == "NT_GNU_BUILD_ID" and note.n_name == "GNU" and note.n_desc:
+                return str(note.n_desc)
         return None
 
     @cached_property
@@ -237,7 +263,7 @@ class ElfFile:
         if not rows:
             return ()
         if names >= count:
-            raise self.damaged("the section names are not there")
+            raise self.damaged("the table of section names is missing")
         names_at, names_size = rows[names][4:6]
         strings = self.slice(names_at, names_size, "the table of section names") if names else b""
         sections = []
@@ -269,19 +295,6 @@ class ElfFile:
         for segment in () if self.sections else segments:
             self.slice(segment.offset, segment.file_size, "a segment")
         return segments
-
-    def _notes_in(self, area: memoryview, alignment: int) -> Iterator[Note]:
-        mask = 7 if alignment == 8 else 3
-        at = 0
-        while at + 12 <= len(area):
-            name_size, size, kind = self.unpack("III", area, at, "a note")
-            body = (at + 12 + name_size + mask) & ~mask
-            if body + size > len(area):  # some tools put other things in note sections
-                return
-            yield Note(
-                c_string(area[at + 12 : at + 12 + name_size], 0), kind, area[body : body + size]
-            )
-            at = (body + size + mask) & ~mask
 
     def _inflate(self, section: Section, packed: memoryview, method: int, size: int) -> memoryview:
         if size > MAX_UNPACKED_SECTION_BYTES:

@@ -5,10 +5,10 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.cursor import Cursor, Malformed
+from buildaudit.binary.elf.cursor import Cursor, MalformedTable
 
 
-class Frame(Enum):
+class FrameKind(Enum):
     NONE = auto()  # nothing on the stack
     POINTER = auto()  # addressed through the frame pointer
     RECORD = auto()  # AArch64: x29 and x30 are saved as a pair; the code tells if x29 points there
@@ -37,16 +37,16 @@ _OPERANDS = {
 
 
 @lru_cache(maxsize=4096)  # most functions share their instructions with many others
-def classify(program: bytes, machine: int, data_factor: int) -> Frame:
+def classify(program: bytes, machine: int, data_factor: int) -> FrameKind:
     if machine not in (c.EM_X86_64, c.EM_AARCH64):
-        return Frame.UNKNOWN
+        return FrameKind.UNKNOWN
     try:
         return _interpret(Cursor(program, "<"), machine == c.EM_X86_64, data_factor)
-    except Malformed:
-        return Frame.UNKNOWN
+    except MalformedTable:
+        return FrameKind.UNKNOWN
 
 
-def _interpret(cursor: Cursor, x86: bool, data_factor: int) -> Frame:
+def _interpret(cursor: Cursor, x86: bool, data_factor: int) -> FrameKind:
     pointer, empty_frame = (_RBP, 8) if x86 else (_X29, 0)
     saved: dict[int, int] = {}  # each register's place in the frame
     advanced = grew = computed = False
@@ -64,24 +64,24 @@ def _interpret(cursor: Cursor, x86: bool, data_factor: int) -> Frame:
                 saved.setdefault(operands[0], operands[1] * data_factor)
             # A realigned x86 frame saves rbp by an expression, and never moves the CFA to it.
             elif (code in _SETS_CFA_REGISTER or code == _EXPRESSION) and operands[0] == pointer:
-                return Frame.POINTER if advanced else Frame.FRAGMENT
+                return FrameKind.POINTER if advanced else FrameKind.FRAGMENT
             elif code in _SETS_CFA_OFFSET and operands[-1] > empty_frame:
                 if not advanced:
-                    return Frame.FRAGMENT
+                    return FrameKind.FRAGMENT
                 if x86 and not _MAY_USE_RBP.search(cursor.data):
-                    return Frame.PLAIN  # spares most of the work
+                    return FrameKind.PLAIN  # spares most of the work
                 grew = True
             computed = computed or code == _DEF_CFA_EXPRESSION
     if x86:
-        return Frame.UNKNOWN if computed else Frame.PLAIN if grew else Frame.NONE
+        return FrameKind.UNKNOWN if computed else FrameKind.PLAIN if grew else FrameKind.NONE
     if _X30 not in saved:
-        return Frame.NONE
-    return Frame.RECORD if saved.get(_X29) == saved[_X30] - 8 else Frame.PLAIN
+        return FrameKind.NONE
+    return FrameKind.RECORD if saved.get(_X29) == saved[_X30] - 8 else FrameKind.PLAIN
 
 
 def _operands(cursor: Cursor, code: int) -> list[int]:
     if code not in _OPERANDS:
-        raise Malformed("an unknown instruction")
+        raise MalformedTable("an unknown instruction")
     values = []
     for kind in _OPERANDS[code]:
         values.append(cursor.leb(signed=kind == "s"))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.dwarf import Unit
-from buildaudit.binary.elf.frames import Frame
+from buildaudit.binary.elf.frames import FrameKind
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.elf.symbols import SymbolTable
-from buildaudit.binary.elf.unwind import Entry, UnwindTable
+from buildaudit.binary.elf.unwind import UnwindEntry, UnwindTable
 from buildaudit.binary.mapping import release_pages
 
 SAMPLE_ABOVE = 10_000  # functions
@@ -23,7 +23,7 @@ _NVCC_TEMPORARY = re.compile(r"(?:.*/)?tmpxft_\w+-\d+_(.+?)(?:\.compute_\w+)?\.c
 class Function(NamedTuple):
     start: int
     size: int
-    frame: Frame
+    frame: FrameKind
     name: str = ""
     file: str = ""  # from the symbol table, which knows it of local functions only
     unit: Unit | None = None
@@ -81,14 +81,14 @@ def list_functions(
         for start, name in names.items():  # code with no unwind entry
             size = name.size or int(name.text == "frame_dummy")  # a landmark that has no size
             if size and start not in entries:
-                entries[start] = Entry(start, size, Frame.UNKNOWN)
+                entries[start] = UnwindEntry(start, size, FrameKind.UNKNOWN)
         total = 0
     release_pages(memory.elf.data)
     unit_at = _UnitMap(units, memory)
     functions = []
     for start, size, frame in sorted(entries.values(), key=lambda entry: entry.start):
         text, _, file, is_static = names.get(start) or ("", 0, "", False)
-        is_part = frame is Frame.FRAGMENT or ".cold" in text
+        is_part = frame is FrameKind.FRAGMENT or ".cold" in text
         if size and not is_part and memory.code(start, 1):
             functions.append(
                 Function(start, size, frame, text, file, unit_at.find(start), is_static)

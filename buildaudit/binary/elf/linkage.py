@@ -1,4 +1,4 @@
-"""What a file needs from others, and what the strings in it say that it holds itself."""
+"""How a file is linked: its imports, and the static runtimes that its strings reveal."""
 
 from functools import cached_property
 
@@ -17,14 +17,14 @@ class Linkage:
         dynamic = elf.section_of_type(c.SHT_DYNAMIC)
         strings = elf.linked(dynamic) if dynamic else b""
         tags = dict(elf.dynamic())
-        self.soname = c_string(strings, tags[c.DT_SONAME]) if c.DT_SONAME in tags else ""
+        self.soname = c_string(strings, tags["DT_SONAME"]) if "DT_SONAME" in tags else ""
         interpreted = any(segment.type == c.PT_INTERP for segment in elf.segments)
         self.is_program = (
             elf.type == c.ET_EXEC
-            or bool(tags.get(c.DT_FLAGS_1, 0) & c.DF_1_PIE)
+            or bool(tags.get("DT_FLAGS_1", 0) & c.DF_1_PIE)
             or (interpreted and not self.soname)
         )
-        self.is_static = self.is_program and not interpreted and c.DT_NEEDED not in tags
+        self.is_static = self.is_program and not interpreted and "DT_NEEDED" not in tags
 
     @cached_property
     def imports(self) -> frozenset[str]:

@@ -99,6 +99,11 @@ class Memory:
             raise self.elf.damaged(f"a relocation of {section.name} is out of range") from None
         return memoryview(data)
 
+    def debug_data(self, name: str) -> memoryview:
+        """The contents of `.debug_NAME`, unpacked and relocated; empty if there is none."""
+        section = self.elf.debug_section(name)
+        return self.relocated(section) if section else memoryview(b"")
+
     def _symbols(self) -> list[int]:
         if self._symbol_addresses is None:
             table = self.elf.section_of_type(c.SHT_SYMTAB)

@@ -32,7 +32,9 @@ class Ownership(NamedTuple):
     runtimes: tuple[str, ...] = ()  # those that are among `doubtful`
 
 
-def sort_functions(functions: Functions, linkage: Linkage, code: Code, named: bool) -> Ownership:
+def classify_functions(
+    functions: Functions, linkage: Linkage, code: Code, named: bool
+) -> Ownership:
     """`named` is whether local functions have names."""
     items = functions.items
     if not named:
@@ -55,7 +57,7 @@ def sort_functions(functions: Functions, linkage: Linkage, code: Code, named: bo
         return _without_cudart(rest, code, functions.weight)
     if runtimes and linkage.has_sanitizer_runtime:  # it exports half of libc's names
         rest = [f if f.name == "main" else f._replace(name="") for f in rest]
-    return _in_doubt(rest, runtimes) if runtimes else Ownership(rest)
+    return _with_unnamed_doubtful(rest, runtimes) if runtimes else Ownership(rest)
 
 
 def _foreign(items: Sequence[Function]) -> set[int]:
@@ -168,7 +170,7 @@ def _without_cudart(items: list[Function], code: Code, weight: float) -> Ownersh
     ends = omitting if code.is_x86 else [*omitting, len(items)]
     start, end = max(pairwise([-1, *ends]), key=lambda run: run[1] - run[0], default=(0, 0))
     if (end - start) * weight < _CUDART_RUN:
-        return _in_doubt(items, (_CUDART,))
+        return _with_unnamed_doubtful(items, (_CUDART,))
     after = end + math.ceil(_CUDART_OS_LAYER / weight) if code.is_x86 else end
     own = [
         function
@@ -179,5 +181,5 @@ def _without_cudart(items: list[Function], code: Code, weight: float) -> Ownersh
     return Ownership(own, [f for f in items[start + 1 : end] if not f.name], (_CUDART,))
 
 
-def _in_doubt(items: list[Function], runtimes: tuple[str, ...]) -> Ownership:
+def _with_unnamed_doubtful(items: list[Function], runtimes: tuple[str, ...]) -> Ownership:
     return Ownership([f for f in items if f.name], [f for f in items if not f.name], runtimes)

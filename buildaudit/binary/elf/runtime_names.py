@@ -1,4 +1,4 @@
-"""The names by which the code of compilers and their runtimes is known."""
+"""Symbol name patterns that identify compiler-generated code and runtime libraries."""
 
 import re
 from typing import NamedTuple
@@ -38,7 +38,7 @@ _FOREIGN = (
 
 
 class Runtime(NamedTuple):
-    """A library that is linked in whole runs of functions, not all of which have telling names."""
+    """A library that is linked in whole runs of functions, not all with recognisable names."""
 
     marks: str  # names that show where a run is
     most_apart: int  # how many functions may lie between two marks of one run

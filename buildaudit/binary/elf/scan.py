@@ -1,17 +1,17 @@
-"""One pass over an ELF file and its debug file, which gathers what every verdict is drawn from."""
+"""One pass over an ELF file and its debug file, gathering the data for every verdict."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.code import Code
-from buildaudit.binary.elf.cursor import Malformed
+from buildaudit.binary.elf.cursor import MalformedTable
 from buildaudit.binary.elf.dwarf import Unit
 from buildaudit.binary.elf.file import ElfFile
-from buildaudit.binary.elf.functions import Function, Functions, list_functions
+from buildaudit.binary.elf.functions import Functions, list_functions
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.memory import Memory
-from buildaudit.binary.elf.ownership import Ownership, sort_functions
+from buildaudit.binary.elf.ownership import Ownership, classify_functions
 from buildaudit.binary.elf.unwind import read_unwind_table
 
 _NAMELESS_SHARE = 0.01  # of the functions; a linker's own stubs have no names
@@ -34,17 +34,13 @@ def scan(
         table = read_unwind_table(memory, debug)
         code = Code(memory, table)
         functions = list_functions(memory, table, symbols, units, full, code.main_address())
-    except Malformed as error:
+    except MalformedTable as error:
         raise memory.elf.damaged(f"its unwind table is unreadable: {error}") from None
-    has_names = has_symbols(symbols.elf) and (memory.is_object or _names_statics(functions, code))
-    ownership = sort_functions(functions, linkage, code, has_names)
+    has_names = has_symbols(symbols.elf) and (
+        memory.is_object or _names_static_functions(functions, code)
+    )
+    ownership = classify_functions(functions, linkage, code, has_names)
     return Scan(memory, code, functions, ownership, has_names)
-
-
-def own_functions(elf: ElfFile, debug: ElfFile | None = None) -> list[Function]:
-    """The functions that the user compiled; in a large file, a sample of them."""
-    memory = Memory(elf)
-    return scan(Linkage(elf), memory, Memory(debug) if debug else memory, (), False).ownership.own
 
 
 def has_symbols(elf: ElfFile) -> bool:
@@ -52,7 +48,7 @@ def has_symbols(elf: ElfFile) -> bool:
     return bool(table and table.size > table.entry_size)
 
 
-def _names_statics(functions: Functions, code: Code) -> bool:
+def _names_static_functions(functions: Functions, code: Code) -> bool:
     """`strip -x` and `ld -x` leave a symbol table that names no static function."""
     if not code.is_readable or any(function.is_static for function in functions.items):
         return True

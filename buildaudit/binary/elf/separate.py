@@ -1,4 +1,4 @@
-"""The debug information that is kept outside an ELF file, and whether it is sound."""
+"""The debug information that is kept outside an ELF file, and whether it is usable."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ def has_dwarf(elf: ElfFile) -> bool:
 
 
 def find_debug_file(source: Source, elf: ElfFile, finder: DebugFinder) -> Separate | None:
-    """The first sound debug file, or else the first that is not."""
+    """The first usable debug file, or else the first unusable one."""
     link = elf.debug_link.name if elf.debug_link else None
     faulty = None
     for candidate in finder.for_elf(source, elf.build_id, link):
@@ -57,7 +57,7 @@ def missing_dwo_files(
 
 
 def _examine(elf: ElfFile, candidate: Source) -> Separate | None:
-    """None for what is no debug file but a copy of the binary, stripped as it is."""
+    """None if `candidate` is only another stripped copy of the binary."""
     try:
         debug = ElfFile(candidate.load(), candidate.path)
         text = debug.section(".text")

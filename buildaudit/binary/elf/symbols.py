@@ -1,4 +1,4 @@
-"""Picking a few symbols out of half a million, without running Python code for each."""
+"""Selecting a few symbols from a large table: 0.04 s for libtorch_cpu's half a million."""
 
 import re
 import struct

@@ -1,7 +1,8 @@
 """Unwind tables as a list of functions: `.eh_frame`, or failing that `.debug_frame`.
 
-They survive stripping, so they are the one account of a program's functions that is always there.
-pyelftools decodes a whole table before it gives one entry: minutes for a large library.
+They survive stripping, so they list a program's functions even when it has no symbols.
+pyelftools decodes a whole table before it gives one entry: over 27 s for libtorch_cpu's 344,747,
+against 0.05 s to read a sample of them through the linker's index.
 """
 
 import sys
@@ -11,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.cursor import Cursor, Malformed
-from buildaudit.binary.elf.frames import Frame, classify
+from buildaudit.binary.elf.cursor import Cursor, MalformedTable
+from buildaudit.binary.elf.frames import FrameKind, classify
 from buildaudit.binary.elf.memory import Memory
 
 _MAX_PROGRAM_BYTES = 4096  # of one function's instructions; its prologue is at their start
@@ -28,10 +29,10 @@ _POINTER_FORMS = {
 _USUAL_INDEX = b"\x01\x1b\x03\x3b"  # version 1, with every field four bytes
 
 
-class Entry(NamedTuple):
+class UnwindEntry(NamedTuple):
     start: int
     size: int
-    frame: Frame
+    frame: FrameKind
 
 
 class _Common(NamedTuple):
@@ -63,16 +64,18 @@ class UnwindTable:
         index = bisect_left(self._starts, start)
         return index if index < len(self._starts) and self._starts[index] == start else None
 
-    def entry(self, index: int) -> Entry:
+    def entry(self, index: int) -> UnwindEntry:
         cursor, end, common = self._open(self._places[index] + self._place_base)
         if common is None:
-            raise Malformed("its index does not point at a function")
+            raise MalformedTable("its index does not point at a function")
         start = self._pointer(cursor, common.encoding)
         size = self._pointer(cursor, common.encoding & 0x0F)
         if common.has_extra:
             cursor.skip(cursor.leb())
         program = bytes(self._data[cursor.at : min(end, cursor.at + _MAX_PROGRAM_BYTES)])
-        return Entry(start, max(size, 0), classify(program, self._elf.machine, common.data_factor))
+        return UnwindEntry(
+            start, max(size, 0), classify(program, self._elf.machine, common.data_factor)
+        )
 
     def use_index(self, index: memoryview, address: int) -> bool:
         """Take the linker's sorted list of entries, `.eh_frame_hdr`, if it is a usual one."""
@@ -80,7 +83,7 @@ class UnwindTable:
             return False
         count = Cursor(index, self._elf.order, 8).fixed(4)
         if 12 + 8 * count > len(index):
-            raise Malformed("its index is cut off")
+            raise MalformedTable("its index is cut off")
         pairs = array("i")
         pairs.frombytes(index[12 : 12 + 8 * count])
         if (self._elf.order == "<") != (sys.byteorder == "little"):
@@ -127,7 +130,7 @@ class UnwindTable:
         cursor.skip(offset_size if self._address is None else 4)
         version, augmentation = cursor.fixed(1), cursor.string()
         if version not in (1, 3, 4) or len(augmentation) > 8:
-            raise Malformed("an entry has no valid CIE")
+            raise MalformedTable("an entry has no valid CIE")
         cursor.skip(2 if version == 4 else 0)  # the sizes of an address and a segment
         cursor.leb()  # the code alignment factor
         data_factor = cursor.leb(signed=True)

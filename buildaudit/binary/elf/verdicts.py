@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from buildaudit.binary.device.names import demangle
 from buildaudit.binary.elf.code import Code
-from buildaudit.binary.elf.frames import Frame
+from buildaudit.binary.elf.frames import FrameKind
 from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.ownership import Ownership
 from buildaudit.model.artifact import FramePointers
@@ -61,7 +61,7 @@ def judge_frame_pointers(ownership: Ownership, code: Code, weight: float) -> Ver
     if ownership.doubtful and not without:
         also_kept, perhaps_without = _partition(ownership.doubtful, code.keeps_frame_pointer)
         if 0 < len(perhaps_without) * weight <= _RUNTIME_FUNCTIONS:
-            return Verdict(None, why=_mingled(ownership))
+            return Verdict(None, why=_mixed_with_runtimes(ownership))
         kept, without = kept + also_kept, perhaps_without
     if not kept and not without:  # no function tells, but the compiler's record may
         kept, without = _partition(ownership.own, lambda f: _switches(f).frame_pointer)
@@ -90,7 +90,7 @@ def judge_optimization(ownership: Ownership, code: Code) -> Verdict[bool]:
     if len(hidden) >= max(_ENOUGH_FUNCTIONS, UNOPTIMIZED_SHARE * len(vague)):
         return Verdict(False)  # the runtimes are optimised, and the stubs are not so many
     if len(hidden) > 1:
-        return Verdict(None, why=_mingled(ownership))
+        return Verdict(None, why=_mixed_with_runtimes(ownership))
     if len(unrecorded) < len(own) or optimized:
         return Verdict(True)
     if not code.is_readable:
@@ -117,12 +117,12 @@ def _longest_run(faulty: Sequence[Function], sound: Sequence[Function]) -> int:
 def _why_no_frames(functions: Sequence[Function], code: Code) -> str:
     if not code.is_readable:
         return "they are read from x86-64 and AArch64 code only"
-    if all(function.frame is Frame.UNKNOWN for function in functions):
+    if all(function.frame is FrameKind.UNKNOWN for function in functions):
         return "it has no unwind tables"
     return "none of its functions needs one: they call no others"
 
 
-def _mingled(ownership: Ownership) -> str:
+def _mixed_with_runtimes(ownership: Ownership) -> str:
     return f"without symbols its own code cannot be told from {listed(ownership.runtimes)} in it"
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from buildaudit.binary.device.images import read_images
 from buildaudit.binary.read import read_artifacts
 from buildaudit.model.reading import ReadOptions
+from tests.binary.builds import need_tools_behind
 from tests.support import run
 
 COMPILERS = ("nvcc", "nvcc-12")
@@ -54,6 +55,7 @@ __global__ void tile(float* p) {
 
 def compile_to(output, source, command, suffix=".cu"):
     """Write `source` beside `output`, and build it with `command`, given as one string."""
+    need_tools_behind(command)
     output = Path(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.with_suffix(suffix).write_text(source)

@@ -196,7 +196,15 @@ def test_printf_spills_and_bounds_kernel_by_kernel(library):
         assert (tile.shared - tile.shared_reserved, tile.barriers, table.barriers) == (2048, 1, 0)
         assert (tile.spills, talk.spills) == (0, 0)
         if compiler == "nvcc":
-            sass = run("cuobjdump", "-sass", "-arch", image.arch, "-fun", crowded.symbol, path)
+            sass = run(
+                need("cuobjdump", "nvdisasm"),
+                "-sass",
+                "-arch",
+                image.arch,
+                "-fun",
+                crowded.symbol,
+                path,
+            )
             assert crowded.spills == len(re.findall(r"\b(?:STL|LDL)\b", sass)) > 0
             assert table.spills == 0  # a local array is not a spill
         else:
