@@ -11,7 +11,7 @@ from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.frontends.cmake.presets import Preset, read_presets
 from buildaudit.frontends.cmake.project import configure, read_project
 from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
-from buildaudit.generate import release, release_preset, scripts, wheel
+from buildaudit.generate import release, release_preset, scripts
 from buildaudit.generate.draft import Draft
 from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_generated
 from buildaudit.model.build import Build, Project, Request
@@ -79,7 +79,7 @@ def add(draft: Draft, cmakelists: str) -> None:
             release_command=_release_command(draft, parent, parent_build, build_type),
             program=shlex.quote(f"{directory}/{program}"),
             split_command=f"{build_command} {name}-split" if split else "",
-            wheel_command=wheel.command(draft.directory, directory),
+            wheel_command=_wheel_command(draft.directory, directory),
         )
     )
 
@@ -187,3 +187,20 @@ def _release_command(
         return f"{first} && cmake --build --preset {shlex.quote(parent_build['name'])}"
     where = os.path.relpath(parent.binary_dir or draft.directory, draft.directory)
     return f"{first} && cmake --build {shlex.quote(where)} --config {quoted_type}"
+
+
+def _wheel_command(directory: str, build_directory: str) -> str:
+    """Empty for a project that scikit-build-core does not build.
+
+    It has a build directory of its own, so that our settings never reach the release wheel.
+    """
+    pyproject = os.path.join(directory, "pyproject.toml")
+    if not os.path.isfile(pyproject) or "scikit_build_core" not in read_text(pyproject):
+        return ""
+    settings = (
+        f'cmake.define.CMAKE_PROJECT_INCLUDE="$PWD/{DIRECTORY}/{CMAKE_FILE}"',
+        "install.strip=false",
+        f"build-dir={build_directory}-wheel",
+    )
+    options = " ".join(f"--config-settings={setting}" for setting in settings)
+    return f"pip wheel . --no-deps --wheel-dir {build_directory}-wheel/dist {options}"

@@ -21,7 +21,8 @@ from buildaudit.model.build import Build, Project
 from buildaudit.model.generation import ProfilingBuild
 from buildaudit.wording import suggestion
 
-_INCLUDE = f"-include {DIRECTORY}/{MAKE_FILE}"
+_INCLUDED_PATH = f"{DIRECTORY}/{MAKE_FILE}"
+_INCLUDE = f"-include {_INCLUDED_PATH}"
 _INCLUDED = re.compile(rf"^ *[-s]?include\s.*{re.escape(DIRECTORY)}/{MAKE_FILE}", re.MULTILINE)
 _RULE_TARGETS = re.compile(r"^(?:\.PHONY\s*:(.*)|([^\t#=:\n][^#=:\n]*):(?!:?=))", re.MULTILINE)
 _CATCH_ALL = re.compile(r"^(?:\.DEFAULT|%)\s*:", re.MULTILINE)  # may hand any goal to a sub-make
@@ -31,7 +32,7 @@ _USUAL_GOALS = ("all", "release", "build")
 def add(draft: Draft, project: Project) -> None:
     earlier = scripts.existing(draft, MAKE_FILE).text
     texts = release.build_file_texts(project)
-    builds = [build for build in project.builds if not _is_generated(build)]
+    builds = [b for b in project.builds if not b.location.path.endswith(_INCLUDED_PATH)]
     own_texts = _top_level_texts(project.root, texts)
     forwards = any(_CATCH_ALL.search(text) for text in own_texts.values())
     taken = _targets(draft.directory, (texts if forwards else own_texts).values(), builds)
@@ -73,10 +74,6 @@ def compiles_by_itself(project: Project) -> bool:
     """False for a makefile that only drives CMake."""
     places = (s.command.location for build in project.builds for s in release.compilations(build))
     return any(not place.path.endswith(("CMakeLists.txt", ".cmake")) for place in places)
-
-
-def _is_generated(build: Build) -> bool:
-    return build.location.path.endswith(f"{DIRECTORY}/{MAKE_FILE}")
 
 
 def _top_level_texts(makefile: str, texts: Mapping[str, str]) -> dict[str, str]:

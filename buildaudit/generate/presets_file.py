@@ -30,8 +30,7 @@ class PresetsFile:
         self.version: int = self._document()["version"]
 
     def presets(self, kind: str) -> list[Fields]:
-        presets: list[Fields] = self._document().get(kind, [])
-        return presets
+        return list(self._document().get(kind, []))
 
     def put(self, draft: Draft, kind: str, wanted: Sequence[Fields]) -> None:
         """Replace the generated presets of this kind with `wanted`, keeping their positions."""

@@ -90,10 +90,6 @@ def build_file_texts(project: Project) -> dict[str, str]:
     return texts
 
 
-def _first_free(names: Iterator[str], is_taken: Callable[[str], bool]) -> str:
-    return next(itertools.filterfalse(is_taken, names))
-
-
 def _numbered(name: str) -> Iterator[str]:
     yield name
     yield from (f"{name}-{number}" for number in itertools.count(2))
@@ -102,7 +98,7 @@ def _numbered(name: str) -> Iterator[str]:
 def choose_name(draft: Draft, earlier: str, kind: str, is_taken: Callable[[str], bool]) -> str:
     """A name keeps "profile" in it, since that gives the build its role."""
     names = itertools.chain(filter(None, [earlier, "profile"]), _numbered("profile-build"))
-    name = _first_free(names, lambda name: is_taken(name) or is_taken(f"{name}-split"))
+    name = next(name for name in names if not is_taken(name) and not is_taken(f"{name}-split"))
     if name != "profile" and is_taken("profile"):
         draft.notes.append(f"the project has a {kind} named `profile`, so this one is `{name}`")
     return name
@@ -120,10 +116,8 @@ def choose_directory(
         return earlier
     if searching_file:
         stem += "-" + re.sub(r"[^A-Za-z0-9.-]", "_", os.path.basename(draft.directory))
-    return _first_free(
-        _numbered(stem),
-        lambda path: is_taken(path) or _holds_other_files(os.path.join(draft.directory, path)),
-    )
+    free = itertools.filterfalse(is_taken, _numbered(stem))
+    return next(p for p in free if not _holds_other_files(os.path.join(draft.directory, p)))
 
 
 def _holds_other_files(directory: str) -> bool:

@@ -19,7 +19,7 @@ def seeds() -> list[bytes]:
 
 
 def run(data: bytes) -> None:
-    text = decode(data, "input").text
+    text = decode(data, "input")
     Launcher("launch.sh", text).applied_to(Build("all", _PLACE, (_LINK,)), reaches_all=False)
     before = presets_file.parse(text, "input").get(presets_file.CONFIGURE, [])
     edited = json_text.append_item(text, presets_file.CONFIGURE, {"name": "new"})

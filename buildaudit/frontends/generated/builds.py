@@ -8,6 +8,7 @@ import re
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.registry import reader_of
 from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.place import Location, Unknown
 from buildaudit.roles import role_of_name
@@ -26,16 +27,17 @@ _NAME = "profile"
 
 
 def apply(project: Project, request: Request) -> Project:
-    if project.system == "compile-database" or filesystem.is_dir(project.root):
+    reader = reader_of(project)
+    if not reader.is_source_tree:
         return _configured(project)
     if _is_in_a_copy(project.root):
         return project._replace(builds=(), unknowns=(), assumptions=(), switches=())
     generated = os.path.join(os.path.dirname(project.root), DIRECTORY)
     if not filesystem.is_dir(generated):
         return project
-    if project.system == "make":
+    if reader.name == "make":
         return _make(project, request, generated)
-    if project.system == "packaging":
+    if not reader.can_generate:
         return _wheel(project, generated)
     return _cmake(project, os.path.join(generated, LAUNCHER))
 
@@ -67,9 +69,7 @@ def make_goal(text: str) -> str:
 def _with_launcher(build: Build, launcher: str, reaches_all: bool = False) -> Build:
     if not filesystem.is_file(launcher):
         unknown = Unknown(build.location, f"the launcher {DIRECTORY}/{LAUNCHER} was not found")
-        return build._replace(
-            commands=(), unknown_flag_sources=(*build.unknown_flag_sources, unknown)
-        )
+        return build._replace(commands=(), unknown_flag_sources=(unknown,))
     from buildaudit.frontends.generated.launcher import Launcher
 
     return Launcher(launcher, read_generated(launcher)).applied_to(build, reaches_all=reaches_all)
@@ -141,9 +141,8 @@ def _make(project: Project, request: Request, generated: str) -> Project:
 def _wheel(project: Project, generated: str) -> Project:
     """The guide's `pip wheel` command is scikit-build-core's profiling build."""
     path = os.path.join(generated, CMAKE_FILE)
-    if not filesystem.is_file(path) or "scikit_build_core" not in filesystem.read_text(
-        project.root
-    ):
+    uses_cmake = "scikit_build_core" in filesystem.read_text(project.root)
+    if not uses_cmake or not filesystem.is_file(path):
         return project
     launcher = os.path.join(generated, LAUNCHER)
     derived = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]

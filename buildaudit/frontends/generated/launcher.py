@@ -117,9 +117,8 @@ def _unstripped(words: Iterable[Word], step: Compilation) -> Iterator[Word]:
             yield _unstripped_list(word, found[0])
         elif text[:1] == "@" and filesystem.is_file(path := resolve(step.command, text[1:])):
             # interpret() has followed these files already, so they do not include each other.
-            pending += split_word(
-                word._replace(text=filesystem.read_text(path, MAX_RESPONSE_BYTES))
-            )[::-1]
+            contents = filesystem.read_text(path, MAX_RESPONSE_BYTES)
+            pending += split_word(word._replace(text=contents))[::-1]
         elif not (text == "-s" or (step.family is None and _STRIP_FLAG.fullmatch(text))):
             yield word
 
