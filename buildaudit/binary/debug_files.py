@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.containers.listing import list_members
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.source import Source, existing_file
@@ -83,7 +83,7 @@ class DebugFinder:
             listed = Source(archive.name, archive.size, archive.load, archive.archive)
             listed.format = "zip"
             try:
-                self._zip = listed, list_members(listed, listed.load(), Budget(listed.size))[1]
+                self._zip = listed, list_members(listed, listed.load(), SizeBudget(listed.size))[1]
             except InputError as error:
                 self._zip = listed, [error]
         return self._zip

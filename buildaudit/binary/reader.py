@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.containers.listing import list_members
 from buildaudit.binary.debug_files import DebugFinder
 from buildaudit.binary.facts import DeviceCode, HostFacts
@@ -36,7 +36,7 @@ class Reader:
         self._options = options
         self._finder = DebugFinder(options.debug_dirs)
 
-    def read(self, source: Source, budget: Budget, progress: Progress = no_progress) -> Reading:
+    def read(self, source: Source, budget: SizeBudget, progress: Progress = no_progress) -> Reading:
         try:
             data = open_source(source)
             if source.format not in CONTAINERS:
@@ -101,9 +101,8 @@ class Reader:
         if source.format in ("pe", "mach-o"):
             from buildaudit.binary import lief_support, macho, pe
 
-            read, kind = (
-                (pe.read_pe, "PE") if source.format == "pe" else (macho.read_macho, "Mach-O")
-            )
+            readers = {"pe": (pe.read_pe, "PE"), "mach-o": (macho.read_macho, "Mach-O")}
+            read, kind = readers[source.format]
             with lief_support.guarded(source.path, kind):
                 return read(source, data, self._options, self._finder)
         if source.format == "device":
@@ -111,10 +110,8 @@ class Reader:
         if source.format == "bitcode":
             return HostFacts(unknowns=("it holds LLVM bitcode, so its code is made at link time",))
         if not source.archive:
-            cause = (
-                "not a binary or an archive that buildaudit reads" if data else "the file is empty"
-            )
-            raise InputError(source.path, cause)
+            cause = "not a binary or an archive that buildaudit reads"
+            raise InputError(source.path, cause if data else "the file is empty")
         if source.name.endswith((".o", ".obj")):
             return HostFacts(unknowns=("it is not in an object format that buildaudit reads",))
         return None

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from buildaudit import parallel
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.containers.listing import list_members
 from buildaudit.binary.formats import CONTAINERS
 from buildaudit.binary.reader import Reader, join, open_source
@@ -23,7 +23,7 @@ _SPLIT_SHARE = 16  # an archive over 1/16 of all input gets a job for each membe
 
 class _ReadJob(NamedTuple):
     source: Source
-    budget: Budget
+    budget: SizeBudget
 
     @property
     def work(self) -> int:
@@ -48,7 +48,7 @@ def _plan(sources: list[Source]) -> tuple[list[_ReadJob], list[InputError]]:
     errors: list[InputError] = []
     total = sum(source.size for source in sources)
     for source in sources:
-        budget = Budget(source.size)
+        budget = SizeBudget(source.size)
         members = [source]
         if source.size * _SPLIT_SHARE > total:
             with contextlib.suppress(InputError, OSError):  # the job will meet it again, and say so

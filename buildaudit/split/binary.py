@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from buildaudit.binary.elf.file import DebugLink, ElfFile
 from buildaudit.binary.mapping import map_file
@@ -100,36 +101,29 @@ def _left_in_place(job: SplitJob, elf: ElfFile, linked: DebugData) -> list[Split
     return [pair.result(name.source, elf, name.output, linked.path, found) for name in job.names]
 
 
-class _BinarySplitter:
+class _BinarySplitter(NamedTuple):
     """Makes the stripped file and debug file of one binary, and moves them into place."""
 
-    def __init__(
-        self,
-        job: SplitJob,
-        original: Original,
-        before: FileAttributes,
-        space: Workspace,
-        debug_space: Workspace,
-        manifest: Manifest,
-        session: Session,
-    ) -> None:
-        self._job, self._original, self._before = job, original, before
-        self._space, self._debug_space = space, debug_space
-        self._manifest, self._session = manifest, session
-        self._debug_dir = session.options.debug_dir
+    job: SplitJob
+    original: Original
+    before: FileAttributes
+    space: Workspace
+    debug_space: Workspace
+    manifest: Manifest
+    session: Session
 
     def run(self, linked: DebugData | None) -> list[SplitResult]:
-        job, elf = self._job, self._original.elf
+        job, elf = self.job, self.original.elf
         debug_paths = self._debug_paths(elf.debug_link if linked else None)
         if linked:
-            made = SplitPair(self._original.copy, len(elf.data), linked)
+            made = SplitPair(self.original.copy, len(elf.data), linked)
         else:
-            made = self._make(debug_paths[0])
-        self._session.report_progress(job, 0.7)
+            made = self._make_pair(debug_paths[0])
+        self.session.report_progress(job, 0.7)
         moves = self._debug_moves(made.debug, debug_paths)
-        names = placing.outputs_to_write(job.names, made.stripped, self._manifest)
+        names = placing.outputs_to_write(job.names, made.stripped, self.manifest)
         placing.commit(
-            moves, made.stripped, names, self._before, self._space, self._manifest, self._session
+            moves, made.stripped, names, self.before, self.space, self.manifest, self.session
         )
         notes = self._notes(moves) if made.tool and names else ()
         return [
@@ -139,43 +133,43 @@ class _BinarySplitter:
 
     def _debug_paths(self, link: DebugLink | None) -> list[str]:
         """A debug file's path for each hard link. They share a debug link, so a base name."""
-        outputs = [name.output for name in self._job.names]
-        if self._debug_dir:
-            build_id = self._original.elf.build_id or ""
-            return [placing.build_id_path(self._debug_dir, build_id)] * len(outputs)
+        outputs = [name.output for name in self.job.names]
+        if self.session.options.debug_dir:
+            build_id = self.original.elf.build_id or ""
+            return [placing.build_id_path(self.session.options.debug_dir, build_id)] * len(outputs)
         name = os.path.basename(link.name if link else f"{outputs[0]}.debug")
         return [os.path.join(os.path.dirname(output), name) for output in outputs]
 
-    def _make(self, debug_path: str) -> SplitPair:
-        for source, output in self._job.names:
+    def _make_pair(self, debug_path: str) -> SplitPair:
+        for source, output in self.job.names:
             if source == output:
-                attributes.require_replaceable(source, self._before)
+                attributes.require_replaceable(source, self.before)
         # An interrupted run, or another file with this build-id, may have written it already.
-        existing = pair.sound_debug_file(self._original, debug_path, self._session)
-        if existing and not self._session.options.dry_run:
+        existing = pair.sound_debug_file(self.original, debug_path, self.session)
+        if existing and not self.session.options.dry_run:
             workspace.sync_with_name(debug_path)
-        spaces = self._space, self._debug_space
+        spaces = self.space, self.debug_space
         link_name = os.path.basename(debug_path)
-        return pair.make_pair(self._original, link_name, existing, spaces, self._session)
+        return pair.make_pair(self.original, link_name, existing, spaces, self.session)
 
     def _debug_moves(self, debug: DebugData, paths: list[str]) -> list[DebugMove]:
         targets = [path for path in dict.fromkeys(paths) if not placing.holds(path, debug.path)]
         for target in filter(os.path.lexists, targets):
             self._require_obsolete(target)
-        space = self._debug_space
+        space = self.debug_space
         staged = space.copy_of(debug.path) if targets and not space.has(debug.path) else debug.path
         return [DebugMove(staged, target, space, os.path.lexists(target)) for target in targets]
 
     def _require_obsolete(self, path: str) -> None:
         """Refuse to replace `path`, unless we wrote it for an earlier build that is now gone."""
-        if self._debug_dir or not placing.is_plain_file(path):
+        if self.session.options.debug_dir or not placing.is_plain_file(path):
             raise placing.in_the_way(path, "its debug file")
         old = pair.describe(path)
         link = DebugLink(os.path.basename(path), old.crc)
-        outputs = [name.output for name in self._job.names]
-        ours = [o for o in outputs if self._manifest.lists_debug_file(o, path, old.size, old.crc)]
-        earlier = self._manifest.entry(ours[0]) if ours else {}
-        build_id = self._original.elf.build_id
+        outputs = [name.output for name in self.job.names]
+        ours = [o for o in outputs if self.manifest.lists_debug_file(o, path, old.size, old.crc)]
+        earlier = self.manifest.entry(ours[0]) if ours else {}
+        build_id = self.original.elf.build_id
         if not earlier or (build_id and earlier.get("build_id") == build_id):
             raise placing.in_the_way(path, "its debug file")
         for neighbour in _files_of_size(os.path.dirname(path), earlier.get("size_after")):
@@ -187,7 +181,7 @@ class _BinarySplitter:
 
     def _notes(self, moves: list[DebugMove]) -> tuple[str, ...]:
         notes = [placing.REPLACED_NOTE] if any(move.replace for move in moves) else []
-        others = self._before.status.st_nlink - len(self._job.names)
-        if others > 0 and not self._session.options.output_dir:
+        others = self.before.status.st_nlink - len(self.job.names)
+        if others > 0 and not self.session.options.output_dir:
             notes.append(f"is parted from {counted(others, 'other hard link')}, left unsplit")
         return tuple(notes)

@@ -138,7 +138,7 @@ def _make_debug_file(original: Original, space: Workspace, session: Session) -> 
     if not sections.has_dwarf(original.elf):
         with open(space.new_path(), "xb") as file:
             file.write(_NAMES_ONLY_VERSION)
-        mark = f"{sections.names_only_mark()}={file.name}"
+        mark = f"{sections.NAMES_ONLY}={file.name}"
 
     def attempt(tool: Objcopy, target: str) -> DebugData:
         tool.keep_debug(original.copy, target, session.options.compress, mark)

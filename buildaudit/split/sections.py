@@ -8,6 +8,7 @@ from buildaudit.split.header import header_of
 
 DEBUG_LINK = ".gnu_debuglink"
 SHARED_DWARF_LINK = ".gnu_debugaltlink"
+NAMES_ONLY = ".buildaudit.names_only"  # marks the debug file of a build without -g
 
 _DWARF_PREFIXES = (".debug_", ".zdebug_")
 _DEBUG_PREFIXES = (*_DWARF_PREFIXES, ".gdb_index", ".stab", SHARED_DWARF_LINK)
@@ -40,15 +41,8 @@ def has_symbols(elf: ElfFile) -> bool:
     return elf.section_of_type(c.SHT_SYMTAB) is not None
 
 
-def names_only_mark() -> str:
-    """The section that tells the debug file of a build without -g from one that lost its DWARF."""
-    from buildaudit.binary.elf.separate import NAMES_ONLY_SECTION  # with all the DWARF reader
-
-    return NAMES_ONLY_SECTION
-
-
 def is_whole_debug_data(debug: ElfFile) -> bool:
-    return has_dwarf(debug) or (has_symbols(debug) and bool(debug.section(names_only_mark())))
+    return has_dwarf(debug) or (has_symbols(debug) and bool(debug.section(NAMES_ONLY)))
 
 
 def debug_link_to(name: str) -> bytes:

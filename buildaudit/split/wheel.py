@@ -3,6 +3,7 @@
 import contextlib
 import os
 import posixpath
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from buildaudit.binary.elf.constants import ELF_MAGIC
@@ -10,21 +11,13 @@ from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 from buildaudit.model.split import SplitResult
-from buildaudit.split import (
-    attributes,
-    pair,
-    placing,
-    preflight,
-    proof,
-    refusal,
-    wheel_file,
-    workspace,
-)
+from buildaudit.split import attributes, pair, placing, preflight, refusal, wheel_file, workspace
 from buildaudit.split.attributes import FileAttributes
 from buildaudit.split.inputs import DEBUG_ARCHIVE_SUFFIX, WHEEL_SUFFIX, SplitJob
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.pair import Original, SplitPair
 from buildaudit.split.placing import DebugMove
+from buildaudit.split.proof import prove_debug_file
 from buildaudit.split.refusal import AlreadyStripped, Refusal, UnsupportedFile, VerificationError
 from buildaudit.split.session import Session
 from buildaudit.split.wheel_file import Archive
@@ -68,28 +61,26 @@ def _binaries_in(wheel: Archive) -> list[str]:
     return names
 
 
+@dataclass
 class _WheelSplitter:
     """One wheel. `archives` are the debug archives that are there, beside it or its output."""
 
-    def __init__(
-        self,
-        job: SplitJob,
-        wheel: Archive,
-        archives: dict[str, Archive],
-        before: FileAttributes,
-        space: Workspace,
-        manifest: Manifest,
-        session: Session,
-    ) -> None:
-        self._job, self._wheel, self._archives, self._before = job, wheel, archives, before
-        self._space, self._manifest, self._session = space, manifest, session
-        self._source, self._output = job.names[0]
+    job: SplitJob
+    wheel: Archive
+    archives: dict[str, Archive]
+    before: FileAttributes
+    space: Workspace
+    manifest: Manifest
+    session: Session
+
+    def __post_init__(self) -> None:
+        self._source, self._output = self.job.names[0]
         self._archive_path = debug_archive_path(self._output)
         self._bytes_to_write = self._bytes_written = 0
 
     def run(self) -> SplitResult:
-        members = self._session.each(self._split_member, _binaries_in(self._wheel))
-        self._session.report_progress(self._job, _MEMBERS_SHARE)
+        members = self.session.each(self._split_member, _binaries_in(self.wheel))
+        self.session.report_progress(self.job, _MEMBERS_SHARE)
         pairs = {member.name: member.made for member in members if member.made}
         results = tuple(member.result for member in members)
         if pairs and not any(result.status == "failed" for result in results):
@@ -103,9 +94,9 @@ class _WheelSplitter:
 
     def _split_member(self, name: str) -> _Member:
         path = f"{self._source}!{name}"
-        self._session.raise_if_cancelled()
+        self.session.raise_if_cancelled()
         try:
-            copy = self._wheel.extract(name, self._space.new_path())
+            copy = self.wheel.extract(name, self.space.new_path())
             original = Original(ElfFile(map_file(copy), path), copy)
             made = self._make(name, original)
         except refusal.EXPECTED as error:
@@ -121,21 +112,21 @@ class _WheelSplitter:
     def _make(self, name: str, original: Original) -> SplitPair:
         preflight.require_linked_program(original.elf)
         earlier = [
-            archive.extract(f"{name}.debug", self._space.new_path())
-            for archive in self._archives.values()
+            archive.extract(f"{name}.debug", self.space.new_path())
+            for archive in self.archives.values()
             if f"{name}.debug" in archive.members
         ]
-        elf, options = original.elf, self._session.options
+        elf, options = original.elf, self.session.options
         if linked := pair.linked_debug_file(elf, [*earlier, *placing.in_tree(elf, options)]):
             preflight.require_movable_debug_file(elf, options)
             return SplitPair(original.copy, len(elf.data), linked)
         preflight.require_splittable(elf, options)
         preflight.require_movable_debug_file(elf, options)
-        attributes.require_no_signature_beside(name, self._wheel.members.__contains__)
-        sound = (pair.sound_debug_file(original, path, self._session) for path in earlier)
-        link_name, spaces = f"{posixpath.basename(name)}.debug", (self._space, self._space)
+        attributes.require_no_signature_beside(name, self.wheel.members.__contains__)
+        sound = (pair.sound_debug_file(original, path, self.session) for path in earlier)
+        link_name, spaces = f"{posixpath.basename(name)}.debug", (self.space, self.space)
         existing = next(filter(None, sound), None)
-        return pair.make_pair(original, link_name, existing, spaces, self._session)
+        return pair.make_pair(original, link_name, existing, spaces, self.session)
 
     def _write(self, pairs: dict[str, SplitPair], members: tuple[SplitResult, ...]) -> SplitResult:
         stripped = {name: made.stripped for name, made in pairs.items() if made.tool}
@@ -143,7 +134,7 @@ class _WheelSplitter:
             self._require_unsigned()
         self._bytes_to_write = sum(made.debug.size for made in pairs.values()) + sum(
             pairs[name].size if name in pairs else info.file_size
-            for name, info in self._wheel.members.items()
+            for name, info in self.wheel.members.items()
         )
         is_stale = self._archive_is_stale(pairs)
         new_wheel, archive = pair.run_both(
@@ -154,23 +145,21 @@ class _WheelSplitter:
         staged, notes = new_wheel
         notes += [placing.REPLACED_NOTE] if is_stale else []
         moves = []
-        if self._space.has(archive):
+        if self.space.has(archive):
             replace = os.path.lexists(self._archive_path)
-            moves.append(DebugMove(archive, self._archive_path, self._space, replace))
-        names = placing.outputs_to_write(self._job.names, staged, self._manifest)
+            moves.append(DebugMove(archive, self._archive_path, self.space, replace))
+        names = placing.outputs_to_write(self.job.names, staged, self.manifest)
         debug = pair.describe(archive)
         size_after = os.path.getsize(staged)
         self._add_to_tree(members, pairs)
-        placing.commit(
-            moves, staged, names, self._before, self._space, self._manifest, self._session
-        )
+        placing.commit(moves, staged, names, self.before, self.space, self.manifest, self.session)
         is_new = bool(stripped and names)
         return SplitResult(
             self._source,
             "split" if is_new else "already-split",
             output=self._output,
             debug_file=self._archive_path,
-            size_before=self._before.status.st_size if stripped else None,
+            size_before=self.before.status.st_size if stripped else None,
             size_after=size_after,
             debug_size=debug.size,
             debug_crc=debug.crc,
@@ -179,19 +168,19 @@ class _WheelSplitter:
         )
 
     def _require_unsigned(self) -> None:
-        record = wheel_file.record_name(self._wheel)
+        record = wheel_file.record_name(self.wheel)
         for suffix in _SIGNATURE_SUFFIXES:
-            if record + suffix in self._wheel.members:
+            if record + suffix in self.wheel.members:
                 raise Refusal(f"is signed by its RECORD{suffix}; split before signing")
         if self._source == self._output:
-            attributes.require_replaceable(self._source, self._before)
+            attributes.require_replaceable(self._source, self.before)
 
     def _stage_wheel(self, stripped: dict[str, str]) -> tuple[str, list[str]]:
         if not stripped:
             in_place = self._source == self._output
-            return self._source if in_place else self._space.copy_of(self._source), []
-        staged = self._space.new_path()
-        wrong = wheel_file.write_wheel(self._wheel, stripped, staged, self._count_written)
+            return self._source if in_place else self.space.copy_of(self._source), []
+        staged = self.space.new_path()
+        wrong = wheel_file.write_wheel(self.wheel, stripped, staged, self._count_written)
         note = f"had a RECORD that was wrong about {counted(len(wrong), 'member')}: {listed(wrong)}"
         return staged, [note] if wrong else []
 
@@ -199,7 +188,7 @@ class _WheelSplitter:
         self, pairs: dict[str, SplitPair]
     ) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
         """The names and CRCs that the archive has, and that it should have."""
-        archive = self._archives.get(self._archive_path)
+        archive = self.archives.get(self._archive_path)
         present = {(name, info.CRC) for name, info in archive.members.items()} if archive else set()
         return present, {(f"{name}.debug", made.debug.crc) for name, made in pairs.items()}
 
@@ -209,9 +198,9 @@ class _WheelSplitter:
         present, wanted = self._entries(pairs)
         if not os.path.lexists(path) or wanted <= present or (present and present <= wanted):
             return False
-        if path in self._archives:
+        if path in self.archives:
             old = pair.describe(path)
-            if self._manifest.lists_debug_file(self._output, path, old.size, old.crc):
+            if self.manifest.lists_debug_file(self._output, path, old.size, old.crc):
                 return True
         raise placing.in_the_way(path, "its debug archive")
 
@@ -219,39 +208,39 @@ class _WheelSplitter:
         """A new archive, or the one that is there if it lacks nothing."""
         present, wanted = self._entries(pairs)
         if wanted <= present:
-            if must_write and not self._session.options.dry_run:
+            if must_write and not self.session.options.dry_run:
                 workspace.sync_with_name(self._archive_path)
             return self._archive_path
-        staged = self._space.new_path()
-        files = [(self._wheel.members[n], m.debug.path, m.debug.size) for n, m in pairs.items()]
+        staged = self.space.new_path()
+        files = [(self.wheel.members[n], m.debug.path, m.debug.size) for n, m in pairs.items()]
         wheel_file.write_debug_archive(files, staged, self._count_written)
         return staged
 
     def _add_to_tree(self, members: tuple[SplitResult, ...], pairs: dict[str, SplitPair]) -> None:
         """With --debug-dir, the tree gets each debug file as well."""
-        debug_dir = self._session.options.debug_dir
+        debug_dir = self.session.options.debug_dir
         if not debug_dir:
             return
         for member, made in zip((m for m in members if m.is_split), pairs.values(), strict=True):
             build_id = member.build_id or ""
             target = placing.build_id_path(debug_dir, build_id)
-            with self._session.workspace_for(placing.build_id_lock(debug_dir, build_id)) as space:
+            with self.session.workspace_for(placing.build_id_lock(debug_dir, build_id)) as space:
                 if os.path.lexists(target):
                     _require_equivalent(made.debug.path, target)
                     continue
                 move = DebugMove(space.copy_of(made.debug.path), target, space)
-                placing.commit([move], "", [], self._before, space, self._manifest, self._session)
+                placing.commit([move], "", [], self.before, space, self.manifest, self.session)
 
     def _count_written(self, size: int) -> None:
-        self._session.raise_if_cancelled()
+        self.session.raise_if_cancelled()
         self._bytes_written += size
         share = min(self._bytes_written / max(self._bytes_to_write, 1), 1)
-        self._session.report_progress(self._job, _MEMBERS_SHARE + share * (1 - _MEMBERS_SHARE))
+        self.session.report_progress(self.job, _MEMBERS_SHARE + share * (1 - _MEMBERS_SHARE))
 
 
 def _require_equivalent(debug_file: str, target: str) -> None:
     try:
-        proof.prove_debug_file(ElfFile.open(debug_file), ElfFile.open(target))
+        prove_debug_file(ElfFile.open(debug_file), ElfFile.open(target))
     except (VerificationError, InputError):
         raise placing.in_the_way(target, "a debug file of it") from None
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.streams import PIECE_BYTES
 from buildaudit.errors import InputError
 
@@ -35,7 +35,7 @@ class Archive:
         if len(self.members) < len(self._zip.infolist()):
             raise InputError(path, "damaged zip file: two members have one name")
         unpacked = sum(info.file_size for info in self.members.values())
-        Budget(file.seek(0, io.SEEK_END)).spend(path, size=unpacked, members=len(self.members))
+        SizeBudget(file.seek(0, io.SEEK_END)).spend(path, size=unpacked, members=len(self.members))
         for info in self.members.values():
             if problem := _problem_with(info):
                 raise InputError(f"{path}!{info.filename}", problem)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.formats import THIN_ARCHIVE_MAGIC
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
@@ -15,7 +15,7 @@ _NAME_REFERENCE = re.compile(rb"/(\d+)(?::(\d+))?[ /]*")
 _INDEXES = (b"/", b"/SYM64/", b"/<ECSYMBOLS>/")
 
 
-def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source | InputError]:
+def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source | InputError]:
     thin = data[:8] == THIN_ARCHIVE_MAGIC
     if thin and source.archive and source.archive.format == "ar":
         raise InputError(source.path, "damaged static library: a thin archive inside another")

@@ -11,11 +11,11 @@ MAX_INDEX_BYTES = 128 << 20  # a zip file's directory
 MAX_HEADER_BYTES = 1 << 20  # a tar member's long name or extended header
 
 
-class ArchiveLimitError(InputError):
+class SizeLimitError(InputError):
     """The rest of the input is not read."""
 
 
-class Budget:
+class SizeBudget:
     def __init__(self, input_size: int) -> None:
         self.byte_limit = min(
             max(input_size * MAX_EXPANSION, MIN_UNPACKED_BYTES), MAX_UNPACKED_BYTES
@@ -26,9 +26,9 @@ class Budget:
     def spend(self, path: str, *, size: int = 0, members: int = 0) -> None:
         """Account for what is about to be unpacked, or refuse it."""
         if self.members + members > MAX_MEMBERS:
-            raise ArchiveLimitError(path, f"holds more than the limit of {MAX_MEMBERS:,} members")
+            raise SizeLimitError(path, f"holds more than the limit of {MAX_MEMBERS:,} members")
         if self.bytes + size > self.byte_limit:
-            raise ArchiveLimitError(
+            raise SizeLimitError(
                 path, f"unpacks to more than the limit of {self.byte_limit:,} bytes"
             )
         self.bytes += size

@@ -2,7 +2,7 @@
 
 import importlib
 
-from buildaudit.binary.containers.limits import MAX_DEPTH, ArchiveLimitError, Budget
+from buildaudit.binary.containers.limits import MAX_DEPTH, SizeBudget, SizeLimitError
 from buildaudit.binary.source import Source, normal_name
 from buildaudit.errors import InputError
 
@@ -12,12 +12,12 @@ _READERS = {"ar": "ar", "universal": "universal", "zip": "zip", "tar": "tar", "c
 
 
 def list_members(
-    source: Source, data: memoryview, budget: Budget
+    source: Source, data: memoryview, budget: SizeBudget
 ) -> tuple[list[Source], list[InputError]]:
     """What can be read of a container, even a damaged one. Fills in `source.members`."""
     if source.depth >= MAX_DEPTH:
         return [], [
-            ArchiveLimitError(source.path, f"archives are nested past the limit of {MAX_DEPTH}")
+            SizeLimitError(source.path, f"archives are nested past the limit of {MAX_DEPTH}")
         ]
     reader = importlib.import_module(f"{__package__}.{_READERS[source.format or '']}")
     members: list[Source] = []

@@ -12,7 +12,7 @@ from typing import IO, cast
 
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import codec_of
-from buildaudit.binary.containers.limits import MAX_HEADER_BYTES, ArchiveLimitError, Budget
+from buildaudit.binary.containers.limits import MAX_HEADER_BYTES, SizeBudget, SizeLimitError
 from buildaudit.binary.formats import HEAD_BYTES, format_inside, format_of
 from buildaudit.binary.mapping import map_descriptor
 from buildaudit.binary.source import Source
@@ -26,7 +26,7 @@ _DAMAGE = (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionErr
 class _Stream:
     """Unpacked bytes as a file that only moves forward, and charges a budget for them."""
 
-    def __init__(self, pieces: streams.Pieces, path: str, budget: Budget) -> None:
+    def __init__(self, pieces: streams.Pieces, path: str, budget: SizeBudget) -> None:
         self._pieces, self._path, self._budget = pieces, path, budget
         self._piece = memoryview(b"")
         self._position = 0
@@ -46,7 +46,7 @@ class _Stream:
 
     def read(self, size: int) -> bytes:
         if size > MAX_HEADER_BYTES:
-            raise ArchiveLimitError(
+            raise SizeLimitError(
                 self._path, f"a header is past the limit of {MAX_HEADER_BYTES:,} bytes"
             )
         end = self._position + size
@@ -86,7 +86,7 @@ class _Store:
             self._data = map_descriptor(self._file.fileno())
 
 
-def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source]:
+def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source]:
     codec = "none" if source.format == "tar" else codec_of(bytes(data[:HEAD_BYTES]))
     stream = _Stream(streams.unpack(data, codec), source.path, budget)
     store = _Store()
@@ -104,7 +104,7 @@ def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source
 
 
 def _tar_members(
-    source: Source, stream: _Stream, store: _Store, budget: Budget
+    source: Source, stream: _Stream, store: _Store, budget: SizeBudget
 ) -> Iterator[Source]:
     place = source.path
     try:

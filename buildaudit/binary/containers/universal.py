@@ -3,14 +3,14 @@
 import struct
 from collections.abc import Iterator
 
-from buildaudit.binary.containers.limits import Budget
+from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
 
 _SLICE_NAMES = {7: "i386", 12: "arm", 18: "ppc", 0x1000007: "x86_64", 0x100000C: "arm64"}
 
 
-def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source | InputError]:
+def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source | InputError]:
     entry = struct.Struct(">I4xQQ8x" if data[3] == 0xBF else ">I4xII4x")
     count = int.from_bytes(data[4:8], "big")
     table = data[8 : 8 + count * entry.size]

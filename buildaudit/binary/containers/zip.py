@@ -12,19 +12,13 @@ from functools import partial
 
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import Codec
-from buildaudit.binary.containers.limits import MAX_INDEX_BYTES, ArchiveLimitError, Budget
+from buildaudit.binary.containers.limits import MAX_INDEX_BYTES, SizeBudget, SizeLimitError
 from buildaudit.binary.formats import HEAD_BYTES, format_of
 from buildaudit.binary.mapping import release_pages
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
 
-_CODECS: dict[int, Codec] = {
-    0: "none",
-    8: "deflate",
-    12: "bzip2",
-    14: "zip-lzma",
-    93: "zstd",
-}
+_CODECS: dict[int, Codec] = {0: "none", 8: "deflate", 12: "bzip2", 14: "zip-lzma", 93: "zstd"}
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _ENCRYPTED = 0x1
 _RELEASE_EVERY = 512  # members
@@ -46,14 +40,14 @@ class _IndexFile(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         part = self._data[self._position :][: size if size >= 0 else None]
         if len(part) > MAX_INDEX_BYTES:
-            raise ArchiveLimitError(
+            raise SizeLimitError(
                 self._path, f"its directory is past the limit of {MAX_INDEX_BYTES:,} bytes"
             )
         self._position += len(part)
         return bytes(part)
 
 
-def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source | InputError]:
+def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source | InputError]:
     try:
         entries = zipfile.ZipFile(_IndexFile(data, source.path)).infolist()
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, struct.error):
@@ -78,7 +72,7 @@ def members(source: Source, data: memoryview, budget: Budget) -> Iterator[Source
                 yield Source(name, entry.file_size, partial(_load, entry, data, path), source)
         except streams.StreamError as error:
             yield InputError(path, f"the member {error}")
-        except ArchiveLimitError as error:
+        except SizeLimitError as error:
             yield error
 
 
