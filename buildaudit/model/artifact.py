@@ -65,3 +65,4 @@ class Artifact(NamedTuple):
     unknowns: tuple[Unknown, ...] = ()  # one for each verdict that is None and matters
     sampling: tuple[str, ...] = ()  # what was sampled, each as a clause for the user
     library: str | None = None  # the static library that it is a member of
+    package: str | None = None  # the wheel, .deb, RPM, image or other archive that it ships in
