@@ -36,7 +36,7 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         return unread(cache.path, "cmake", "CMake did not finish configuring this build", request)
     source = source_directory(directory, recorded, cache.value("CMAKE_HOME_DIRECTORY"))
     reader = StepReader(directory, recorded, request.env)
-    expander = StepExpander(reader)
+    expander = StepExpander(reader, directory, request.env)
     families = _wrapper_families(directory, cache)
     name = os.path.basename(directory)
     default = cache.value("CMAKE_DEFAULT_BUILD_TYPE") or next(iter(entry_files))
@@ -51,9 +51,7 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         else:
             steps, left_out = makefiles.default_steps(directory, files)
         commands = [inner for outer in reader.commands(steps) for inner in expander.expand(outer)]
-        commands += expander.installing(
-            directory, configuration, cache.value("CMAKE_INSTALL_PREFIX")
-        )
+        commands += expander.installing(configuration, cache.value("CMAKE_INSTALL_PREFIX"))
         tracer = CMakeTracer(cache, configuration)
         if source and (request.every_build or role_of_name(configuration) != "debug"):
             tracer.evaluate(source, request.env)
@@ -72,14 +70,14 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         directory,
         "cmake",
         tuple(builds),
-        tuple(dict.fromkeys(expander.unknowns)),
+        tuple(expander.diagnostics.unknowns.values()),
         skipped=skipped_targets(cache.path, left_out),
-        files=frozenset(files + expander.files),
-        referenced_files=_generated_roots(directory, expander.files),
+        files=frozenset({*files, *expander.diagnostics.files}),
+        referenced_files=_generated_roots(directory, expander.diagnostics.files),
     )
 
 
-def _generated_roots(directory: str, scripts: list[str]) -> frozenset[str]:
+def _generated_roots(directory: str, scripts: set[str]) -> frozenset[str]:
     """Generated files that a walk would take for projects. Each folder has an install script."""
     folders = {os.path.dirname(path) for path in scripts if path.endswith("/cmake_install.cmake")}
     generated = (os.path.join(folder, "Makefile") for folder in folders)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from buildaudit.frontends.build_dir.cmake_scripts import errors_at
+from buildaudit.errors import InputError
 from buildaudit.frontends.cmake.language.arguments import expand
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, ListFile
 from buildaudit.frontends.cmake.language.text import split_list
+from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Word
 
 
@@ -35,8 +36,10 @@ def nvcc_words(script: ListFile, defines: Mapping[str, str]) -> list[Word] | Non
 
 
 def _words(call: CMakeCall) -> list[Word]:
-    with errors_at(call):
+    try:
         values = [expand(each.parts, lambda _kind, _name: "", {}) for each in call.arguments]
+    except (ValueError, LimitExceeded) as error:  # arguments are parsed when first used
+        raise InputError(call.location.path, str(error), call.location.line) from None
     return [
         Word(str(item), call.location) for value in values for item in split_list(value) or [""]
     ]

@@ -33,7 +33,8 @@ class StepReader:
     def __init__(self, directory: str, recorded: str, env: Mapping[str, str]) -> None:
         self._directory = directory
         moved = recorded.rstrip("/") not in ("", directory)
-        self._old_name = re.compile(re.escape(recorded) + r"(?![^/])") if moved else None
+        names = "|".join(map(re.escape, sorted((directory, recorded), key=len, reverse=True)))
+        self._old_name = re.compile(f'(?:{names})(?![^/"\\s])') if moved else None
         self._environment = {name: [Word(value, via=name)] for name, value in env.items()}
         self._tree = Tree(directory)
 
@@ -68,9 +69,7 @@ class StepReader:
 
     def local(self, text: str) -> str:
         """`text` with its paths brought up to date, if the directory was moved or copied."""
-        if not self._old_name or text.startswith(self._directory + "/") or text == self._directory:
-            return text
-        return self._old_name.sub(lambda _: self._directory, text, count=1)
+        return self._old_name.sub(lambda _: self._directory, text) if self._old_name else text
 
     def _relocated(self, word: Word) -> Word:
         return word._replace(text=self.local(word.text)) if self._old_name else word

@@ -61,21 +61,11 @@ def _credited(handler: Handler) -> Handler:
     return modelled
 
 
+_MODULES = [assignments, custom, files, findcuda, languages, lists, packages, paths, probes]
+_MODULES += [properties, strings, structure, targets]
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(_WITHOUT_EFFECT.split(), _ignore),
-    **assignments.COMMANDS,
-    **custom.COMMANDS,
-    **files.COMMANDS,
-    **findcuda.COMMANDS,
-    **languages.COMMANDS,
-    **lists.COMMANDS,
-    **packages.COMMANDS,
-    **paths.COMMANDS,
-    **probes.COMMANDS,
-    **properties.COMMANDS,
-    **strings.COMMANDS,
-    **structure.COMMANDS,
-    **targets.COMMANDS,
+    **{name: handler for module in _MODULES for name, handler in module.COMMANDS.items()},
     **{name: _credited(handler) for name, handler in bindings.COMMANDS.items()},
 }
 

@@ -94,9 +94,8 @@ class _PresetReader:
             self.entries[name] = _RawPreset(fields, location, origins)
         for fields in _list_of(document, "buildPresets", dict, path):
             if isinstance(config := fields.get("configuration"), str):
-                self._configurations.setdefault(str(fields.get("configurePreset")), []).append(
-                    config
-                )
+                owner = str(fields.get("configurePreset"))
+                self._configurations.setdefault(owner, []).append(config)
 
     def _merge(self, name: str, heirs: tuple[str, ...]) -> _RawPreset:
         if name in self._merged:
@@ -107,9 +106,7 @@ class _PresetReader:
             raise InputError(path, f"the preset `{name}` inherits from itself", line)
         fields, origins = dict(entry.fields), entry.origins
         inherits = fields.get("inherits", [])
-        parents = (
-            [str(parent) for parent in inherits] if isinstance(inherits, list) else [str(inherits)]
-        )
+        parents = list(map(str, inherits if isinstance(inherits, list) else [inherits]))
         ancestors = list(parents)
         for parent_name in parents:
             if parent_name not in self.entries and self._lacks_a_file:

@@ -1,6 +1,7 @@
 """The files that an evaluation may look at. Parsed once, however many configurations use them."""
 
 import os
+from collections.abc import Callable
 
 from buildaudit.frontends.cmake.language.syntax import ListFile, parse
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_STEPS, MORE_STEPS_PER_COMMAND
@@ -12,17 +13,20 @@ def is_under(path: str, directory: str) -> bool:
 
 
 class Sources:
-    def __init__(self, cmakelists: str) -> None:
+    def __init__(self, cmakelists: str, checkout: str = "", relocate: Callable[[str], str] = str):
+        """`relocate` updates the paths in a file of a build directory that was moved."""
         self.cmakelists = os.path.abspath(cmakelists)
         self.top = os.path.dirname(self.cmakelists)
         self.scripts: dict[str, ListFile] = {}
         self.globs: dict[tuple[str, bool, bool], list[str]] = {}
         self.most_steps = MAX_STEPS
-        self._checkout = _checkout_around(self.top)
+        self._checkout = checkout or _checkout_around(self.top)
+        self._relocate = relocate
 
     def script(self, path: str) -> ListFile:
         if path not in self.scripts:
-            self.scripts[path] = parse(filesystem.read_text(path, MAX_FILE_BYTES), path)
+            text = self._relocate(filesystem.read_text(path, MAX_FILE_BYTES))
+            self.scripts[path] = parse(text, path)
             self.most_steps += MORE_STEPS_PER_COMMAND * len(self.scripts[path].calls)
         return self.scripts[path]
 

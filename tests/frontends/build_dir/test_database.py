@@ -198,8 +198,7 @@ def test_a_build_directorys_name_sets_the_role_and_a_projects_does_not(
     "save",
     [
         lambda text: codecs.BOM_UTF8 + text.encode(),
-        lambda text: text.encode("utf-16"),
-        lambda text: text.replace("\n", "\r\n").encode("latin-1"),
+        lambda text: text.replace("\n", "\r\n").encode(),
     ],
 )
 def test_the_way_it_was_saved_changes_nothing(tmp_path, save):

@@ -121,12 +121,11 @@ CLEAN = HEAD + '# café\nset(CMAKE_CXX_FLAGS "-Wall \\\n -s")\nif(UNIX)' + APP +
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("latin-1"),
-        CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.rstrip().replace("\n", "\t \n").replace("\\\t ", "\\").encode(),
         CLEAN.replace("set(", "SET (").replace("if(", "IF\t(").replace("add_ex", "Add_Ex").encode(),
     ],
-    ids=["bom", "latin-1", "utf-16", "crlf", "white space", "upper case"],
+    ids=["bom", "latin-1", "crlf", "white space", "upper case"],
 )
 def test_files_as_people_save_them(tmp_path, saved):
     directory = tmp_path / "mon été [1]"

@@ -58,9 +58,9 @@ EDITS: dict[str, Callable[[str], str]] = {
     "GENEX_STRIP": _without_generator_expressions,
     "MAKE_C_IDENTIFIER": c_identifier,
     "LENGTH": lambda value: mark_conditional(
-        str(len(value.encode(errors="replace"))), uncertainty(value)
+        str(len(value.encode(errors="surrogateescape"))), uncertainty(value)
     ),
-    "HEX": lambda value: computed(value.encode(errors="replace").hex(), value),
+    "HEX": lambda value: computed(value.encode(errors="surrogateescape").hex(), value),
 }
 
 
@@ -122,7 +122,9 @@ def _find(value: str, wanted: str, reverse: bool) -> str:
 def _hash(algorithm: str, value: str) -> str:
     import hashlib
 
-    return computed(hashlib.new(algorithm, value.encode(errors="replace")).hexdigest(), value)
+    return computed(
+        hashlib.new(algorithm, value.encode(errors="surrogateescape")).hexdigest(), value
+    )
 
 
 def _string(cm: Interpreter, arguments: list[str]) -> None:

@@ -21,44 +21,24 @@ _LIBRARY_KINDS = ("STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE", "UNKNOWN"
 _TARGET_KEYWORDS = frozenset(
     (*_LIBRARY_KINDS, "IMPORTED", "GLOBAL", "EXCLUDE_FROM_ALL", "WIN32", "MACOSX_BUNDLE")
 )
-_LANGUAGE_PROPERTIES = (
-    "STANDARD",
-    "STANDARD_REQUIRED",
-    "EXTENSIONS",
-    "VISIBILITY_PRESET",
-    "COMPILER_LAUNCHER",
-    "LINKER_LAUNCHER",
-)
-# CMakeTarget properties that start as the variable CMAKE_<name>.
+# Target properties that start as the variable CMAKE_<name>.
+_PER_LANGUAGE = """STANDARD STANDARD_REQUIRED EXTENSIONS VISIBILITY_PRESET COMPILER_LAUNCHER
+    LINKER_LAUNCHER"""
+_PER_CONFIG = "INTERPROCEDURAL_OPTIMIZATION RUNTIME_OUTPUT_DIRECTORY LIBRARY_OUTPUT_DIRECTORY"
+_OTHERS = """POSITION_INDEPENDENT_CODE VISIBILITY_INLINES_HIDDEN ARCHIVE_OUTPUT_DIRECTORY LINKER_TYPE
+    CUDA_ARCHITECTURES CUDA_SEPARABLE_COMPILATION HIP_ARCHITECTURES Fortran_COMPILER_LAUNCHER"""
+_CONFIGS = ("", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL")
 _FROM_VARIABLES = {
     name: f"CMAKE_{name}"
     for name in (
         *(
             f"{lang}_{name}"
             for lang in ("C", "CXX", "CUDA", "HIP")
-            for name in _LANGUAGE_PROPERTIES
+            for name in _PER_LANGUAGE.split()
         ),
-        *(f"{kind}_OUTPUT_DIRECTORY" for kind in ("RUNTIME", "LIBRARY", "ARCHIVE")),
-        "POSITION_INDEPENDENT_CODE",
-        "VISIBILITY_INLINES_HIDDEN",
-        "INTERPROCEDURAL_OPTIMIZATION",
-        "CUDA_ARCHITECTURES",
-        "CUDA_SEPARABLE_COMPILATION",
-        "HIP_ARCHITECTURES",
-        "Fortran_COMPILER_LAUNCHER",
-        "LINKER_TYPE",
-        "ENABLE_EXPORTS",
+        *(name + config for name in _PER_CONFIG.split() for config in _CONFIGS),
+        *_OTHERS.split(),
     )
-}
-_PER_CONFIG = (
-    "INTERPROCEDURAL_OPTIMIZATION",
-    "RUNTIME_OUTPUT_DIRECTORY",
-    "LIBRARY_OUTPUT_DIRECTORY",
-)
-_FROM_VARIABLES |= {
-    f"{name}_{config}": f"CMAKE_{name}_{config}"
-    for name in _PER_CONFIG
-    for config in ("DEBUG", "RELEASE", "RELWITHDEBINFO", "MINSIZEREL")
 }
 
 

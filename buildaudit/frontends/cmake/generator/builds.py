@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from buildaudit.errors import InputError
 from buildaudit.flags.programs import find_program
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.generator.compiling import TargetCommands
@@ -64,7 +63,7 @@ class Generator:
         try:
             commands += self._scripts.installs()
         except LimitExceeded as error:
-            raise InputError(cm.sources.cmakelists, str(error)) from None
+            raise cm.budget.error(str(error)) from None
         config = str(self._context.config(cm.top))
         lost = lost_flags(
             cm.diagnostics.overwrites, [c for each in self._commands.values() for c in each], config

@@ -47,6 +47,7 @@ class Presumptions:
 
     def __init__(self) -> None:
         self.written: dict[str, str | ConfiguredFile | None] = {}  # None if the text is unknown
+        self.is_built = False  # in a script that the build runs, its outputs exist
         self.found: set[str] = set()  # paths that find_program() and the like would give
         self.packages: dict[str, Location] = {}  # by upper-case name
         self.finding: set[str] = set()  # packages whose Find module is running
@@ -186,7 +187,7 @@ class State:
         if not path:
             return False
         full = self.directory.source_path(path)
-        if full in self.presumed.written or full == self.top.binary:
+        if full in self.presumed.written or full == self.top.binary or self.presumed.is_built:
             return True
         if self.is_project_file(full):
             return filesystem.exists(full)
