@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from buildaudit.flags.programs import base_name
 from buildaudit.flags.words import split_word
-from buildaudit.frontends.cmake.language.text import from_pieces
 from buildaudit.frontends.common.toml import TomlValue
+from buildaudit.frontends.common.traced_string import from_pieces
 from buildaudit.frontends.shell.script import read_script
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location

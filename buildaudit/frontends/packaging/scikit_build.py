@@ -9,9 +9,9 @@ from buildaudit.flags.interpret import interpret
 from buildaudit.flags.programs import base_name
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.words import split_word
-from buildaudit.frontends.cmake.language.text import from_pieces
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.toml import TomlValue
+from buildaudit.frontends.common.traced_string import from_pieces
 from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import applies, is_on
 from buildaudit.model.build import Command, Project, Request, Word
