@@ -20,9 +20,9 @@ def command(file: str | None, output_format: str) -> int:
     from buildaudit.verify.target import read_file
 
     artifacts = read_file(file) if file is not None else ()
-    diagnoses = doctor.diagnose(machine.survey(), artifacts)
+    checks = doctor.examine(machine.inspect_machine(), artifacts)
     if output_format == "json":
-        emit_json(verification.diagnoses_document(diagnoses))
+        emit_json(verification.machine_document(checks))
     else:
-        emit(verification.diagnoses_text(diagnoses, use_color()))
-    return int(any(diagnosis.status == "problem" for diagnosis in diagnoses))
+        emit(verification.machine_text(checks, use_color()))
+    return int(any(check.status == "problem" for check in checks))

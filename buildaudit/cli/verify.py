@@ -8,7 +8,7 @@ import click
 from buildaudit.cli.console import color_option, emit, emit_json, format_option, use_color
 from buildaudit.cli.options import comma_separated, debug_dirs_option
 from buildaudit.errors import UsageError
-from buildaudit.model.verify import TOOLS, Check, Request
+from buildaudit.model.verify import TOOLS, Check, VerifyRequest
 from buildaudit.report import verification
 from buildaudit.wording import listed, suggestion
 
@@ -43,7 +43,7 @@ class _WithCommand(click.Command):
 @click.option(
     "--timeout",
     type=float,
-    default=Request("").timeout,
+    default=VerifyRequest("").timeout,
     show_default=True,
     metavar="SECONDS",
     help="Stop COMMAND after this long, and judge what was recorded.",
@@ -76,7 +76,9 @@ def command(
     for number in (signal.SIGTERM, signal.SIGHUP):  # the user's command must not outlive us
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    request = Request(os.path.abspath(file), ctx.meta[_COMMAND], timeout, debug_dirs, debuginfod)
+    request = VerifyRequest(
+        os.path.abspath(file), ctx.meta[_COMMAND], timeout, debug_dirs, debuginfod
+    )
     checks = verify(request, chosen)
     if output_format == "json":
         emit_json(verification.checks_document(checks))

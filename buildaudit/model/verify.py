@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 TOOLS = ("perf", "gdb", "cupti", "ncu")
 
+FileLine = tuple[str, int]  # a source file and line
 
-class Request(NamedTuple):
+
+class VerifyRequest(NamedTuple):
     path: str  # absolute
     command: tuple[str, ...] = ()
     timeout: float = 60  # seconds for each run of `command`
@@ -15,21 +17,21 @@ class Request(NamedTuple):
     debuginfod: bool = False
 
 
-class SourceLine(NamedTuple):
+class LineSamples(NamedTuple):
     path: str  # relative if it is under the working directory
     line: int
     samples: int
     text: str = ""
 
 
-class Function(NamedTuple):
+class FunctionSamples(NamedTuple):
     """A function or kernel as one tool saw it. For gdb and CUPTI a sample is an address."""
 
     name: str
     samples: int
     resolved: int  # samples with a source line
     has_lines: bool  # can hold for a kernel too short to be sampled
-    lines: tuple[SourceLine, ...] = ()  # the hottest few
+    lines: tuple[LineSamples, ...] = ()  # the hottest few
 
 
 class Ending(NamedTuple):
@@ -46,7 +48,7 @@ class Check(NamedTuple):
     help: str = ""
     notes: tuple[str, ...] = ()
     figures: Mapping[str, float] = MappingProxyType({})
-    functions: tuple[Function, ...] = ()
+    functions: tuple[FunctionSamples, ...] = ()
     ending: Ending | None = None
 
 
@@ -55,7 +57,7 @@ class Problem(NamedTuple):
     remedy: str
 
 
-class Diagnosis(NamedTuple):
+class MachineCheck(NamedTuple):
     topic: str
     status: Literal["ok", "warning", "problem", "unknown"]
     detail: str

@@ -1,9 +1,23 @@
 """Why a profiler cannot work, and the remedy. `doctor` and `verify` use the same words."""
 
 import re
+from typing import TypeVar
 
-from buildaudit.model.verify import Problem
+from buildaudit.errors import ToolError
+from buildaudit.model.verify import Ending, Problem
 from buildaudit.wording import shortened
+
+_Found = TypeVar("_Found")
+
+
+class ProfilerError(ToolError):
+    """A profiler is missing or failed. `ending` is how the user's command ended, if it ran."""
+
+    def __init__(self, cause: str, remedy: str = "", ending: Ending | None = None) -> None:
+        super().__init__(f"{cause}; {remedy}" if remedy else cause)
+        self.problem = Problem(cause, remedy)
+        self.ending = ending
+
 
 NO_PERF = Problem(
     "perf is not installed",
@@ -119,6 +133,12 @@ _GPU_PROGRAM_ERRORS = (
     (r"no kernel image is available", NO_CODE_FOR_GPU),
     (r"no CUDA-capable device", NO_GPU),
 )
+
+
+def require(found: _Found | None, missing: Problem) -> _Found:
+    if not found:
+        raise ProfilerError(*missing)
+    return found
 
 
 def perf_error(output: str) -> Problem:

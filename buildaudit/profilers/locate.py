@@ -16,10 +16,6 @@ _TOOLKIT_LIBRARIES = ("lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "li
 _WHEEL_LIBRARIES = ("nvidia/cu[0-9]*/lib", "nvidia/cuda_cupti/lib")
 
 
-def find_perf() -> str | None:
-    return shutil.which("perf")
-
-
 def find_gdb() -> str | None:
     return shutil.which("gdb") or shutil.which("gdb-multiarch") or _cuda_program("cuda-gdb")
 

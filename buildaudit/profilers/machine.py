@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from buildaudit import tools
 from buildaudit.model.verify import Problem
-from buildaudit.profilers import locate
-from buildaudit.profilers.perf_record import Perf, Recorder
-from buildaudit.verify import cupti
+from buildaudit.profilers import cupti, locate
+from buildaudit.profilers.perf_record import Perf, PerfMode
 
 _CAP_SYS_ADMIN, _CAP_PERFMON = 21, 38
 _NO_USER_NAMESPACE = ["0", "0", "4294967295"]
@@ -22,13 +21,13 @@ class Program(NamedTuple):
     version: str | None  # None if it does not run
 
 
-class Gpu(NamedTuple):
+class InstalledGpu(NamedTuple):
     name: str
     arch: str | None  # "sm_90"
     driver: str
 
 
-class Kernel(NamedTuple):
+class ProcFacts(NamedTuple):
     """What /proc says. None is a setting that it does not have."""
 
     paranoid: int | None = None
@@ -40,19 +39,19 @@ class Kernel(NamedTuple):
 
 class Machine(NamedTuple):
     programs: dict[str, Program | None]
-    kernel: Kernel
-    recorder: Recorder | Problem | None = None  # None without perf
-    gpus: tuple[Gpu, ...] = ()
+    kernel: ProcFacts
+    perf_mode: PerfMode | Problem | None = None  # None without perf
+    gpus: tuple[InstalledGpu, ...] = ()
     driver_error: str = ""  # what nvidia-smi said, if it is there and failed
     ncu_chips: tuple[str, ...] = ()
     plain_stacks: bool = True  # whether `perf record -g` works with no further option
 
 
-def survey() -> Machine:
+def inspect_machine() -> Machine:
     with tempfile.TemporaryDirectory(prefix="buildaudit-") as scratch:
         home = {"HOME": scratch}  # ncu copies its section files there whenever it starts
         paths = {
-            "perf": locate.find_perf(),
+            "perf": shutil.which("perf"),
             "addr2line": shutil.which("addr2line"),
             "gdb": locate.find_gdb(),
             "ncu": locate.find_ncu(),
@@ -65,7 +64,7 @@ def survey() -> Machine:
         ncu = paths["ncu"]
         return Machine(
             {**programs, "cupti": _cupti()},
-            read_kernel("/proc"),
+            read_proc("/proc"),
             perf.probe() if perf else None,
             *_gpus(),
             ncu_chips=_chips(ncu, home) if ncu else (),
@@ -73,7 +72,7 @@ def survey() -> Machine:
         )
 
 
-def read_kernel(proc: str) -> Kernel:
+def read_proc(proc: str) -> ProcFacts:
     paranoid = re.match(r"-?\d+", _read(proc, "sys/kernel/perf_event_paranoid"))
     restricted = re.search(r"RmProfilingAdminOnly: (\d+)", _read(proc, "driver/nvidia/params"))
     effective = re.search(r"CapEff:\s*([0-9a-f]+)", _read(proc, "self/status"))
@@ -81,7 +80,7 @@ def read_kernel(proc: str) -> Kernel:
     genuine = _read(proc, "self/uid_map").split() in ([], _NO_USER_NAMESPACE)
     capabilities = int(effective[1], 16) if effective and genuine else 0
     pids = filter(str.isdigit, os.listdir(proc)) if os.path.isdir(proc) else ()
-    return Kernel(
+    return ProcFacts(
         paranoid=int(paranoid[0]) if paranoid else None,
         counters_restricted=bool(int(restricted[1])) if restricted else None,
         sys_admin=bool(capabilities >> _CAP_SYS_ADMIN & 1),
@@ -90,9 +89,11 @@ def read_kernel(proc: str) -> Kernel:
     )
 
 
-def read_gpus(listing: str) -> tuple[Gpu, ...]:
+def read_gpus(listing: str) -> tuple[InstalledGpu, ...]:
     rows = (line.rsplit(", ", 2) for line in listing.splitlines())
-    return tuple(Gpu(row[0], _arch(row[1]), row[2].strip()) for row in rows if len(row) == 3)
+    return tuple(
+        InstalledGpu(row[0], _arch(row[1]), row[2].strip()) for row in rows if len(row) == 3
+    )
 
 
 def _arch(capability: str) -> str | None:
@@ -108,7 +109,7 @@ def _read(proc: str, name: str) -> str:
         return ""
 
 
-def _gpus() -> tuple[tuple[Gpu, ...], str]:
+def _gpus() -> tuple[tuple[InstalledGpu, ...], str]:
     program = shutil.which("nvidia-smi")
     if not program:
         return (), ""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from buildaudit.verify.results import Place
+from buildaudit.model.verify import FileLine
 
 _SAMPLE_COLUMNS = (
     "Warp Stall Sampling (All Samples)",
@@ -23,8 +23,8 @@ _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
 class SourcePage(NamedTuple):
-    places: dict[tuple[str, str], Place]  # by function and address
-    texts: dict[Place, str]
+    places: dict[tuple[str, str], FileLine]  # by function and address
+    texts: dict[FileLine, str]
     unreadable: set[str]  # source files that ncu cannot open
     without_lines: set[str]  # the kernels that it warns of
 
@@ -91,9 +91,9 @@ def read_source(lines: Iterable[str]) -> SourcePage:
 
 def samples_by_place(
     functions: dict[str, dict[str, int]], page: SourcePage
-) -> Iterator[tuple[str, Counter[Place | None]]]:
+) -> Iterator[tuple[str, Counter[FileLine | None]]]:
     for function, addresses in functions.items():
-        samples: Counter[Place | None] = Counter()
+        samples: Counter[FileLine | None] = Counter()
         for address, count in addresses.items():
             samples[page.places.get((function, address))] += count
         yield function, samples

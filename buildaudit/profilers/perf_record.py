@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from buildaudit import tools
-from buildaudit.model.verify import Ending, Problem, Request
+from buildaudit.model.verify import Ending, Problem, VerifyRequest
 from buildaudit.profilers import explain, workload
+from buildaudit.profilers.explain import ProfilerError
 from buildaudit.profilers.locate import MAX_PROBE_SECONDS
 from buildaudit.profilers.perf_script import FIELDS
-from buildaudit.verify.results import NotTested
 
 MAX_RECORDING_MIB = 32
 
@@ -29,7 +29,7 @@ _OWN_LINE = re.compile(r"\[ perf record: .*\]")
 _NOT_STARTED = re.compile(r"^(?:Workload failed|Failed to collect .* workload): (.*)", re.MULTILINE)
 
 
-class Recorder(NamedTuple):
+class PerfMode(NamedTuple):
     event: str
     options: tuple[str, ...]
 
@@ -45,7 +45,7 @@ class Perf:
         self._perf = (program, "--buildid-dir", os.path.join(scratch, "cache"))
         self._data = os.path.join(scratch, "perf.data")
 
-    def probe(self) -> Recorder | Problem:
+    def probe(self) -> PerfMode | Problem:
         """The best way to record that works here, found by recording a program of ours."""
         event = "cycles" if self._counts_cycles() else "cpu-clock"
         stacks = ("-e", event + _STACKS)
@@ -54,7 +54,7 @@ class Perf:
         for options in (("-e", event + _CALLERS, *bounded), bounded, stacks):
             outcome = self._try(options)
             if outcome.status == 0:
-                return Recorder(event, options)
+                return PerfMode(event, options)
         return explain.perf_error(outcome.stderr + outcome.stdout)
 
     def records_plain_stacks(self) -> bool:
@@ -71,21 +71,21 @@ class Perf:
         command = [*self._perf, "buildid-cache", "-u", path]
         tools.run(command, timeout=workload.MAX_ANALYSIS_SECONDS, env={"DEBUGINFOD_URLS": ""})
 
-    def record(self, recorder: Recorder, request: Request) -> Ending:
+    def record(self, perf_mode: PerfMode, request: VerifyRequest) -> Ending:
         """perf ends as the command did, and its own failures were ruled out by `probe`."""
-        outcome = workload.run_under(self._record(recorder.options, self._data), request)
+        outcome = workload.run_under(self._record(perf_mode.options, self._data), request)
         if not_started := _NOT_STARTED.search(outcome.stderr):
             summary = f"the command itself could not be started ({not_started[1]})"
-            raise NotTested("perf recorded nothing", ending=Ending(outcome.status, summary))
+            raise ProfilerError("perf recorded nothing", ending=Ending(outcome.status, summary))
         if outcome.timed_out:
             return workload.out_of_time(request)
         if "perf size limit reached" in outcome.stderr:
             return Ending(None, f"the command was stopped at {MAX_RECORDING_MIB} MiB of samples")
         if "Captured and wrote" not in outcome.stderr:
-            raise NotTested(*explain.perf_error(outcome.stderr[-2000:]))
+            raise ProfilerError(*explain.perf_error(outcome.stderr[-2000:]))
         return workload.ended(outcome.status, _OWN_LINE.sub("", outcome.stderr).splitlines())
 
-    def script(self, request: Request, times: Sequence[str] = ()) -> Iterator[str]:
+    def script(self, request: VerifyRequest, times: Sequence[str] = ()) -> Iterator[str]:
         """Every sample; or only those taken at `times`, and then with their source lines."""
         fields = f"{FIELDS},srcline" if times else FIELDS
         command = [*_IGNORING_SIGPIPE, *self._perf, "script", "-i", self._data, "-F", fields]
@@ -95,7 +95,7 @@ class Perf:
         env = workload.environment(request)
         with workload.printed("perf", command, env, self._scratch) as (outcome, lines):
             if outcome.status:
-                raise NotTested(*explain.perf_error(outcome.stderr))
+                raise ProfilerError(*explain.perf_error(outcome.stderr))
             yield from lines
 
     def _counts_cycles(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from buildaudit.verify.results import Place
+from buildaudit.model.verify import FileLine
 
 FIELDS = "event,pid,time,ip,sym,dso"
 UNKNOWN = "[unknown]"
@@ -19,18 +19,18 @@ _PLACE = re.compile(r"  (.+):(\d{1,9})(?: \(discriminator \d+\))?")
 _JIT_SYMBOLS = re.compile(r"/perf-\d+\.map$")
 
 
-class Frame(NamedTuple):
+class PerfFrame(NamedTuple):
     file: str  # UNKNOWN for an address that is in no code
     offset: int  # in that file
     function: str  # empty if perf has no name for it
-    place: Place | None = None
+    place: FileLine | None = None
 
 
-class Sample(NamedTuple):
+class PerfSample(NamedTuple):
     event: str
     pid: int
     time: str
-    frames: tuple[Frame, ...]  # innermost first
+    frames: tuple[PerfFrame, ...]  # innermost first
 
 
 class _Mapping(NamedTuple):
@@ -39,17 +39,17 @@ class _Mapping(NamedTuple):
     offset: int
 
 
-class Script:
+class PerfScript:
     """`mapped` fills in as the samples are read."""
 
     def __init__(self) -> None:
         self.mapped: dict[str, set[int]] = {}  # each file with code, and the processes that load it
         self._mappings: dict[str, list[_Mapping]] = {}
-        self._frames: dict[str, Frame | None] = {}  # most lines are repeats
+        self._frames: dict[str, PerfFrame | None] = {}  # most lines are repeats
 
-    def samples(self, lines: Iterable[str]) -> Iterator[Sample]:
+    def samples(self, lines: Iterable[str]) -> Iterator[PerfSample]:
         header = None
-        frames: list[Frame] = []
+        frames: list[PerfFrame] = []
         for line in lines:
             line = line.rstrip("\n")
             if line.startswith("\t"):
@@ -75,7 +75,7 @@ class Script:
             numbers = (int(number, 16) for number in match.groups()[:3])
             self._mappings.setdefault(match[4], []).append(_Mapping(*numbers))
 
-    def _frame(self, line: str) -> Frame | None:
+    def _frame(self, line: str) -> PerfFrame | None:
         match = _FRAME.fullmatch(line)
         parts = _FILE_START.split(match[2], maxsplit=1) if match else ()
         if not match or len(parts) != 2:
@@ -83,8 +83,8 @@ class Script:
         function, file = parts
         offset = self._offset(file, int(match[1], 16))
         if offset is None:
-            return Frame(UNKNOWN, 0, "")
-        return Frame(file, offset, "" if function == UNKNOWN else function)
+            return PerfFrame(UNKNOWN, 0, "")
+        return PerfFrame(file, offset, "" if function == UNKNOWN else function)
 
     def _offset(self, file: str, printed: int) -> int | None:
         """None outside code, where a stack wanders once it has lost its way."""
@@ -98,8 +98,8 @@ class Script:
         return None
 
 
-def _sample(header: re.Match[str], frames: list[Frame]) -> Sample:
-    return Sample(header[3].removesuffix(":"), int(header[1]), header[2], tuple(frames))
+def _sample(header: re.Match[str], frames: list[PerfFrame]) -> PerfSample:
+    return PerfSample(header[3].removesuffix(":"), int(header[1]), header[2], tuple(frames))
 
 
 def _is_line(place: re.Match[str]) -> bool:

@@ -9,16 +9,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from buildaudit import tools
 from buildaudit.errors import UsageError
-from buildaudit.model.verify import Ending, Request
-from buildaudit.profilers.explain import gist
-from buildaudit.verify.results import NotTested
+from buildaudit.model.verify import Ending, VerifyRequest
+from buildaudit.profilers.explain import ProfilerError, gist
 
 MAX_KEPT_OUTPUT_BYTES = 1 << 16
 MAX_ANALYSIS_SECONDS = 600  # for a tool to read a profile or a file's debug information
 GRACE_SECONDS = 5  # for a profiler to finish its file once the time is up
 
 
-def environment(request: Request) -> dict[str, str]:
+def environment(request: VerifyRequest) -> dict[str, str]:
     """For the tools. With no URL, neither they nor the addr2line they start ask a server."""
     return {} if request.debuginfod else {"DEBUGINFOD_URLS": ""}
 
@@ -34,12 +33,7 @@ def check_runnable(command: Sequence[str]) -> None:
         raise UsageError(f"cannot run `{command[0]}`: {cause}")
 
 
-def require_command(request: Request) -> None:
-    if not request.command:
-        raise NotTested("no command was given", "add `-- COMMAND`, a command that runs this file")
-
-
-def run_under(profiler: Sequence[str], request: Request) -> tools.Outcome:
+def run_under(profiler: Sequence[str], request: VerifyRequest) -> tools.Outcome:
     return tools.run(
         [*profiler, *request.command],
         timeout=request.timeout,
@@ -59,12 +53,12 @@ def printed(
             command, timeout=MAX_ANALYSIS_SECONDS, env=env, output=file, keep=MAX_KEPT_OUTPUT_BYTES
         )
         if outcome.timed_out:
-            raise NotTested(f"{tool} did not finish reading in {MAX_ANALYSIS_SECONDS} s")
+            raise ProfilerError(f"{tool} did not finish reading in {MAX_ANALYSIS_SECONDS} s")
         file.seek(0)
         yield outcome, map(os.fsdecode, file)
 
 
-def out_of_time(request: Request) -> Ending:
+def out_of_time(request: VerifyRequest) -> Ending:
     return Ending(None, f"the command was stopped at the time limit of {request.timeout:g} s")
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from buildaudit.model.verify import Check, Diagnosis, Function
+from buildaudit.model.verify import Check, FunctionSamples, MachineCheck
 from buildaudit.report.paint import painter
 from buildaudit.wording import counted, printable, shortened
 
@@ -28,23 +28,23 @@ def checks_document(checks: Sequence[Check]) -> dict[str, object]:
     return {"schema": 1, "checks": [_check_object(check) for check in checks]}
 
 
-def diagnoses_text(diagnoses: Sequence[Diagnosis], color: bool = False) -> str:
+def machine_text(checks: Sequence[MachineCheck], color: bool = False) -> str:
     paint = painter(color)
-    width = max(len(diagnosis.topic) for diagnosis in diagnoses)
+    width = max(len(check.topic) for check in checks)
     lines = []
-    for topic, status, detail, remedy in diagnoses:
+    for topic, status, detail, remedy in checks:
         lines.append(
             f"{paint(_STYLES[status], f'{status:7}')}  {topic:{width}}  {printable(detail)}"
         )
         if remedy:
             lines.append(f"{'':{width + 11}}{paint('help', 'help')}: {printable(remedy)}")
-    counts = Counter(diagnosis.status for diagnosis in diagnoses)
+    counts = Counter(check.status for check in checks)
     found = [counted(counts[status], status) for status in ("problem", "warning") if counts[status]]
     return "\n".join([*lines, "", paint("bold", ", ".join(found) or "no problems found")])
 
 
-def diagnoses_document(diagnoses: Sequence[Diagnosis]) -> dict[str, object]:
-    return {"schema": 1, "checks": [diagnosis._asdict() for diagnosis in diagnoses]}
+def machine_document(checks: Sequence[MachineCheck]) -> dict[str, object]:
+    return {"schema": 1, "checks": [check._asdict() for check in checks]}
 
 
 def _check_lines(check: Check, paint: Callable[[str, str], str]) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _check_lines(check: Check, paint: Callable[[str, str], str]) -> Iterator[str
         yield f"{_INDENT}{paint('help', 'help')}: {printable(remedy)}"
 
 
-def _function_lines(function: Function) -> Iterator[str]:
+def _function_lines(function: FunctionSamples) -> Iterator[str]:
     lines = "" if function.has_lines else ", no source lines"
     yield f"{shortened(function.name, _TEXT_WIDTH)}: {counted(function.samples, 'sample')}{lines}"
     for path, line, samples, text in function.lines:
@@ -81,7 +81,7 @@ def _check_object(check: Check) -> dict[str, object]:
     }
 
 
-def _function_object(function: Function) -> dict[str, object]:
+def _function_object(function: FunctionSamples) -> dict[str, object]:
     return {
         "name": function.name,
         "samples": function.samples,

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from buildaudit.files import shown_path
 from buildaudit.flags.arch import GpuCode, describe, support
 from buildaudit.model.artifact import Artifact
-from buildaudit.model.verify import Diagnosis, Problem
+from buildaudit.model.verify import MachineCheck, Problem
 from buildaudit.profilers import explain
-from buildaudit.profilers.machine import Gpu, Machine
+from buildaudit.profilers.machine import InstalledGpu, Machine
 from buildaudit.wording import listed
 
 _MISSING = {
@@ -42,10 +42,10 @@ _DCGM = ("nv-hostengine", "dcgm-exporter")
 _MPS = "nvidia-cuda-mps"  # the daemon and the server alike: the kernel keeps 15 characters
 
 
-def diagnose(machine: Machine, artifacts: Sequence[Artifact] = ()) -> list[Diagnosis]:
+def examine(machine: Machine, artifacts: Sequence[Artifact] = ()) -> list[MachineCheck]:
     with_kernels = [artifact for artifact in artifacts if _nvidia_code(artifact)]
     wants_gpu = bool(machine.gpus or machine.driver_error or with_kernels)
-    diagnoses = [
+    checks = [
         *(_program(name, machine, wants_gpu) for name in _MISSING),
         *_sampling(machine),
         _paranoid(machine),
@@ -54,110 +54,110 @@ def diagnose(machine: Machine, artifacts: Sequence[Artifact] = ()) -> list[Diagn
         *_rivals(machine),
     ]
     for artifact in with_kernels:
-        diagnoses += _gpu_code(artifact, machine.gpus)
+        checks += _gpu_code(artifact, machine.gpus)
     if artifacts and not with_kernels:
-        diagnoses.append(Diagnosis("gpu-code", "ok", "the file holds no NVIDIA GPU code"))
-    return diagnoses
+        checks.append(MachineCheck("gpu-code", "ok", "the file holds no NVIDIA GPU code"))
+    return checks
 
 
-def _program(name: str, machine: Machine, wants_gpu: bool) -> Diagnosis:
+def _program(name: str, machine: Machine, wants_gpu: bool) -> MachineCheck:
     program, missing = machine.programs[name], _MISSING[name]
     if program and program.version:
-        return Diagnosis(name, "ok", f"version {program.version}, {program.path}")
+        return MachineCheck(name, "ok", f"version {program.version}, {program.path}")
     if program:
-        return Diagnosis(name, "problem", f"{program.path} does not work", missing.remedy)
+        return MachineCheck(name, "problem", f"{program.path} does not work", missing.remedy)
     if name in _GPU_TOOLS and not wants_gpu:
-        return Diagnosis(name, "ok", f"{missing.cause}; only GPU code needs it")
-    return Diagnosis(name, "warning", *missing)
+        return MachineCheck(name, "ok", f"{missing.cause}; only GPU code needs it")
+    return MachineCheck(name, "warning", *missing)
 
 
-def _sampling(machine: Machine) -> Iterator[Diagnosis]:
-    recorder = machine.recorder
-    if isinstance(recorder, Problem):
-        yield Diagnosis("sampling", "problem", *recorder)
-    elif recorder and not machine.plain_stacks:
+def _sampling(machine: Machine) -> Iterator[MachineCheck]:
+    perf_mode = machine.perf_mode
+    if isinstance(perf_mode, Problem):
+        yield MachineCheck("sampling", "problem", *perf_mode)
+    elif perf_mode and not machine.plain_stacks:
         detail = "perf records, but the kernel refuses this user a plain `perf record -g`"
-        yield Diagnosis("sampling", "warning", detail, "add `--user-callchains`")
-    elif recorder and recorder.event == "cycles":
-        yield Diagnosis("sampling", "ok", "perf records, with hardware counters")
-    elif recorder:
+        yield MachineCheck("sampling", "warning", detail, "add `--user-callchains`")
+    elif perf_mode and perf_mode.event == "cycles":
+        yield MachineCheck("sampling", "ok", "perf records, with hardware counters")
+    elif perf_mode:
         detail = "perf records, with no hardware counters (usual in a VM): use `-e cpu-clock`"
-        yield Diagnosis("sampling", "ok", detail)
+        yield MachineCheck("sampling", "ok", detail)
 
 
-def _paranoid(machine: Machine) -> Diagnosis:
+def _paranoid(machine: Machine) -> MachineCheck:
     topic, kernel = "perf_event_paranoid", machine.kernel
     level = kernel.paranoid
     if level is None:
-        return Diagnosis(topic, "problem", *explain.NO_PERF_EVENTS)
+        return MachineCheck(topic, "problem", *explain.NO_PERF_EVENTS)
     if kernel.sys_admin or kernel.perfmon:
-        return Diagnosis(topic, "ok", f"{level}, which does not bind this privileged user")
+        return MachineCheck(topic, "ok", f"{level}, which does not bind this privileged user")
     if level <= 2:
         what = "user code only" if level == 2 else "user and kernel code"
-        return Diagnosis(topic, "ok", f"{level}: you may sample your own programs, {what}")
+        return MachineCheck(topic, "ok", f"{level}: you may sample your own programs, {what}")
     # Levels above 2 are a patch that distributions carry, and a perf with capabilities is exempt.
-    if machine.recorder and not isinstance(machine.recorder, Problem):
-        return Diagnosis(topic, "ok", f"{level}, yet perf records")
+    if machine.perf_mode and not isinstance(machine.perf_mode, Problem):
+        return MachineCheck(topic, "ok", f"{level}, yet perf records")
     cause, remedy = explain.PERF_PARANOID
-    return Diagnosis(topic, "problem", f"{level}: {cause}", remedy)
+    return MachineCheck(topic, "problem", f"{level}: {cause}", remedy)
 
 
-def _gpus(machine: Machine, needed: bool) -> Iterator[Diagnosis]:
+def _gpus(machine: Machine, needed: bool) -> Iterator[MachineCheck]:
     if machine.driver_error:
-        yield Diagnosis("gpu", "problem", *explain.driver_error(machine.driver_error))
+        yield MachineCheck("gpu", "problem", *explain.driver_error(machine.driver_error))
     elif not machine.gpus and needed:
-        yield Diagnosis("gpu", "problem", *explain.NO_GPU)
+        yield MachineCheck("gpu", "problem", *explain.NO_GPU)
     elif not machine.gpus:
-        yield Diagnosis("gpu", "ok", f"{explain.NO_GPU.cause}; only GPU code needs one")
+        yield MachineCheck("gpu", "ok", f"{explain.NO_GPU.cause}; only GPU code needs one")
     for gpu in dict.fromkeys(machine.gpus):
         count = machine.gpus.count(gpu)
         detail = f"{gpu.name} ({gpu.arch or 'architecture unknown'}), driver {gpu.driver}"
-        yield Diagnosis("gpu", "ok", f"{count} x {detail}" if count > 1 else detail)
+        yield MachineCheck("gpu", "ok", f"{count} x {detail}" if count > 1 else detail)
         if machine.programs["ncu"]:
             yield _ncu_support(gpu, machine.ncu_chips)
 
 
-def _ncu_support(gpu: Gpu, supported: Sequence[str]) -> Diagnosis:
+def _ncu_support(gpu: InstalledGpu, supported: Sequence[str]) -> MachineCheck:
     topic = "ncu-support"
     archs = {f"sm_{number}": chip for chip, numbers in _CHIPS.items() for number in numbers}
     chip = archs.get(gpu.arch or "")
     if not chip or not supported:
-        return Diagnosis(topic, "unknown", f"cannot tell whether ncu supports the {gpu.name}")
+        return MachineCheck(topic, "unknown", f"cannot tell whether ncu supports the {gpu.name}")
     if any(name.startswith(chip) for name in supported):
-        return Diagnosis(topic, "ok", f"ncu supports {gpu.arch}")
+        return MachineCheck(topic, "ok", f"ncu supports {gpu.arch}")
     cause, remedy = explain.GPU_UNSUPPORTED
-    return Diagnosis(topic, "problem", f"{cause} ({gpu.name}, {gpu.arch})", remedy)
+    return MachineCheck(topic, "problem", f"{cause} ({gpu.name}, {gpu.arch})", remedy)
 
 
-def _counters(machine: Machine) -> Iterator[Diagnosis]:
+def _counters(machine: Machine) -> Iterator[MachineCheck]:
     topic, kernel = "gpu-counters", machine.kernel
     drivers = [gpu.driver.partition(".")[0] for gpu in machine.gpus]
     takes_perfmon = any(d.isdigit() and int(d) >= _FIRST_DRIVER_WITH_PERFMON for d in drivers)
     if kernel.counters_restricted is None:
         if machine.gpus:
             detail = "the driver does not say who may read them"
-            yield Diagnosis(topic, "unknown", detail)
+            yield MachineCheck(topic, "unknown", detail)
     elif not kernel.counters_restricted:
-        yield Diagnosis(topic, "ok", "every user may read them")
+        yield MachineCheck(topic, "ok", "every user may read them")
     elif kernel.sys_admin or (kernel.perfmon and takes_perfmon):
-        yield Diagnosis(topic, "ok", "only administrators may read them, and this user is one")
+        yield MachineCheck(topic, "ok", "only administrators may read them, and this user is one")
     else:
-        yield Diagnosis(topic, "problem", *explain.COUNTERS_RESTRICTED)
+        yield MachineCheck(topic, "problem", *explain.COUNTERS_RESTRICTED)
 
 
-def _rivals(machine: Machine) -> Iterator[Diagnosis]:
+def _rivals(machine: Machine) -> Iterator[MachineCheck]:
     processes = machine.kernel.processes
     absent = "not among the processes visible here"
     if running := [name for name in _DCGM if name in processes]:
         cause, remedy = explain.COUNTERS_HELD
-        yield Diagnosis("dcgm", "warning", f"found {listed(running)} running: {cause}", remedy)
+        yield MachineCheck("dcgm", "warning", f"found {listed(running)} running: {cause}", remedy)
     elif machine.gpus:
-        yield Diagnosis("dcgm", "ok", absent)
+        yield MachineCheck("dcgm", "ok", absent)
     if _MPS in processes:
         cause, remedy = explain.MPS
-        yield Diagnosis("mps", "problem", f"MPS is running: {cause}", remedy)
+        yield MachineCheck("mps", "problem", f"MPS is running: {cause}", remedy)
     elif machine.gpus:
-        yield Diagnosis("mps", "ok", absent)
+        yield MachineCheck("mps", "ok", absent)
 
 
 def _nvidia_code(artifact: Artifact) -> list[GpuCode]:
@@ -169,21 +169,23 @@ def _nvidia_code(artifact: Artifact) -> list[GpuCode]:
     return list(dict.fromkeys(codes))
 
 
-def _gpu_code(artifact: Artifact, gpus: Sequence[Gpu]) -> Iterator[Diagnosis]:
+def _gpu_code(artifact: Artifact, gpus: Sequence[InstalledGpu]) -> Iterator[MachineCheck]:
     topic, name, codes = "gpu-code", shown_path(artifact.path), _nvidia_code(artifact)
     held = listed([describe(code) for code in codes], 12)
     archs = list(dict.fromkeys(gpu.arch for gpu in gpus if gpu.arch))
     if not archs:
-        yield Diagnosis(topic, "unknown", f"{name} holds {held}; there is no GPU to compare with")
+        yield MachineCheck(
+            topic, "unknown", f"{name} holds {held}; there is no GPU to compare with"
+        )
     for arch in archs:
         number = arch.removeprefix("sm_")
         remedy = f"build with `-arch={arch}`, or with {number} in CMAKE_CUDA_ARCHITECTURES"
         how = support(codes, arch)
         if how == "native":
-            yield Diagnosis(topic, "ok", f"{name} holds SASS for {arch}")
+            yield MachineCheck(topic, "ok", f"{name} holds SASS for {arch}")
         elif how == "jit":
             detail = f"{name} holds no SASS for {arch}, so the driver compiles its PTX at start-up"
-            yield Diagnosis(topic, "warning", detail, remedy)
+            yield MachineCheck(topic, "warning", detail, remedy)
         else:
             detail = f"{name} holds nothing that runs on {arch}, only {held}"
-            yield Diagnosis(topic, "problem", detail, remedy)
+            yield MachineCheck(topic, "problem", detail, remedy)

@@ -2,27 +2,19 @@
 
 import os
 import shlex
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from buildaudit.model.verify import Check, Function, Problem, Request
-from buildaudit.profilers import explain, locate, workload
+from buildaudit.model.verify import Check, FileLine, FunctionSamples, Problem, VerifyRequest
+from buildaudit.profilers import explain
+from buildaudit.profilers.explain import ProfilerError
 from buildaudit.profilers.perf_record import CALLERS, STACKS, Perf
-from buildaudit.profilers.perf_script import Frame, Sample, Script
-from buildaudit.verify import stacks
-from buildaudit.verify.results import (
-    TOLERATED_SHARE,
-    NotTested,
-    Place,
-    percent,
-    short_path,
-    spread,
-    tally,
-    verdict,
-    with_ending,
-)
-from buildaudit.verify.target import Target
+from buildaudit.profilers.perf_script import PerfFrame, PerfSample, PerfScript
+from buildaudit.verify import results, stacks
+from buildaudit.verify.results import TOLERATED_SHARE, NotTested, percent, short_path
+from buildaudit.verify.target import InputFile
 from buildaudit.wording import counted, listed
 
 MAX_RESOLVED_SAMPLES = 1000  # perf looks up a line for every frame of every sample, slowly
@@ -32,7 +24,7 @@ _MENTIONED_SHARE = 0.01
 _NVCC_TEMPORARY = ".cudafe1.cpp"
 
 
-class _Recording(NamedTuple):
+class _TargetSamples(NamedTuple):
     """The samples of the processes that loaded the target."""
 
     stacks: Counter[stacks.Stack]
@@ -40,31 +32,28 @@ class _Recording(NamedTuple):
     times: list[str]  # of the samples that are in the target's own code, or in a call from it
 
 
-def check(target: Target, request: Request, scratch: str) -> Check:
+def check(target: InputFile, request: VerifyRequest, scratch: str) -> Check:
     target.require_linked_elf()
-    workload.require_command(request)
-    program = locate.find_perf()
-    if not program:
-        raise NotTested(*explain.NO_PERF)
-    perf = Perf(program, scratch)
-    recorder = perf.probe()
-    if isinstance(recorder, Problem):
-        raise NotTested(*recorder)
+    target.require_command()
+    perf = Perf(explain.require(shutil.which("perf"), explain.NO_PERF), scratch)
+    perf_mode = perf.probe()
+    if isinstance(perf_mode, Problem):
+        raise NotTested(*perf_mode)
     if not perf.can_find_lines():
         raise NotTested(*explain.NO_ADDR2LINE)
     notes = _offer_debug_file(perf, target, request)
-    ending = perf.record(recorder, request)
+    ending = perf.record(perf_mode, request)
     try:
         recording = _read(perf.script(request), target)
         functions = _resolve(perf, recording.times, target, request)
-        result = _judge(functions, recording, target, recorder.event)
-    except NotTested as missing:
-        raise NotTested(*missing.problem, ending) from None
+        result = _judge(functions, recording, target, perf_mode.event)
+    except ProfilerError as error:
+        raise NotTested(*error.problem, ending) from None
     notes += _remarks(functions, len(recording.times))
-    return with_ending(result, ending)._replace(notes=tuple(notes))
+    return results.with_ending(result, ending)._replace(notes=tuple(notes))
 
 
-def _remarks(functions: list[Function], recorded: int) -> Iterator[str]:
+def _remarks(functions: list[FunctionSamples], recorded: int) -> Iterator[str]:
     if recorded > MAX_RESOLVED_SAMPLES:
         yield f"the samples were picked evenly from {recorded:,}"
     merged = sum(f.samples - f.resolved for f in functions if f.has_lines)
@@ -74,7 +63,7 @@ def _remarks(functions: list[Function], recorded: int) -> Iterator[str]:
         yield "this addr2line names nvcc's temporary file, which `-Xcompiler -gdwarf-4` avoids"
 
 
-def _offer_debug_file(perf: Perf, target: Target, request: Request) -> list[str]:
+def _offer_debug_file(perf: Perf, target: InputFile, request: VerifyRequest) -> list[str]:
     """perf has no option for a debug directory: such a file must be in its cache beforehand."""
     path = target.debug_path
     if not path or not request.debug_dirs or target.debug_file_is_beside:
@@ -84,8 +73,8 @@ def _offer_debug_file(perf: Perf, target: Target, request: Request) -> list[str]
     return [f"perf searches no debug directory: run `{command}` before you record"]
 
 
-def _read(lines: Iterable[str], target: Target) -> _Recording:
-    script = Script()
+def _read(lines: Iterable[str], target: InputFile) -> _TargetSamples:
+    script = PerfScript()
     by_process: Counter[tuple[int, str, stacks.Stack]] = Counter()
     times = []
     users = set()  # a forked child maps nothing itself, and shows only by its samples
@@ -101,14 +90,14 @@ def _read(lines: Iterable[str], target: Target) -> _Recording:
     for (pid, event, frames), count in by_process.items():
         if pid in users:
             events[event][frames] += count
-    return _Recording(events[STACKS], events[CALLERS], sorted(set(times), key=_nanoseconds))
+    return _TargetSamples(events[STACKS], events[CALLERS], sorted(set(times), key=_nanoseconds))
 
 
 def _nanoseconds(time: str) -> int:
     return int(time.replace(".", ""))
 
 
-def _never_loaded(mapped: Iterable[str], target: Target) -> NotTested:
+def _never_loaded(mapped: Iterable[str], target: InputFile) -> NotTested:
     twins = [path for path in mapped if os.path.basename(path) == target.name]
     instead = f" (it loaded {short_path(twins[0])})" if twins else ""
     return NotTested(
@@ -117,32 +106,36 @@ def _never_loaded(mapped: Iterable[str], target: Target) -> NotTested:
     )
 
 
-def _site(sample: Sample, target: Target) -> Frame | None:
+def _site(sample: PerfSample, target: InputFile) -> PerfFrame | None:
     """The innermost frame in the target's own code."""
     own = (f for f in sample.frames if target.is_at(f.file) and target.is_users_code(f.offset))
     return next(own, None)
 
 
-def _resolve(perf: Perf, times: Sequence[str], target: Target, request: Request) -> list[Function]:
+def _resolve(
+    perf: Perf, times: Sequence[str], target: InputFile, request: VerifyRequest
+) -> list[FunctionSamples]:
     """The target's functions, the hottest first. Samples with no function have the name ""."""
-    places: dict[str, Counter[Place | None]] = defaultdict(Counter)
-    lines = perf.script(request, spread(times, MAX_RESOLVED_SAMPLES)) if times else ()
-    for sample in Script().samples(lines):
+    places: dict[str, Counter[FileLine | None]] = defaultdict(Counter)
+    lines = perf.script(request, results.spread(times, MAX_RESOLVED_SAMPLES)) if times else ()
+    for sample in PerfScript().samples(lines):
         if sample.event == STACKS and (site := _site(sample, target)):
             leaf = sample.frames[0]  # in a library's template, say, compiled with the user's flags
             shown = leaf if leaf.place and target.is_at(leaf.file) and target.host.lines else site
             places[shown.function][shown.place] += 1
-    functions = (tally(name, samples) for name, samples in places.items())
+    functions = (results.tally(name, samples) for name, samples in places.items())
     return sorted(functions, key=lambda function: -function.samples)
 
 
-def _judge(functions: list[Function], recording: _Recording, target: Target, event: str) -> Check:
-    reach = stacks.measure(recording.stacks, recording.unwound, target)
+def _judge(
+    functions: list[FunctionSamples], recording: _TargetSamples, target: InputFile, event: str
+) -> Check:
+    stats = stacks.measure(recording.stacks, recording.unwound, target)
     total = sum(function.samples for function in functions)
     named = [function for function in functions if function.name]
     with_function = sum(function.samples for function in named)
     with_line = sum(function.resolved for function in functions)
-    stack_problems = _stack_problems(reach, target) if reach.total >= FEWEST_SAMPLES else []
+    stack_problems = _stack_problems(stats, target) if stats.total >= FEWEST_SAMPLES else []
     seen = f"{counted(total, event + ' sample')} in {target.name}"
     problems = []
     if total >= FEWEST_SAMPLES:
@@ -161,14 +154,14 @@ def _judge(functions: list[Function], recording: _Recording, target: Target, eve
         "samples": total,
         "with_function": with_function,
         "with_line": with_line,
-        "stacks": reach.total,
-        "complete_stacks": reach.complete,
+        "stacks": stats.total,
+        "complete_stacks": stats.complete,
     }
-    result = verdict("perf", f"{seen}; {_describe(reach)}", problems + stack_problems)
+    result = results.verdict("perf", f"{seen}; {_describe(stats)}", problems + stack_problems)
     return result._replace(figures=figures, functions=tuple(named))
 
 
-def _elsewhere(recording: _Recording, target: Target) -> str:
+def _elsewhere(recording: _TargetSamples, target: InputFile) -> str:
     files = Counter(stack[0].file for stack in recording.stacks.elements() if stack)
     for file, count in files.most_common(1):
         if count >= FEWEST_SAMPLES and not target.is_at(file):
@@ -176,30 +169,30 @@ def _elsewhere(recording: _Recording, target: Target) -> str:
     return ""
 
 
-def _describe(reach: stacks.Reach) -> str:
-    cutters = [
-        f"{cutter.name} cuts {percent(count, reach.total)} short"
-        for cutter, count in reach.cut.most_common()
-        if count > 1 and count >= _MENTIONED_SHARE * reach.total
+def _describe(stats: stacks.StackStats) -> str:
+    truncated = [
+        f"{module.name} cuts {percent(count, stats.total)} short"
+        for module, count in stats.cut.most_common()
+        if count > 1 and count >= _MENTIONED_SHARE * stats.total
     ]
-    whole = f"{percent(reach.complete, reach.total)} of stacks reach the thread's entry"
-    return f"{whole} ({listed(cutters)})" if cutters else whole
+    whole = f"{percent(stats.complete, stats.total)} of stacks reach the thread's entry"
+    return f"{whole} ({listed(truncated)})" if truncated else whole
 
 
-def _stack_problems(reach: stacks.Reach, target: Target) -> list[Problem]:
+def _stack_problems(stats: stacks.StackStats, target: InputFile) -> list[Problem]:
     """What the system's libraries cut is reported, and is no fault of the build."""
-    cut = {cutter.name: count for cutter, count in reach.cut.most_common() if cutter.rebuildable}
-    if sum(cut.values()) > TOLERATED_SHARE * reach.total:
-        names = [name for name, count in cut.items() if count >= _MENTIONED_SHARE * reach.total]
-        guilty = listed(names or list(cut))
-        cause = f"frame pointers are missing in {guilty}"
-    elif reach.skipping > TOLERATED_SHARE:
-        guilty = target.name
+    cut = {module.name: count for module, count in stats.cut.most_common() if module.rebuildable}
+    if sum(cut.values()) > TOLERATED_SHARE * stats.total:
+        names = [name for name, count in cut.items() if count >= _MENTIONED_SHARE * stats.total]
+        culprits = listed(names or list(cut))
+        cause = f"frame pointers are missing in {culprits}"
+    elif stats.skipping > TOLERATED_SHARE:
+        culprits = target.name
         cause = (
-            f"{percent(reach.skipping, 1)} of stacks leave out callers, "
-            f"as frame pointers are missing in {guilty}"
+            f"{percent(stats.skipping, 1)} of stacks leave out callers, "
+            f"as frame pointers are missing in {culprits}"
         )
     else:
         return []
-    remedy = f"build {guilty} with -fno-omit-frame-pointer, or record with `--call-graph dwarf`"
+    remedy = f"build {culprits} with -fno-omit-frame-pointer, or record with `--call-graph dwarf`"
     return [Problem(cause, remedy)]

@@ -6,28 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from buildaudit.files import shown_path
-from buildaudit.model.verify import Check, Ending, Function, Problem, SourceLine
+from buildaudit.model.verify import Check, Ending, FileLine, FunctionSamples, LineSamples, Problem
+from buildaudit.profilers.explain import ProfilerError
 from buildaudit.wording import counted, listed, shortened
 
 TOLERATED_SHARE = 0.1  # of samples that may be lost: sound programs hold assembly and stubs too
 HOTTEST_LINES = 3
 GENERATE = "`buildaudit generate` adds such a build"
 
-Place = tuple[str, int]  # a source file and line
-
 _Item = TypeVar("_Item")
 
 
-class NotTested(Exception):
-    """Ends one tool's check early, saying what is missing."""
-
-    def __init__(self, cause: str, remedy: str = "", ending: Ending | None = None) -> None:
-        super().__init__(cause)
-        self.problem = Problem(cause, remedy)
-        self.ending = ending
-
-    def check(self, tool: str) -> Check:
-        return with_ending(Check(tool, "not-tested", *self.problem), self.ending)
+class NotTested(ProfilerError):
+    """The file or the command gives a profiler nothing to test."""
 
 
 def verdict(tool: str, seen: str, problems: Sequence[Problem]) -> Check:
@@ -55,21 +46,19 @@ def spread(items: Sequence[_Item], most: int) -> list[_Item]:
 
 
 def tally(
-    name: str,
-    samples: Mapping[Place | None, int],
-    texts: Mapping[Place, str] | None = None,
-) -> Function:
+    name: str, samples: Mapping[FileLine | None, int], texts: Mapping[FileLine, str] | None = None
+) -> FunctionSamples:
     """A function from its samples at each place; those under None have no line."""
     placed = Counter({place: count for place, count in samples.items() if place})
     lines = tuple(
-        SourceLine(short_path(path), line, count, (texts or {}).get((path, line), ""))
+        LineSamples(short_path(path), line, count, (texts or {}).get((path, line), ""))
         for (path, line), count in placed.most_common(HOTTEST_LINES)
         if count
     )
-    return Function(name, sum(samples.values()), placed.total(), bool(placed), lines)
+    return FunctionSamples(name, sum(samples.values()), placed.total(), bool(placed), lines)
 
 
-def no_device_lines(functions: Sequence[Function]) -> list[Problem]:
+def no_device_lines(functions: Sequence[FunctionSamples]) -> list[Problem]:
     lacking = list(dict.fromkeys(function.name for function in functions if not function.has_lines))
     if not lacking:
         return []

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.errors import InputError
-from buildaudit.profilers.perf_script import UNKNOWN, Frame
-from buildaudit.verify.target import Target
+from buildaudit.profilers.perf_script import UNKNOWN, PerfFrame
+from buildaudit.verify.target import InputFile
 
-Stack = tuple[Frame, ...]
+Stack = tuple[PerfFrame, ...]
 
 _DEEPEST_STACK = 127  # the kernel follows no more frames, unless it is told to
 _ENTRY = re.compile(
@@ -33,14 +33,14 @@ _INSTALLED = re.compile(
 )
 
 
-class Cutter(NamedTuple):
+class TruncatingModule(NamedTuple):
     name: str
     rebuildable: bool  # by the user, as far as one can tell
 
 
-class Reach(NamedTuple):
+class StackStats(NamedTuple):
     total: int
-    cut: Counter[Cutter]
+    cut: Counter[TruncatingModule]
     skipping: float  # the share of whole stacks that leave out callers in the target
 
     @property
@@ -48,17 +48,19 @@ class Reach(NamedTuple):
         return self.total - self.cut.total()
 
 
-def measure(stacks: Mapping[Stack, int], unwound: Mapping[Stack, int], target: Target) -> Reach:
+def measure(
+    stacks: Mapping[Stack, int], unwound: Mapping[Stack, int], target: InputFile
+) -> StackStats:
     """`unwound` holds the true innermost frames of other samples of the same run."""
     total = 0
-    cut: Counter[Cutter] = Counter()
+    cut: Counter[TruncatingModule] = Counter()
     callers = _true_callers(unwound)
     for stack, count in stacks.items():
         frames = tuple(takewhile(lambda frame: frame.file != UNKNOWN, stack))
         total += count if frames else 0
         if frames and not _reaches_entry(frames):
-            cut[_cutter(frames, callers, target)] += count
-    return Reach(total, cut, _skipping(stacks, unwound, target))
+            cut[_truncating_module(frames, callers, target)] += count
+    return StackStats(total, cut, _skipping(stacks, unwound, target))
 
 
 def _reaches_entry(frames: Stack) -> bool:
@@ -93,25 +95,27 @@ def _entry_offsets(path: str) -> list[range]:
     return [range(start + shift, end + shift) for start, end in gaps]
 
 
-def _cutter(frames: Stack, callers: Mapping[tuple[str, str], Frame], target: Target) -> Cutter:
+def _truncating_module(
+    frames: Stack, callers: Mapping[tuple[str, str], PerfFrame], target: InputFile
+) -> TruncatingModule:
     """The outermost frame had no frame pointer to follow, unless it is a leaf that needs none."""
     if len(frames) >= _DEEPEST_STACK:
-        return Cutter("kernel.perf_event_max_stack", False)
+        return TruncatingModule("kernel.perf_event_max_stack", False)
     last = frames[-1]
     if len(frames) == 1 and target.is_at(last.file) and target.host.frame_pointers != "absent":
         caller = callers.get((last.file, last.function))
         if caller and not target.is_at(caller.file):
             last = caller
         elif target.host.frame_pointers == "kept":
-            return Cutter("a caller that perf cannot name", False)
+            return TruncatingModule("a caller that perf cannot name", False)
     if not target.is_at(last.file):
-        return Cutter(os.path.basename(last.file), not _INSTALLED.search(last.file))
+        return TruncatingModule(os.path.basename(last.file), not _INSTALLED.search(last.file))
     if target.is_users_code(last.offset):
-        return Cutter(target.name, True)
-    return Cutter(f"a runtime linked into {target.name}", False)
+        return TruncatingModule(target.name, True)
+    return TruncatingModule(f"a runtime linked into {target.name}", False)
 
 
-def _true_callers(unwound: Mapping[Stack, int]) -> dict[tuple[str, str], Frame]:
+def _true_callers(unwound: Mapping[Stack, int]) -> dict[tuple[str, str], PerfFrame]:
     """For each sampled function, its commonest caller from another file, else from its own."""
     callers = {}
     calls = [stack for stack in unwound if len(stack) > 1 and stack[1].file != UNKNOWN]
@@ -120,7 +124,7 @@ def _true_callers(unwound: Mapping[Stack, int]) -> dict[tuple[str, str], Frame]:
     return callers
 
 
-def _skipping(stacks: Iterable[Stack], unwound: Mapping[Stack, int], target: Target) -> float:
+def _skipping(stacks: Iterable[Stack], unwound: Mapping[Stack, int], target: InputFile) -> float:
     """Code with no frame pointer that leaves the register alone does not cut a stack.
 
     It drops out of it instead. A leaf's own caller may do so in any build, and is not counted.

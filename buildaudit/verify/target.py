@@ -25,7 +25,7 @@ from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact, Host
 from buildaudit.model.device import Image
 from buildaudit.model.reading import ReadOptions
-from buildaudit.model.verify import Problem, Request
+from buildaudit.model.verify import Problem, VerifyRequest
 from buildaudit.verify.results import GENERATE, NotTested, named, short_path, spread
 
 _KINDS = {"object": "an object file", "debug-file": "a debug file"}
@@ -40,8 +40,8 @@ def read_file(path: str, options: ReadOptions | None = None) -> tuple[Artifact, 
     return reading.artifacts
 
 
-class Target:
-    def __init__(self, request: Request) -> None:
+class InputFile:
+    def __init__(self, request: VerifyRequest) -> None:
         self.path = request.path
         self.name = os.path.basename(request.path)
         self._request = request
@@ -56,6 +56,12 @@ class Target:
         if not self._artifact.host:
             raise NotTested(f"{self.name} holds no host code")
         return self._artifact.host
+
+    def require_command(self) -> None:
+        if not self._request.command:
+            raise NotTested(
+                "no command was given", "add `-- COMMAND`, a command that runs this file"
+            )
 
     def require_linked_elf(self) -> None:
         if self.host.format != "elf":

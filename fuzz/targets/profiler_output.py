@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from buildaudit.profilers import ncu_report
-from buildaudit.profilers.perf_script import Script
+from buildaudit.profilers.perf_script import PerfScript
 from buildaudit.verify import ncu
 from buildaudit.verify.results import NotTested
 
@@ -26,6 +26,6 @@ def seeds():
 
 def run(data):
     lines = os.fsdecode(data).split("\n")
-    list(Script().samples(lines))
+    list(PerfScript().samples(lines))
     with contextlib.suppress(NotTested):  # the answer for a page that makes no sense
         ncu.judge(set(ncu_report.read_launches(lines[:4])), iter(lines), iter(lines))

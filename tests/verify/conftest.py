@@ -11,9 +11,11 @@ from tests.verify.programs import KERNEL, MAIN, PROFILING, SPIN, compile_in, spl
 
 @pytest.fixture(scope="session")
 def perf(tmp_path_factory):
-    recorder = Perf(need("perf", "addr2line"), str(tmp_path_factory.mktemp("perf"))).probe()
-    if isinstance(recorder, Problem):
-        unavailable(f"a perf that may record ({recorder.cause})")
+    perf_mode = Perf(
+        need("perf", "addr2line", "sh", "sleep", "env"), str(tmp_path_factory.mktemp("perf"))
+    ).probe()
+    if isinstance(perf_mode, Problem):
+        unavailable(f"a perf that may record ({perf_mode.cause})")
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.support import buildaudit, run
+from tests.support import buildaudit, need, run
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PROFILING = ("-g", "-fno-omit-frame-pointer")
@@ -34,11 +34,14 @@ __global__ void scale(float *data, float factor) {
 def compile_in(directory, name, source, *flags, compiler="gcc", suffix=".c"):
     path = directory / f"{name.partition('.')[0]}{suffix}"
     path.write_text(source)
+    if "-fuse-ld=lld" in flags:
+        need("ld.lld")
     run(compiler, "-O2", path, "-o", name, *flags, cwd=directory)
     return directory / name
 
 
 def split(path, *options):
+    need("objcopy")
     result = buildaudit("split", *options, path)
     assert result.returncode == 0, result.stderr
     return path

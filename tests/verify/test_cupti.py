@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from buildaudit.model.verify import Request
+from buildaudit.model.verify import VerifyRequest
 from buildaudit.profilers import locate
 from buildaudit.verify import checks
 from buildaudit.verify import cupti as cupti_check
-from tests.support import run
+from tests.support import need, run
 from tests.verify.programs import KERNEL, compile_in, one
 
 pytestmark = pytest.mark.usefixtures("cupti")
@@ -45,7 +45,7 @@ def mixed(tmp_path_factory):
 
 def check_with(libraries, path, monkeypatch):
     monkeypatch.setattr(locate, "find_cupti", lambda: list(map(str, libraries)))
-    return checks.verify(Request(str(path)), ["cupti"])[0]
+    return checks.verify(VerifyRequest(str(path)), ["cupti"])[0]
 
 
 def broken_library(directory, body):
@@ -87,13 +87,14 @@ def test_a_file_with_no_gpu_code_is_not_tested(sound):
 
 
 def test_the_size_limit_does_not_hide_a_failure(cubin, mixed, tmp_path, monkeypatch):
+    need("nvcc", "sh")
     images = [f"--image3=kind=elf,sm=90,file={path}" for path in (cubin, cubin, mixed)]
     toolkit = re.search(r"_HERE_=(.*)", run("sh", "-c", "nvcc --dryrun -x cu /dev/null 2>&1"))[1]
     for number, image in enumerate(images):
         run(f"{toolkit}/fatbinary", "-64", f"--create={tmp_path}/{number}", image)
     (tmp_path / "all").write_bytes(b"".join((tmp_path / name).read_bytes() for name in "012"))
     monkeypatch.setattr(cupti_check, "MAX_CUBIN_BYTES", 1)
-    (check,) = checks.verify(Request(str(tmp_path / "all")), ["cupti"])
+    (check,) = checks.verify(VerifyRequest(str(tmp_path / "all")), ["cupti"])
     assert check.status == "failed"
     assert "1 more cubin" in check.notes[0]
 

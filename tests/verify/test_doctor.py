@@ -8,9 +8,9 @@ import pytest
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.device import Image
 from buildaudit.profilers import explain
-from buildaudit.profilers.machine import Kernel, Machine, Program, read_gpus, read_kernel
-from buildaudit.profilers.perf_record import Recorder
-from buildaudit.verify.doctor import diagnose
+from buildaudit.profilers.machine import Machine, ProcFacts, Program, read_gpus, read_proc
+from buildaudit.profilers.perf_record import PerfMode
+from buildaudit.verify.doctor import examine
 from tests.support import buildaudit, need, run, write_tree
 from tests.verify.programs import compile_in, one
 
@@ -18,8 +18,8 @@ H100 = read_gpus("NVIDIA H100 80GB HBM3, 9.0, 580.178.04\n")
 CHIPS_2025_3 = ("ad102", "ga100", "ga102", "ga10b", "gb100", "gb202", "gh100", "tu102")
 HEALTHY = Machine(
     {name: Program(f"/bin/{name}", "1.0") for name in ("perf", "addr2line", "gdb", "cupti", "ncu")},
-    Kernel(paranoid=2, counters_restricted=False),
-    Recorder("cycles", ()),
+    ProcFacts(paranoid=2, counters_restricted=False),
+    PerfMode("cycles", ()),
     H100,
     ncu_chips=CHIPS_2025_3,
 )
@@ -46,7 +46,7 @@ int main(int argc, char **argv) {
 
 def troubles(machine=HEALTHY, artifacts=(), **kernel):
     machine = machine._replace(kernel=machine.kernel._replace(**kernel))
-    found = [each for each in diagnose(machine, artifacts) if each.status != "ok"]
+    found = [each for each in examine(machine, artifacts) if each.status != "ok"]
     assert all(each.help for each in found if each.status != "unknown")
     return {each.topic: each.status for each in found}
 
@@ -79,7 +79,7 @@ def test_a_machine_without_a_gpu_needs_no_gpu_tools():
     ],
 )
 def test_perf_event_paranoid(kernel, is_problem):
-    found = troubles(HEALTHY._replace(recorder=None), **kernel)
+    found = troubles(HEALTHY._replace(perf_mode=None), **kernel)
     assert found == ({"perf_event_paranoid": "problem"} if is_problem else {})
 
 
@@ -127,7 +127,7 @@ def test_dcgm_and_mps():
 
 def test_a_driver_that_does_not_answer():
     error = "Failed to initialize NVML: Driver/library version mismatch"
-    found = diagnose(HEALTHY._replace(gpus=(), driver_error=error))
+    found = examine(HEALTHY._replace(gpus=(), driver_error=error))
     assert ("gpu", "problem", *explain.DRIVER_MISMATCH) in found
 
 
@@ -155,7 +155,7 @@ def test_proc_is_read_and_root_in_a_user_namespace_has_no_privilege(tmp_path, ui
         "self/uid_map": uid_map,
         "12/comm": "nvidia-cuda-mps\n",
     }
-    kernel = read_kernel(str(write_tree(tmp_path, files)))
+    kernel = read_proc(str(write_tree(tmp_path, files)))
     assert kernel == (-1, True, privileged, privileged, {"nvidia-cuda-mps"})
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from buildaudit.profilers import locate, machine
-from tests.support import SAMPLES, buildaudit, check, rules_in, run
+from tests.support import SAMPLES, buildaudit, check, need, rules_in, run
 from tests.verify.programs import FIXTURES, hottest, one, split
 
 pytestmark = pytest.mark.gpu
@@ -17,7 +17,7 @@ KERNELS = {"void gather<32>(float const*, float*, int)", "scale", "idle()", "shi
 @pytest.fixture(scope="module", autouse=True)
 def arch():
     """The GPU's compute capability, as in 90."""
-    gpus = machine.survey().gpus if shutil.which("nvidia-smi") else ()
+    gpus = machine.inspect_machine().gpus if shutil.which("nvidia-smi") else ()
     if not gpus or not locate.find_ncu():
         pytest.skip("needs an NVIDIA GPU and Nsight Compute")
     return gpus[0].arch.removeprefix("sm_")
@@ -46,6 +46,7 @@ def names(result):
 
 
 def test_the_whole_path_from_a_stripped_release(tmp_path, arch):
+    need("make", "nvcc", "g++", "gdb")
     project = shutil.copytree(SAMPLES / "stripped-cmake", tmp_path / "nbody")
 
     def build(preset):

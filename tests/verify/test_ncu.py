@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from buildaudit import tools
-from buildaudit.model.verify import Request
+from buildaudit.model.verify import VerifyRequest
 from buildaudit.profilers import explain, ncu_report
+from buildaudit.profilers.ncu import how_it_ended
 from buildaudit.verify import ncu
 from buildaudit.verify.results import NotTested
 from tests.support import buildaudit
@@ -49,7 +50,7 @@ def judge(name, sass=None, source=None):
 
 
 def ending(log, status, reported=True, stderr=""):
-    return ncu.how_it_ended(tools.Outcome(status, "", stderr), log, reported, Request("app"))
+    return how_it_ended(tools.Outcome(status, "", stderr), log, reported, VerifyRequest("app"))
 
 
 def replaying(directory, report="lineinfo", log="profiled"):
@@ -139,7 +140,7 @@ def test_the_commands_failure_is_told_apart_from_ncus():
 )
 def test_ncus_errors_are_explained_even_where_they_fail_the_command_too(error, problem):
     log = f"==ERROR== {error}\n==ERROR== The application returned an error code (9).\n"
-    with pytest.raises(NotTested) as raised:
+    with pytest.raises(explain.ProfilerError) as raised:
         ending(log, 9, reported=False)
     assert raised.value.problem == problem
 
@@ -147,7 +148,7 @@ def test_ncus_errors_are_explained_even_where_they_fail_the_command_too(error, p
 def test_a_missing_driver_shows_only_in_the_commands_output():
     log = "==ERROR== The application returned an error code (1).\n"
     stderr = "==ERROR== Nsight Compute failed to connect to the CUDA driver (stub libcuda.so[.1]"
-    with pytest.raises(NotTested) as raised:
+    with pytest.raises(explain.ProfilerError) as raised:
         ending(log, 1, reported=False, stderr=stderr)
     assert raised.value.problem == explain.NO_GPU
 

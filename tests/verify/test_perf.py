@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from buildaudit.model.verify import Request
+from buildaudit.model.verify import VerifyRequest
 from buildaudit.verify import checks
 from buildaudit.verify import perf as perf_check
 from tests.support import need, run
@@ -83,7 +83,7 @@ def test_a_library_is_judged_by_its_own_samples_through_any_name(tmp_path):
 
 def test_a_long_recording_is_sampled(sound, monkeypatch):
     monkeypatch.setattr(perf_check, "MAX_RESOLVED_SAMPLES", 12)
-    (check,) = checks.verify(Request(str(sound), (str(sound),)), ["perf"])
+    (check,) = checks.verify(VerifyRequest(str(sound), (str(sound),)), ["perf"])
     assert (check.status, check.figures["samples"]) == ("passed", 12)
     assert "picked evenly" in check.notes[0]
 
