@@ -30,6 +30,7 @@ _SHELL_SYNTAX = re.compile(r"""COMMAND\s+["\\]*(?:(?:if|for|while|until|case|!)\
 _WHOLE_TREE_GLOB = re.compile(
     r"""GLOB_RECURSE\s[^)]*?[\s"](?:\./|\$\{\w+_(?:SOURCE|LIST)_DIR\}/)?\*+\.(?:c|cpp|cu)[\s")]"""
 )
+_MULTI_CONFIG = "Multi-Config"
 _SOURCE_DIR = "${sourceDir}/"
 _FIRST_WITH_OPTIONAL_GENERATOR = 3
 
@@ -67,7 +68,7 @@ def add(draft: Draft, cmakelists: str) -> None:
     _note_copies(draft, build, binary_dir)
     # profile.cmake moves what the project would put among its sources into the build directory.
     program = release.main_program(build, binary_dir).removeprefix("../")
-    if parent and _is_multi_config(parent) and build_type not in program.split("/"):
+    if parent and _MULTI_CONFIG in parent.generator and build_type not in program.split("/"):
         program = os.path.join(os.path.dirname(program), build_type, os.path.basename(program))
     build_command = f"cmake --preset {name} && cmake --build --preset"
     draft.builds.append(
@@ -131,11 +132,7 @@ def _build_type(project: Project, parent: Preset | None) -> str:
 
 
 def _needs_build_type(parent: Preset | None) -> bool:
-    return not parent or (_BUILD_TYPE not in parent.cache and not _is_multi_config(parent))
-
-
-def _is_multi_config(preset: Preset) -> bool:
-    return "Multi" in preset.generator
+    return not parent or (_BUILD_TYPE not in parent.cache and _MULTI_CONFIG not in parent.generator)
 
 
 def _required_generator(file: PresetsFile, presets: Sequence[Preset]) -> str:

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from buildaudit.errors import InputError
 from buildaudit.files import decode, encode, read_bytes, write_atomically
-from buildaudit.model.generation import Change, ProfilingBuild
+from buildaudit.model.generation import Change, Generation
 
 MAX_EDITED_BYTES = 16 << 20
 
@@ -15,14 +15,10 @@ Layout = Literal["separate", "split"]
 
 
 @dataclass
-class Draft:
-    directory: str
+class Draft(Generation):
     layout: Layout | None = None  # None keeps what an earlier run chose
     release: str | None = None  # the preset or goal to derive from; None works it out
     force: bool = False
-    changes: list[Change] = field(default_factory=list)
-    builds: list[ProfilingBuild] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
     def edit(self, file: "TextFile", text: str) -> None:
         """Plan to give `file` this text."""

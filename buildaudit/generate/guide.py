@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from buildaudit.errors import InputError
 from buildaudit.generate.draft import Draft, TextFile
-from buildaudit.generate.stamp import Stamp, may_replace
+from buildaudit.generate.stamp import may_replace, stamp_of
 from buildaudit.model.generation import ProfilingBuild
 from buildaudit.wording import printable
 
@@ -26,7 +26,7 @@ release: they give names and lines to profiles and crashes of the very binaries 
 def add(draft: Draft) -> None:
     file = TextFile(_guide_path(draft.directory))
     fresh = "\n" + _section(draft.builds) + "\n"
-    marked = f"<!-- buildaudit:begin {Stamp.of(fresh)} -->{fresh}<!-- buildaudit:end -->"
+    marked = f"<!-- buildaudit:begin {stamp_of(fresh)} -->{fresh}<!-- buildaudit:end -->"
     markers = list(_MARKER.finditer(file.text))
     if not markers:
         title = "# Contributing\n\n" if file.data is None else ""
@@ -38,11 +38,9 @@ def add(draft: Draft) -> None:
             file.path, "needs one buildaudit:begin and one buildaudit:end after it", line
         )
     begin, end = markers
-    stamp = Stamp.found_in(begin[0])
     current = file.text[begin.end() : end.start()]
-    if not current.strip() or may_replace(
-        draft, file.path, "the profiling section", stamp, current, fresh
-    ):
+    what = "the profiling section"
+    if not current.strip() or may_replace(draft, file.path, what, begin[0], current, fresh):
         marked = marked.replace("\n", file.newline)
         draft.edit(file, file.text[: begin.start()] + marked + file.text[end.end() :])
 

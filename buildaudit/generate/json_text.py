@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 _DECODER = json.JSONDecoder()
-_PUNCTUATION = re.compile(r"[ \t\r\n,:]*")
+_TOKEN_START = re.compile(r"[^ \t\r\n,:]")
 _INDENT = re.compile(r"[ \t]*")
 
 
@@ -67,8 +67,7 @@ def _children(text: str, opening: int) -> list[Span]:
 
 
 def _skip(text: str, position: int) -> int:
-    found = _PUNCTUATION.match(text, position)
-    return found.end() if found else position
+    return next(_TOKEN_START.finditer(text, position)).start()
 
 
 def _replaced(text: str, span: Span, value: object) -> str:

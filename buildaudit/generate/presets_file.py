@@ -9,7 +9,7 @@ from typing import Any
 from buildaudit.errors import InputError
 from buildaudit.generate import json_text
 from buildaudit.generate.draft import Draft, TextFile
-from buildaudit.generate.stamp import Stamp, may_replace
+from buildaudit.generate.stamp import may_replace, stamp_of
 
 Fields = dict[str, Any]
 
@@ -51,8 +51,7 @@ class PresetsFile:
         draft.edit(self._file, self._text)
 
     def _may_replace(self, draft: Draft, current: Fields, fresh: Fields) -> bool:
-        mark = current["vendor"][_VENDOR]
-        stamp = Stamp.found_in(mark) if isinstance(mark, str) else None
+        stamp = str(current["vendor"][_VENDOR])
         what = f"the preset `{current['name']}`"
         return may_replace(draft, self.path, what, stamp, _content(current), _content(fresh))
 
@@ -102,4 +101,4 @@ def _content(fields: Fields) -> str:
 
 
 def _stamped(fields: Fields) -> Fields:
-    return {**fields, "vendor": {_VENDOR: f"generated {Stamp.of(_content(fields))}"}}
+    return {**fields, "vendor": {_VENDOR: f"generated {stamp_of(_content(fields))}"}}

@@ -14,7 +14,6 @@ from buildaudit.frontends.registry import MAKEFILE_NAMES, reader_for
 from buildaudit.generate import cmake, guide, make, scripts
 from buildaudit.generate.draft import Draft, Layout
 from buildaudit.model.build import Request
-from buildaudit.model.generation import Generation
 from buildaudit.wording import listed
 
 _CMAKE_LISTS = "CMakeLists.txt"
@@ -22,7 +21,7 @@ _CMAKE_LISTS = "CMakeLists.txt"
 
 def plan(
     path: str, *, layout: Layout | None = None, release: str | None = None, force: bool = False
-) -> Generation:
+) -> Draft:
     """`path` is a project's directory, or the only build file to add a profiling build to."""
     lists, makefile = _build_files(os.path.abspath(path))
     directory = os.path.dirname(lists or makefile)
@@ -43,7 +42,7 @@ def plan(
             make.add(draft, project)
     guide.add(draft)
     _note_ignored(draft)
-    return Generation(directory, draft.changes, draft.builds, draft.notes)
+    return draft
 
 
 def _generated_for(draft: Draft, name: str, build_files: tuple[str, ...]) -> str:

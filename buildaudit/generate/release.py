@@ -91,8 +91,7 @@ def build_file_texts(project: Project) -> dict[str, str]:
 
 
 def _numbered(name: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}-{number}" for number in itertools.count(2))
+    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
 
 
 def choose_name(draft: Draft, earlier: str, kind: str, is_taken: Callable[[str], bool]) -> str:

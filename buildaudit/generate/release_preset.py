@@ -18,11 +18,12 @@ _USER_FILE = "CMakeUserPresets.json"
 def choose(
     presets: Sequence[Preset], project: Project, asked: str | None, earlier: object
 ) -> Preset | None:
-    """Only a preset that every contributor has can be inherited from."""
+    """Only a preset that every contributor has, and that is no profiling build, will do."""
     shared = {
         preset.name: preset
         for preset in presets
-        if os.path.basename(preset.location.path) != _USER_FILE and not _uses_launcher(preset)
+        if os.path.basename(preset.location.path) != _USER_FILE
+        if not any(value.endswith(f"{DIRECTORY}/{CMAKE_FILE}") for value in preset.cache.values())
     }
     if asked and asked not in shared:
         hint = suggestion(asked, shared)
@@ -41,11 +42,6 @@ def choose(
 
 def _is_release(name: str, build_type: str) -> bool:
     return purpose_of_goal(name) == "build" and role_of_name(name, build_type) == "release"
-
-
-def _uses_launcher(preset: Preset) -> bool:
-    """Whether it was copied from the generated preset, or inherits from it."""
-    return any(value.endswith(f"{DIRECTORY}/{CMAKE_FILE}") for value in preset.cache.values())
 
 
 def _rank(name: str, build_type: str) -> tuple[bool, ...]:

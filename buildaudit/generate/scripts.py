@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from importlib import resources
 
-from buildaudit.frontends.generated.builds import DIRECTORY
+from buildaudit.frontends.generated.builds import DIRECTORY, STAMP
 from buildaudit.generate.draft import Draft, TextFile
-from buildaudit.generate.stamp import Stamp, may_replace
+from buildaudit.generate.stamp import may_replace, stamp_of
 
 _SPLIT_ONLY = re.compile(r"^@IF SPLIT@\n(.*?)^@END@\n", re.MULTILINE | re.DOTALL)
 _PLACEHOLDER = re.compile(r"@([A-Z_]+)@")
@@ -25,7 +25,7 @@ def is_split(draft: Draft, name: str) -> bool:
 
 
 def render(name: str, values: Mapping[str, str], split: bool) -> str:
-    template = resources.files(__package__).joinpath("templates").joinpath(name).read_text("utf-8")
+    template = (resources.files(__package__) / "templates" / name).read_text("utf-8")
     template = _SPLIT_ONLY.sub(r"\1" if split else "", template)
     return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
 
@@ -35,10 +35,9 @@ def add(
 ) -> None:
     fresh = render(name, values or {}, split)
     file = existing(draft, name)
-    first_line, _, rest = file.text.partition("\n")
-    stamp = Stamp.found_in(first_line)
-    current = rest if stamp else file.text
+    stamp, _, rest = file.text.partition("\n")
+    current = rest if re.search(STAMP, stamp) else file.text
     if file.data is None or may_replace(draft, file.path, "this file", stamp, current, fresh):
-        draft.edit(file, f"# Written by `buildaudit generate` {Stamp.of(fresh)}.\n{fresh}")
+        draft.edit(file, f"# Written by `buildaudit generate` {stamp_of(fresh)}.\n{fresh}")
     elif name.endswith(".sh"):
         draft.edit(file, file.text.replace("\r\n", "\n"))  # bash cannot run it otherwise

@@ -1,5 +1,6 @@
 """What `generate` changes in a project, and how to use the builds that it adds."""
 
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 
@@ -22,8 +23,9 @@ class ProfilingBuild(NamedTuple):
     wheel_command: str = ""
 
 
-class Generation(NamedTuple):
+@dataclass
+class Generation:
     directory: str
-    changes: list[Change]
-    builds: list[ProfilingBuild]
-    notes: list[str]
+    changes: list[Change] = field(default_factory=list)
+    builds: list[ProfilingBuild] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

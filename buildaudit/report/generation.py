@@ -1,6 +1,7 @@
 """What `generate` tells its user, as text and as JSON."""
 
 import difflib
+import io
 import os
 import shlex
 
@@ -65,17 +66,9 @@ def unified_diff(change: Change) -> str:
     name = shown_path(change.path)
     tab = "\t" if " " in name else ""
     old_name = "/dev/null" if change.before is None else f"a/{name}{tab}"
-    lines = difflib.unified_diff(
-        _lines(change.before or b"", change.path),
-        _lines(change.after, change.path),
-        old_name,
-        f"b/{name}{tab}",
-    )
+    before = io.StringIO(decode(change.before or b"", change.path)).readlines()
+    after = io.StringIO(decode(change.after, change.path)).readlines()
+    lines = difflib.unified_diff(before, after, old_name, f"b/{name}{tab}")
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
     )
-
-
-def _lines(data: bytes, path: str) -> list[str]:
-    *whole, last = decode(data, path).split("\n")
-    return [line + "\n" for line in whole] + ([last] if last else [])

@@ -42,15 +42,15 @@ def apply(project: Project, request: Request) -> Project:
     return _cmake(project, os.path.join(generated, LAUNCHER))
 
 
-def require_known_format(version: int, path: str) -> None:
-    if version > FORMAT:
-        raise InputError(path, f"holds format {version}, which needs a newer buildaudit")
+def require_known_format(stamped_line: str, path: str) -> None:
+    stamp = re.search(STAMP, stamped_line)
+    if stamp and int(stamp[1]) > FORMAT:
+        raise InputError(path, f"holds format {stamp[1]}, which needs a newer buildaudit")
 
 
 def read_generated(path: str) -> str:
     text = filesystem.read_text(path)
-    if stamp := re.search(STAMP, text.partition("\n")[0]):
-        require_known_format(int(stamp[1]), path)
+    require_known_format(text.partition("\n")[0], path)
     return text
 
 
