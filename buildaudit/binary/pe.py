@@ -18,10 +18,8 @@ from buildaudit.model.reading import ReadOptions
 _MACHINES = {0x14C: "x86", 0x8664: "x86-64", 0x1C4: "arm", 0xAA64: "aarch64"}
 _DLL, _EXECUTE = 0x2000, 0x20000000
 _SYMBOL_BYTES = 18
-_LINKED_CODE, _RELOCATABLE_COPY = (
-    ".nv_fatb",
-    "__nv_rel",
-)  # section names are cut to eight characters
+# Section names are cut to eight characters.
+_LINKED_CODE, _RELOCATABLE_COPY = ".nv_fatb", "__nv_rel"
 _DEVICE_SECTIONS = (_LINKED_CODE, _RELOCATABLE_COPY, ".hip_fat")
 
 
@@ -50,9 +48,7 @@ def read_pe(
         )
         sections.append((name, section, stored[: section.virtual_size or None]))
     at = binary.dos_header.addressof_new_exeheader + 4
-    machine = int.from_bytes(
-        data[at : at + 2], "little"
-    )  # lief raises on one that it does not know
+    machine = int.from_bytes(data[at : at + 2], "little")  # lief raises on an unknown one
     host = Host(
         "pe",
         _MACHINES.get(machine, f"machine {machine:#x}"),

@@ -47,9 +47,7 @@ def read_code_object(data: memoryview, path: str, with_parts: bool) -> Image:
         target[0] if target else _OLD_PROCESSORS.get(elf.flags & 0xFF, "unknown"),
         has_code=bool(functions),
         lineinfo=bool(with_lines),
-        lineinfo_size=sum(
-            s.stored_size for s in elf.sections if s.name.startswith((".debug_", ".zdebug_"))
-        ),
+        lineinfo_size=sum(section.stored_size for section in elf.sections if section.is_dwarf),
     )
     if not notes:
         return image._replace(problem="it has no kernel metadata of a version that is known")

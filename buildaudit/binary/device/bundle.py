@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 
 from buildaudit.binary import streams
@@ -100,8 +101,6 @@ def _compressed(data: memoryview, allowance: Allowance) -> tuple[list[Payload], 
 
 def _stream_size(data: memoryview, codec: Codec, unpacked: int) -> int:
     """How long the stream that `data` starts with is, which only unpacking it can tell."""
-    import zlib
-
     import zstandard
 
     zstd = zstandard.ZstdDecompressor(max_window_size=streams.MAX_WINDOW_BYTES)

@@ -6,7 +6,8 @@
 import io
 import re
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from types import SimpleNamespace
 from typing import Any
 
 from elftools.dwarf.abbrevtable import AbbrevDecl
@@ -15,10 +16,10 @@ from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFI
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable
 from buildaudit.binary.elf.memory import Memory
 
-_BUFFER_BYTES = 512
-_MAX_REREAD_BYTES = 1 << 28  # entries may share their data, and must not multiply the work
-_USED = ("abbrev", "addr", "line", "line_str", "rnglists", "str", "str_offsets")
-_UNUSED = ("aranges", "frame", "loc", "loclists", "pubnames", "pubtypes", "ranges", "sup", "types")
+_BUFFER_BYTES = 128
+_MAX_READS = 64  # of each byte: entries may share their data, and must not multiply the work
+_USED = ("abbrev", "addr", "line", "line_str", "ranges", "rnglists", "str", "str_offsets")
+_UNUSED = ("aranges", "frame", "loc", "loclists", "pubnames", "pubtypes", "sup", "types")
 
 # One abbreviation: its code, tag and children flag, then pairs of attribute and form, of which
 # implicit_const (0x21) has a value after it.
@@ -50,7 +51,7 @@ class _SectionStream(io.RawIOBase):
         buffer[: len(piece)] = piece
         self._position += len(piece)
         self._bytes_read += len(piece)
-        if self._bytes_read > len(self.data) + _MAX_REREAD_BYTES:
+        if self._bytes_read > _MAX_READS * max(len(self.data), 1 << 16):
             raise MalformedTable("its entries refer to the same data over and over")
         return len(piece)
 
@@ -69,12 +70,9 @@ class MappedDwarfInfo(DWARFInfo):
         sections.update((f"debug_{name}_sec", None) for name in _UNUSED)
         config = DwarfConfig(memory.elf.order == "<", "", memory.elf.bits // 8)
         super().__init__(config, eh_frame_sec=None, gnu_debugaltlink_sec=None, **sections)
-        self._found: dict[tuple[int, int], AbbrevDecl] = {}
-        self._parsed: dict[bytes, Any] = {}
+        self._search = cache(self._search_table)
+        self._parse = cache(self.structs.Dwarf_abbrev_declaration.parse)
         self._searched_bytes = 0
-
-    def section_data(self, name: str) -> memoryview:
-        return self._streams[name].data
 
     def get_abbrev_table(self, offset: int) -> Any:
         """A table that parses only the abbreviations that are asked for.
@@ -82,18 +80,13 @@ class MappedDwarfInfo(DWARFInfo):
         pyelftools parses each unit's whole table to read its first DIE: 2.5 s for glibc's 2,063
         units, against 0.3 s to step over the other abbreviations with a regular expression.
         """
-        return _LazyAbbrevTable(partial(self._abbreviation, offset))
+        return SimpleNamespace(get_abbrev=partial(self._abbreviation, offset))
 
     def _abbreviation(self, table: int, code: int) -> AbbrevDecl:
-        if (table, code) not in self._found:
-            encoded = self._search(table, code)
-            if encoded not in self._parsed:
-                self._parsed[encoded] = self.structs.Dwarf_abbrev_declaration.parse(encoded)
-            self._found[table, code] = AbbrevDecl(code, self._parsed[encoded])
-        return self._found[table, code]
+        return AbbrevDecl(code, self._parse(self._search(table, code)))
 
-    def _search(self, at: int, code: int) -> bytes:
-        data = self.section_data("abbrev")
+    def _search_table(self, at: int, code: int) -> bytes:
+        data = self._streams["abbrev"].data
         while (entry := _ABBREVIATION.match(data, at)) and data[at]:
             label = entry[1]
             if (label[0] if len(label) == 1 else Cursor(label, "<").leb()) == code:
@@ -103,8 +96,3 @@ class MappedDwarfInfo(DWARFInfo):
                 break
             at = entry.end()
         raise MalformedTable("a unit's abbreviation is missing")
-
-
-class _LazyAbbrevTable:
-    def __init__(self, find: Callable[[int], AbbrevDecl]) -> None:
-        self.get_abbrev = find

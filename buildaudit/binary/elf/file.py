@@ -44,6 +44,10 @@ class Section(NamedTuple):
     def stored_size(self) -> int:
         return 0 if self.type in (c.SHT_NOBITS, c.SHT_NULL) else self.size
 
+    @property
+    def is_dwarf(self) -> bool:
+        return self.name.startswith((".debug_", ".zdebug_"))
+
 
 class Segment(NamedTuple):
     type: int

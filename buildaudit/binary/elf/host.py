@@ -142,8 +142,7 @@ def _is_debug_file(elf: ElfFile) -> bool:
     """It has its program's sections without their bytes; a .dwo or dwz file has none at all."""
     loaded = [s for s in elf.sections if s.flags & c.SHF_ALLOC and s.type != c.SHT_NOTE and s.size]
     if not loaded:
-        has_debug = any(s.name.startswith((".debug_", ".zdebug_")) for s in elf.sections)
-        return has_debug and not elf.section(".text")
+        return any(s.is_dwarf for s in elf.sections) and not elf.section(".text")
     code = [s for s in loaded if s.flags & c.SHF_EXECINSTR] or [
         s for s in loaded if s.name == ".dynamic"
     ]
@@ -171,7 +170,7 @@ def _contents(linkage: Linkage, units: Sequence[Unit], found: Scan) -> Contents:
 def _use(section: Section) -> str:
     if section.name in _DEVICE_SECTIONS:
         return facts.GPU_CODE
-    if section.name.startswith((".debug_", ".zdebug_", ".rela.debug_", ".gnu_debugdata")):
+    if section.is_dwarf or section.name.startswith((".rela.debug_", ".gnu_debugdata")):
         return facts.DEBUG_INFO
     if section.name in (".symtab", ".strtab"):
         return facts.SYMBOLS

@@ -18,14 +18,8 @@ from buildaudit.binary.elf.memory import Memory
 
 _MAX_PROGRAM_BYTES = 4096  # of one function's instructions; its prologue is at their start
 _ABSOLUTE, _PC_RELATIVE = 0x00, 0x10
-_POINTER_FORMS = {
-    2: (2, False),
-    3: (4, False),
-    4: (8, False),
-    10: (2, True),
-    11: (4, True),
-    12: (8, True),
-}
+_POINTER_SIZES = {2: 2, 3: 4, 4: 8}  # by the low bits of an encoding
+_SIGNED = 0x08
 _USUAL_INDEX = b"\x01\x1b\x03\x3b"  # version 1, with every field four bytes
 
 
@@ -149,10 +143,10 @@ class UnwindTable:
 
     def _pointer(self, cursor: Cursor, encoding: int) -> int:
         base = (self._address or 0) + cursor.at if encoding & 0x70 == _PC_RELATIVE else 0
-        form = encoding & 0x0F
-        if form in (1, 9):
-            return base + cursor.leb(signed=form == 9)
-        return base + cursor.fixed(*_POINTER_FORMS.get(form, (self._elf.bits // 8, False)))
+        form, signed = encoding & 0x07, bool(encoding & _SIGNED)
+        if form == 1:
+            return base + cursor.leb(signed)
+        return base + cursor.fixed(_POINTER_SIZES.get(form, self._elf.bits // 8), signed)
 
 
 def read_unwind_table(memory: Memory, debug: Memory) -> UnwindTable:
