@@ -44,10 +44,6 @@ _WITHOUT_EFFECT = """
 """
 
 
-def _ignore(cm: Interpreter, arguments: list[str]) -> None:
-    """Stands for the commands that cannot change a flag."""
-
-
 def _credited(handler: Handler) -> Handler:
     """What a modelled macro adds is credited to it: the user's line does not spell it."""
 
@@ -64,7 +60,7 @@ def _credited(handler: Handler) -> Handler:
 _MODULES = [assignments, custom, files, findcuda, languages, lists, packages, paths, probes]
 _MODULES += [properties, strings, structure, targets]
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(_WITHOUT_EFFECT.split(), _ignore),
+    **dict.fromkeys(_WITHOUT_EFFECT.split(), lambda cm, arguments: None),
     **{name: handler for module in _MODULES for name, handler in module.COMMANDS.items()},
     **{name: _credited(handler) for name, handler in bindings.COMMANDS.items()},
 }

@@ -45,16 +45,8 @@ class Directory:
 # Two that cmake keeps to itself: the other flags of add_definitions(), and link_libraries().
 DEFINE_FLAGS = "_DEFINE_FLAGS"
 DIRECTORY_LIBRARIES = "_LINK_LIBRARIES"
-_INHERITED = frozenset(
-    (
-        "COMPILE_OPTIONS",
-        "COMPILE_DEFINITIONS",
-        "LINK_OPTIONS",
-        "INCLUDE_DIRECTORIES",
-        DEFINE_FLAGS,
-        DIRECTORY_LIBRARIES,
-    )
-)
+_INHERITED = {"COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "LINK_OPTIONS", "INCLUDE_DIRECTORIES"}
+_INHERITED |= {DEFINE_FLAGS, DIRECTORY_LIBRARIES}
 
 
 class CustomCommand(NamedTuple):

@@ -77,14 +77,15 @@ class _BuildSelection:
             skipped=tuple(dict.fromkeys(self._skipped)),
         )
 
-    def _presets(self) -> list[Preset]:
-        return read_presets(self._source, self._request.env) if preset_files(self._source) else []
-
     def requested_preset(self) -> Preset | None:
         name = self._request.preset
         if name is None:
             return None
-        visible = {preset.name: preset for preset in self._presets() if not preset.hidden}
+        visible = {
+            preset.name: preset
+            for preset in read_presets(self._source, self._request.env)
+            if not preset.hidden
+        }
         if name not in visible:
             raise UsageError(f"there is no configure preset `{name}`; {suggestion(name, visible)}")
         return visible[name]
@@ -124,7 +125,7 @@ class _BuildSelection:
 
     def add_requested_preset(self, preset: Preset) -> None:
         """The preset, and for a profiling one the release build that it is to be compared with."""
-        presets = {each.name: each for each in self._presets()}
+        presets = {each.name: each for each in read_presets(self._source, self._request.env)}
         self._add_preset(preset, presets, default=True)
         if self._role(preset.name) == "profile":
             if parent := _visible_parent(preset, presets):
@@ -142,7 +143,7 @@ class _BuildSelection:
         if type_is_open and self._role(base.main.build_type) == "debug":
             base = self._add_build_type(base, "Release", None, ()) or base
         gpu_variants = self._add_gpu_build(base, "CUDA") + self._add_gpu_build(base, "HIP")
-        presets = {preset.name: preset for preset in self._presets()}
+        presets = {preset.name: preset for preset in read_presets(self._source, self._request.env)}
         waiting = [each for each in presets.values() if not each.hidden and self._is_wanted(each)]
         profiling = [preset for preset in waiting if self._role(preset.name) == "profile"]
         parents = {_visible_parent(preset, presets) for preset in profiling}

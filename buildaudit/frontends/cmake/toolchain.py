@@ -86,17 +86,9 @@ SYSTEM_VARIABLES = {
     "Windows": {"WIN32": "1", "MINGW": "1", "UNIX": "", "CMAKE_EXECUTABLE_SUFFIX": ".exe"},
     "Generic": {"UNIX": ""},
 }
-TOOLS = {
-    "CMAKE_AR": "ar",
-    "CMAKE_RANLIB": "ranlib",
-    "CMAKE_STRIP": "strip",
-    "CMAKE_OBJCOPY": "objcopy",
-    "CMAKE_OBJDUMP": "objdump",
-    "CMAKE_READELF": "readelf",
-    "CMAKE_NM": "nm",
-    "CMAKE_LINKER": "ld",
-    "CMAKE_MAKE_PROGRAM": "make",
-}
+_BINUTILS = ("ar", "ranlib", "strip", "objcopy", "objdump", "readelf", "nm")
+TOOLS = {f"CMAKE_{tool.upper()}": tool for tool in _BINUTILS}
+TOOLS |= {"CMAKE_LINKER": "ld", "CMAKE_MAKE_PROGRAM": "make"}
 
 
 def compiler_id(compiler: str) -> str:

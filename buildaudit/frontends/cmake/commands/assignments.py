@@ -78,10 +78,9 @@ def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
 
 
 def _unset(cm: Interpreter, arguments: list[str]) -> None:
-    name, variables = arguments[0], cm.variables
     if arguments[1:] == ["CACHE"]:
-        variables.write(variables.cache, name, None)
-        variables.cache_types.pop(name, None)
+        cm.variables.write(cm.variables.cache, arguments[0], None)
+        cm.variables.cache_types.pop(arguments[0], None)
     else:
         _set(cm, arguments)
 

@@ -22,10 +22,6 @@ def _module(cm: Interpreter, arguments: list[str]) -> CMakeTarget:
     return target
 
 
-def _python_add_library(cm: Interpreter, arguments: list[str]) -> None:
-    _module(cm, arguments)
-
-
 def _swig_add_library(cm: Interpreter, arguments: list[str]) -> None:
     sources = by_keyword(arguments, "SOURCES").get("SOURCES", [])
     _module(cm, [arguments[0], cm.directory.binary_path(f"{arguments[0]}_wrap.cxx"), *sources])
@@ -94,6 +90,6 @@ COMMANDS: dict[str, Handler] = {
     "nanobind_opt_size": _nanobind_opt_size,
     "nanobind_strip": _nanobind_strip,
     "swig_add_library": _swig_add_library,
-    "python_add_library": _python_add_library,
-    "python3_add_library": _python_add_library,
+    "python_add_library": _module,
+    "python3_add_library": _module,
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from buildaudit.frontends.cmake.commands.targets import add_executable, add_library
 from buildaudit.frontends.cmake.graph import NvccRule
@@ -57,23 +58,17 @@ def _wrap(
     return list(map(cm.directory.binary_path, outputs)), rest
 
 
-def _target_maker(make: Handler) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        name = arguments[0]
-        objects, rest = _wrap(cm, name, "-c", arguments[1:])
-        make(cm, [name, *rest, *objects])
-        if target := cm.target(name):
-            target.properties["LINKER_LANGUAGE"] = "CXX"
-
-    return handler
+def _add_target(make: Handler, cm: Interpreter, arguments: list[str]) -> None:
+    name = arguments[0]
+    objects, rest = _wrap(cm, name, "-c", arguments[1:])
+    make(cm, [name, *rest, *objects])
+    if target := cm.target(name):
+        target.properties["LINKER_LANGUAGE"] = "CXX"
 
 
-def _compiler(mode: str) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        name = f"{cm.call.name}_{len(cm.graph.nvcc_rules) + 1}"
-        cm.variables[arguments[0]] = join(_wrap(cm, name, mode, arguments[1:])[0])
-
-    return handler
+def _compile(mode: str, cm: Interpreter, arguments: list[str]) -> None:
+    name = f"{cm.call.name}_{len(cm.graph.nvcc_rules) + 1}"
+    cm.variables[arguments[0]] = join(_wrap(cm, name, mode, arguments[1:])[0])
 
 
 def _wrap_sources(cm: Interpreter, arguments: list[str]) -> None:
@@ -103,14 +98,14 @@ def _detect_gpus(cm: Interpreter, arguments: list[str]) -> None:
 
 
 COMMANDS: dict[str, Handler] = {
-    "cuda_add_executable": _target_maker(add_executable),
-    "cuda_add_library": _target_maker(add_library),
-    "hip_add_executable": _target_maker(add_executable),
-    "hip_add_library": _target_maker(add_library),
-    "cuda_compile": _compiler("-c"),
-    "cuda_compile_ptx": _compiler("-ptx"),
-    "cuda_compile_cubin": _compiler("-cubin"),
-    "cuda_compile_fatbin": _compiler("-fatbin"),
+    "cuda_add_executable": partial(_add_target, add_executable),
+    "cuda_add_library": partial(_add_target, add_library),
+    "hip_add_executable": partial(_add_target, add_executable),
+    "hip_add_library": partial(_add_target, add_library),
+    "cuda_compile": partial(_compile, "-c"),
+    "cuda_compile_ptx": partial(_compile, "-ptx"),
+    "cuda_compile_cubin": partial(_compile, "-cubin"),
+    "cuda_compile_fatbin": partial(_compile, "-fatbin"),
     "cuda_wrap_srcs": _wrap_sources,
     "cuda_select_nvcc_arch_flags": _select_arch_flags,
     "cuda_detect_installed_gpus": _detect_gpus,

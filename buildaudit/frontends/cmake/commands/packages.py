@@ -72,7 +72,7 @@ def _find_package(cm: Interpreter, arguments: list[str]) -> None:
         cm.presumed.finding.add(name)
         run_script(cm, module)
         cm.presumed.finding.remove(name)
-    variables.update({f"{name}_FOUND": "TRUE", f"{name.upper()}_FOUND": "TRUE"})
+    _mark_found(cm, arguments)
     variables.update(_VARIABLES.get(name, {}))
     for entry, value in _CACHE_ENTRIES.get(name, {}).items():
         variables.declare(entry, value)
@@ -124,10 +124,6 @@ def _make_available(cm: Interpreter, arguments: list[str]) -> None:
             add_subdirectory(cm, [source, cm.variables[f"{name}_BINARY_DIR"]])
 
 
-def _populate_only(cm: Interpreter, arguments: list[str]) -> None:
-    _populate(cm, arguments)
-
-
 def _cpm_add_package(cm: Interpreter, arguments: list[str]) -> None:
     shorthand = arguments[0].rpartition("/")[2].partition("@")[0].partition("#")[0]
     name = value_after(arguments, "NAME", shorthand)
@@ -163,7 +159,7 @@ COMMANDS: dict[str, Handler] = {
     "pkg_check_modules": _pkg_check_modules,
     "pkg_search_module": _pkg_check_modules,
     "fetchcontent_declare": _declare_content,
-    "fetchcontent_populate": _populate_only,
+    "fetchcontent_populate": _populate,
     "fetchcontent_makeavailable": _make_available,
     "cpmaddpackage": _cpm_add_package,
     "cpmfindpackage": _cpm_add_package,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
@@ -28,20 +29,15 @@ _FIND_KEYWORDS = (
 )
 
 
-def _check(output_index: int) -> Handler:
-    """A check_*() command whose result variable is its argument at `output_index`."""
-
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        cm.diagnostics.probes += 1
-        output = arguments[output_index]
-        if cm.variables.get(output) is None or output in cm.presumed.maybe_set:
-            asked = [*arguments[:output_index], cm.variables["CMAKE_REQUIRED_FLAGS"].strip()]
-            native = cm.variables["CMAKE_SYSTEM_PROCESSOR"] == platform.PROCESSOR
-            native = native and cm.variables["CMAKE_CXX_COMPILER_ID"] in ("GNU", "")
-            fails = native and any(re.search(_FOREIGN, text, re.DOTALL) for text in asked)
-            cm.variables.declare(output, "" if fails else "1", "INTERNAL")
-
-    return handler
+def _check(output_index: int, cm: Interpreter, arguments: list[str]) -> None:
+    cm.diagnostics.probes += 1
+    output = arguments[output_index]
+    if cm.variables.get(output) is None or output in cm.presumed.maybe_set:
+        asked = [*arguments[:output_index], cm.variables["CMAKE_REQUIRED_FLAGS"].strip()]
+        native = cm.variables["CMAKE_SYSTEM_PROCESSOR"] == platform.PROCESSOR
+        native = native and cm.variables["CMAKE_CXX_COMPILER_ID"] in ("GNU", "")
+        fails = native and any(re.search(_FOREIGN, text, re.DOTALL) for text in asked)
+        cm.variables.declare(output, "" if fails else "1", "INTERNAL")
 
 
 def _check_type_size(cm: Interpreter, arguments: list[str]) -> None:
@@ -145,27 +141,22 @@ def _test_big_endian(cm: Interpreter, arguments: list[str]) -> None:
     cm.variables[arguments[0]] = "0"
 
 
+# The check_*() commands, by the place of the result variable among their arguments.
 _RESULT_AT = {
-    1: [
-        f"{language}_{what}"
-        for language in ("c", "cxx", "fortran", "objc", "objcxx")
-        for what in ("compiler_flag", "source_compiles", "source_runs")
-    ]
-    + ["include_file", "include_files", "include_file_cxx", "function_exists", "variable_exists"]
-    + ["fortran_function_exists", "cxx_accepts_flag"],
-    2: [
-        "compiler_flag",
-        "linker_flag",
-        "source_compiles",
-        "source_runs",
-        "symbol_exists",
-        "cxx_symbol_exists",
-    ],
-    3: ["library_exists", "struct_has_member"],
-    4: ["prototype_definition"],
+    1: "include_file include_files include_file_cxx function_exists variable_exists"
+    " fortran_function_exists cxx_accepts_flag",
+    2: "compiler_flag linker_flag source_compiles source_runs symbol_exists cxx_symbol_exists",
+    3: "library_exists struct_has_member",
+    4: "prototype_definition",
+}
+_CHECKS = {f"check_{name}": index for index, names in _RESULT_AT.items() for name in names.split()}
+_CHECKS |= {
+    f"check_{language}_{what}": 1
+    for language in ("c", "cxx", "fortran", "objc", "objcxx")
+    for what in ("compiler_flag", "source_compiles", "source_runs")
 }
 COMMANDS: dict[str, Handler] = {
-    **{f"check_{name}": _check(index) for index, names in _RESULT_AT.items() for name in names},
+    **{name: partial(_check, index) for name, index in _CHECKS.items()},
     **dict.fromkeys(("find_program", "find_library", "find_path", "find_file"), _find),
     **dict.fromkeys(
         ("cmake_host_system_information", "processorcount", "site_name"), _machine_fact

@@ -1,5 +1,7 @@
 """_Assignment and getting properties of targets, sources, directories, the cache and the whole."""
 
+from functools import partial
+
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory, Properties
@@ -82,17 +84,14 @@ def _from_old_form(arguments: list[str]) -> list[str]:
     return [*sources, "PROPERTIES", *(word for pair in pairs for word in pair)]
 
 
-def _pair_setter(kind: str) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        if kind == "SOURCE" and "PROPERTIES" not in arguments:
-            arguments = _from_old_form(arguments)
-        split = arguments.index("PROPERTIES")
-        pairs = arguments[split + 1 :]
-        for properties in _tables(cm, kind, arguments[:split]):
-            for name, value in zip(pairs[::2], pairs[1::2], strict=False):
-                _replace(cm, properties, name, value)
-
-    return handler
+def _set_pairs(kind: str, cm: Interpreter, arguments: list[str]) -> None:
+    if kind == "SOURCE" and "PROPERTIES" not in arguments:
+        arguments = _from_old_form(arguments)
+    split = arguments.index("PROPERTIES")
+    pairs = arguments[split + 1 :]
+    for properties in _tables(cm, kind, arguments[:split]):
+        for name, value in zip(pairs[::2], pairs[1::2], strict=False):
+            _replace(cm, properties, name, value)
 
 
 def target_property(target: CMakeTarget, name: str) -> str | None:
@@ -167,12 +166,9 @@ def _get_target_property(cm: Interpreter, arguments: list[str]) -> None:
     cm.variables[output] = f"{output}-NOTFOUND" if value is None else value
 
 
-def _getter(kind: str) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        value = _get(cm, kind, arguments[1:-1], arguments[-1])
-        cm.variables[arguments[0]] = "NOTFOUND" if value is None else value
-
-    return handler
+def _get_or_notfound(kind: str, cm: Interpreter, arguments: list[str]) -> None:
+    value = _get(cm, kind, arguments[1:-1], arguments[-1])
+    cm.variables[arguments[0]] = "NOTFOUND" if value is None else value
 
 
 def _get_directory_property(cm: Interpreter, arguments: list[str]) -> None:
@@ -186,12 +182,12 @@ def _get_directory_property(cm: Interpreter, arguments: list[str]) -> None:
 
 COMMANDS: dict[str, Handler] = {
     "set_property": _set_property,
-    "set_target_properties": _pair_setter("TARGET"),
-    "set_source_files_properties": _pair_setter("SOURCE"),
-    "set_directory_properties": _pair_setter("DIRECTORY"),
+    "set_target_properties": partial(_set_pairs, "TARGET"),
+    "set_source_files_properties": partial(_set_pairs, "SOURCE"),
+    "set_directory_properties": partial(_set_pairs, "DIRECTORY"),
     "get_property": _get_property,
     "get_target_property": _get_target_property,
-    "get_source_file_property": _getter("SOURCE"),
-    "get_cmake_property": _getter("GLOBAL"),
+    "get_source_file_property": partial(_get_or_notfound, "SOURCE"),
+    "get_cmake_property": partial(_get_or_notfound, "GLOBAL"),
     "get_directory_property": _get_directory_property,
 }

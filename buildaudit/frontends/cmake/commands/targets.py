@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, DIRECTORY_LIBRARIES, CMakeTarget
@@ -107,15 +108,12 @@ def _scoped(arguments: list[str], default: tuple[str, ...] = ()) -> list[tuple[s
     return [(prefix, values) for prefixes, values in runs for prefix in prefixes if values]
 
 
-def _setter(key: str) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        if target := cm.target(arguments[0]):
-            before = arguments[1] == "BEFORE"
-            for prefix, values in _scoped(arguments[1:]):
-                values = _without_d(values) if key == "COMPILE_DEFINITIONS" else values
-                cm.append_property(target.properties, prefix + key, values, before)
-
-    return handler
+def _add_to_target(key: str, cm: Interpreter, arguments: list[str]) -> None:
+    if target := cm.target(arguments[0]):
+        before = arguments[1] == "BEFORE"
+        for prefix, values in _scoped(arguments[1:]):
+            values = _without_d(values) if key == "COMPILE_DEFINITIONS" else values
+            cm.append_property(target.properties, prefix + key, values, before)
 
 
 def _without_d(definitions: list[str]) -> list[str]:
@@ -159,15 +157,12 @@ def link_libraries(cm: Interpreter, arguments: list[str]) -> None:
             cm.append_property(target.properties, "INTERFACE_LINK_LIBRARIES", only_linked)
 
 
-def _directory_setter(key: str) -> Handler:
-    def handler(cm: Interpreter, arguments: list[str]) -> None:
-        values = _by_configuration(arguments) if key == DIRECTORY_LIBRARIES else arguments
-        cm.append_property(cm.directory.properties, key, values)
-        if key == "COMPILE_OPTIONS" and cm.directory.targets:
-            how = "add_compile_options() only reaches targets that are made after it"
-            cm.diagnostics.overwrites.append(Overwrite(join(values), key, how, cm.call.location))
-
-    return handler
+def _add_to_directory(key: str, cm: Interpreter, arguments: list[str]) -> None:
+    values = _by_configuration(arguments) if key == DIRECTORY_LIBRARIES else arguments
+    cm.append_property(cm.directory.properties, key, values)
+    if key == "COMPILE_OPTIONS" and cm.directory.targets:
+        how = "add_compile_options() only reaches targets that are made after it"
+        cm.diagnostics.overwrites.append(Overwrite(join(values), key, how, cm.call.location))
 
 
 def _add_definitions(cm: Interpreter, arguments: list[str]) -> None:
@@ -196,15 +191,15 @@ COMMANDS: dict[str, Handler] = {
     "add_executable": add_executable,
     "add_library": add_library,
     "target_sources": _target_sources,
-    "target_compile_options": _setter("COMPILE_OPTIONS"),
-    "target_compile_definitions": _setter("COMPILE_DEFINITIONS"),
-    "target_compile_features": _setter("COMPILE_FEATURES"),
-    "target_link_options": _setter("LINK_OPTIONS"),
+    "target_compile_options": partial(_add_to_target, "COMPILE_OPTIONS"),
+    "target_compile_definitions": partial(_add_to_target, "COMPILE_DEFINITIONS"),
+    "target_compile_features": partial(_add_to_target, "COMPILE_FEATURES"),
+    "target_link_options": partial(_add_to_target, "LINK_OPTIONS"),
     "target_link_libraries": link_libraries,
-    "add_compile_options": _directory_setter("COMPILE_OPTIONS"),
-    "add_compile_definitions": _directory_setter("COMPILE_DEFINITIONS"),
-    "add_link_options": _directory_setter("LINK_OPTIONS"),
-    "link_libraries": _directory_setter(DIRECTORY_LIBRARIES),
+    "add_compile_options": partial(_add_to_directory, "COMPILE_OPTIONS"),
+    "add_compile_definitions": partial(_add_to_directory, "COMPILE_DEFINITIONS"),
+    "add_link_options": partial(_add_to_directory, "LINK_OPTIONS"),
+    "link_libraries": partial(_add_to_directory, DIRECTORY_LIBRARIES),
     "add_definitions": _add_definitions,
     "remove_definitions": _remove_definitions,
     "add_dependencies": _add_dependencies,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from buildaudit.flags.programs import find_program
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.generator.compiling import TargetCommands
-from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
 from buildaudit.frontends.cmake.generator.legacy import legacy_compile
 from buildaudit.frontends.cmake.generator.losses import cxx_only_flags, lost_flags
@@ -28,7 +28,7 @@ _FLAG_FOR_A_ROLE = (
 class Generator:
     def __init__(self, cm: Interpreter, environment: Mapping[str, str], build_type: str | None):
         self._cm = cm
-        self._context = Generation(cm, build_type)
+        self._context = ConfiguredTree(cm, build_type)
         self._usage = UsageRequirements(self._context)
         self._compiling = TargetCommands(self._context, self._usage)
         self._scripts = CustomSteps(self._context, self._usage.expressions, environment)

@@ -5,7 +5,7 @@ import re
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.strings import c_identifier
-from buildaudit.frontends.cmake.generator.context import Compiler, Generation
+from buildaudit.frontends.cmake.generator.context import Compiler, ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
 from buildaudit.frontends.cmake.generator.options import option_words
 from buildaudit.frontends.cmake.generator.usage import UsageRequirements
@@ -33,10 +33,6 @@ _CODES = {"real": ("sm",), "virtual": ("compute",)}
 _LINK_TIME_OPTIMIZATION = {"GNU": ("-flto=auto", "-fno-fat-lto-objects"), "Clang": ("-flto=thin",)}
 
 
-def _plain(*texts: str) -> list[Word]:
-    return [Word(text) for text in texts]
-
-
 def definition_words(value: str) -> list[Word]:
     unique = {item.removeprefix("-D"): item for item in split_list(value)}
     return [as_word(unique[text], spelled=f"-D{text}") for text in sorted(unique)]
@@ -55,7 +51,7 @@ def _unconditional(words: list[Word], target: CMakeTarget) -> tuple[Word, ...]:
 
 
 class TargetCommands:
-    def __init__(self, context: Generation, usage: UsageRequirements) -> None:
+    def __init__(self, context: ConfiguredTree, usage: UsageRequirements) -> None:
         self._context = context
         self._usage = usage
         self._evaluate = usage.expressions.evaluate
@@ -82,7 +78,7 @@ class TargetCommands:
                 defined, text, options = (self._evaluate(value, scope) for value in own_flags)
                 words = head + definitions + definition_words(defined) + flags + shell_words(text)
                 words += [as_word(option) for option in split_list(options)]
-                words += _plain(*_mode(target, language, compiler), *group)
+                words += map(Word, (*_mode(target, language, compiler), *group))
                 commands.append(self._command(words, target, language, compiler))
         return commands
 
@@ -132,7 +128,7 @@ class TargetCommands:
             value = target.properties.get(f"{language}_ARCHITECTURES", "")
             words += _architectures(pieces_of(value), language, compiler.identity)
         if not is_false(self._context.target_setting(target, "INTERPROCEDURAL_OPTIMIZATION")):
-            words += _plain(*_LINK_TIME_OPTIMIZATION.get(compiler.identity, ()))
+            words += map(Word, _LINK_TIME_OPTIMIZATION.get(compiler.identity, ()))
         return words
 
     def _flags(self, target: CMakeTarget, compiler: Compiler, scope: GenexScope) -> list[Word]:
@@ -203,8 +199,8 @@ class TargetCommands:
         for name in _LINK_RULES[target.kind]:
             words += self._added_to_rule(target, name.format(language))
         words += context.split(context.variable(directory, f"CMAKE_{language}_STANDARD_LIBRARIES"))
-        words += _plain(f"{directory.binary}/CMakeFiles/{target.name}.dir/objects.o")
-        words += _plain("-o", self._usage.expressions.output(target))
+        words.append(Word(f"{directory.binary}/CMakeFiles/{target.name}.dir/objects.o"))
+        words += [Word("-o"), Word(self._usage.expressions.output(target))]
         return [
             self._command(words, target, language, compiler, linker_flags)._replace(language=None)
         ]

@@ -17,7 +17,7 @@ class Compiler(NamedTuple):
     family: Family | None
 
 
-class Generation:
+class ConfiguredTree:
     def __init__(self, cm: Interpreter, build_type: str | None) -> None:
         """`build_type` stands in for CMAKE_BUILD_TYPE, where the configure never looked at it."""
         self.cm = cm

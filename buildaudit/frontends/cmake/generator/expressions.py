@@ -10,7 +10,7 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.lists import without_duplicates
 from buildaudit.frontends.cmake.commands.properties import target_property
 from buildaudit.frontends.cmake.commands.strings import EDITS
-from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
 from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.cmake.language.arithmetic import compare, version
@@ -96,7 +96,7 @@ Inherited = Callable[[CMakeTarget, str, GenexScope], str]  # a property with its
 
 
 class Expressions:
-    def __init__(self, context: Generation, inherited: Inherited) -> None:
+    def __init__(self, context: ConfiguredTree, inherited: Inherited) -> None:
         self._context = context
         self._cm = context.cm
         self._inherited = inherited

@@ -2,7 +2,7 @@
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.generator.compiling import definition_words
-from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
 from buildaudit.frontends.cmake.generator.usage import UsageRequirements
 from buildaudit.frontends.cmake.graph import NvccRule
@@ -10,7 +10,7 @@ from buildaudit.frontends.cmake.language.text import as_word, is_false, join, sh
 from buildaudit.model.build import Command, Word
 
 
-def legacy_compile(context: Generation, usage: UsageRequirements, rule: NvccRule) -> Command:
+def legacy_compile(context: ConfiguredTree, usage: UsageRequirements, rule: NvccRule) -> Command:
     variables, is_cuda = rule.variables, rule.language == "CUDA"
     target = context.cm.target(rule.target)
     scope = GenexScope(rule.directory, target)

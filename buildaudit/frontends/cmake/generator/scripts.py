@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import Expressions, GenexScope
 from buildaudit.frontends.cmake.graph import (
     CMakeTarget,
@@ -20,7 +20,7 @@ from buildaudit.model.build import Command, Word
 
 class CustomSteps:
     def __init__(
-        self, context: Generation, expressions: Expressions, environment: Mapping[str, str]
+        self, context: ConfiguredTree, expressions: Expressions, environment: Mapping[str, str]
     ):
         self._context = context
         self._cm = context.cm

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.unresolved import sounds_like_flags
-from buildaudit.frontends.cmake.generator.context import Generation
+from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, GenexScope
 from buildaudit.frontends.cmake.graph import CMakeTarget
 from buildaudit.frontends.cmake.language.text import as_word, is_false, join, shell_words
@@ -60,7 +60,7 @@ class _Closure(Generic[_Leaf]):
 
 
 class UsageRequirements:
-    def __init__(self, context: Generation) -> None:
+    def __init__(self, context: ConfiguredTree) -> None:
         self._context = context
         self._cm = context.cm
         self.expressions = Expressions(context, self.inherited)

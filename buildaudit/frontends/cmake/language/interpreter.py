@@ -20,7 +20,7 @@ from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import TracedString, uncertainty, unknown_in
 from buildaudit.model.place import Unknown
 
-Handler = Callable[["Interpreter", list[str]], None]
+Handler = Callable[["Interpreter", list[str]], object]  # the result is ignored
 _LANGUAGE_FLAGS = [f"CMAKE_{language}_FLAGS" for language in ("C", "CXX", "CUDA", "HIP")]
 
 

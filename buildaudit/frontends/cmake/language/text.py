@@ -9,6 +9,7 @@ from buildaudit.frontends.common.traced_string import (
     TracedString,
     concat,
     cut,
+    from_pieces,
     mark_conditional,
     part,
     pieces_of,
@@ -18,7 +19,6 @@ from buildaudit.frontends.common.traced_string import (
     unknown_in,
     with_origin,
 )
-from buildaudit.frontends.common.traced_string import from_pieces as from_pieces
 from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
