@@ -6,7 +6,7 @@ from functools import lru_cache
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import Expression, parse
-from buildaudit.frontends.make.statements import Assignment
+from buildaudit.frontends.make.statements import MakeAssignment
 from buildaudit.frontends.make.variables import (
     RANK,
     Origin,
@@ -46,7 +46,7 @@ class Assigner:
     def assign(
         self,
         name: str,
-        assignment: Assignment,
+        assignment: MakeAssignment,
         location: Location | None,
         guard: str = "",
         origin: Origin = "file",

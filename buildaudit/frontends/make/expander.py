@@ -12,7 +12,7 @@ from buildaudit.frontends.make.expression import (
     Computed,
     Expression,
     FunctionCall,
-    VariableRef,
+    MakeReference,
     as_written,
 )
 from buildaudit.frontends.make.external import ExternalFunctions
@@ -78,7 +78,7 @@ class Expander:
         return text
 
     def value(self, name: str) -> list[Word]:
-        return self.expand((VariableRef(name, Word(name)),))
+        return self.expand((MakeReference(name, Word(name)),))
 
     def _append(self, expression: Expression, text: list[Word]) -> None:
         budget = self.budget
@@ -88,7 +88,7 @@ class Expander:
             for node in expression:
                 if isinstance(node, Word):
                     text.append(node)
-                elif type(node) is VariableRef:
+                elif type(node) is MakeReference:
                     self._reference(node.name, node.at, text)
                 elif type(node) is FunctionCall:
                     text += self._function(node)
@@ -145,7 +145,7 @@ class Expander:
             self.watch("value", (name,))
         unknown = uncertainty(name)
         if not unknown:
-            return self.expand((VariableRef(plain(name), at),))
+            return self.expand((MakeReference(plain(name), at),))
         uncertain = [
             index for index, piece in enumerate(name) if piece.unknown or piece.unresolved_condition
         ]
@@ -160,7 +160,7 @@ class Expander:
         value: Text = ()
         for each in reversed((names or [plain(name)])[:_MAX_GUESSED_NAMES]):
             if each not in self._active:
-                value = merge_branches(unknown, self.expand((VariableRef(each, at),)), value)
+                value = merge_branches(unknown, self.expand((MakeReference(each, at),)), value)
         return value
 
     def _alternatives(self, unresolved: Unknown, first: Expression, second: Expression) -> Text:

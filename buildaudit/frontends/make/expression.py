@@ -26,7 +26,7 @@ _FUNCTION = re.compile(r"([a-z-]+)\s+")
 _MARKS = {"(": re.compile(r"[(),]"), "{": re.compile(r"[{},]")}
 
 
-class VariableRef(NamedTuple):
+class MakeReference(NamedTuple):
     name: str
     at: Word  # the reference as written
 
@@ -59,7 +59,7 @@ class BadSyntax(NamedTuple):
     at: Word
 
 
-MakeNode: TypeAlias = Word | VariableRef | Computed | FunctionCall | Alternatives | BadSyntax
+MakeNode: TypeAlias = Word | MakeReference | Computed | FunctionCall | Alternatives | BadSyntax
 Expression: TypeAlias = tuple[MakeNode, ...]
 
 
@@ -114,7 +114,7 @@ def _parse(spans: Spans, start: int, end: int, depth: int) -> Expression:
         following = source[dollar + 1]
         start = dollar + 2
         if following not in _MARKS:  # `$$` too: the variable named `$` holds a dollar sign
-            nodes.append(VariableRef(following, spans.marker(dollar, start)))
+            nodes.append(MakeReference(following, spans.marker(dollar, start)))
         elif depth < MAX_NESTING and (marks := _separators(source, dollar + 1, end)):
             nodes.append(_bracketed(spans, dollar, marks, depth + 1))
             start = marks[-1] + 1
@@ -140,5 +140,5 @@ def _bracketed(spans: Spans, dollar: int, marks: list[int], depth: int) -> MakeN
     name = _parse(spans, start, end, depth)
     only = name[0] if len(name) == 1 else None
     if isinstance(only, Word) and ":" not in only.text and not uncertainty([only]):
-        return VariableRef(only.text, at)
+        return MakeReference(only.text, at)
     return Computed(name, at)

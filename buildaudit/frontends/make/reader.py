@@ -18,9 +18,9 @@ from buildaudit.frontends.make.patterns import ANYTHING, Pattern
 from buildaudit.frontends.make.rule_lines import RuleReader, file_names
 from buildaudit.frontends.make.rules import Recipe, RecipeLine, Rules
 from buildaudit.frontends.make.statements import (
-    Assignment,
     Conditional,
     Directive,
+    MakeAssignment,
     MakeSource,
     RuleLine,
     Statement,
@@ -80,7 +80,7 @@ class _MakefileReader:
         if goals := " ".join(invocation.goals):
             variables["MAKECMDGOALS"] = Variable((Word(goals),), origin="default")
         for name, operator, value in invocation.settings:
-            assignment = Assignment((), operator, parse(value), frozenset())
+            assignment = MakeAssignment((), operator, parse(value), frozenset())
             place = value[0].origin if value else None
             self._assigner.assign(name, assignment, place, origin="command line")
             self._makefile.exports[name] = True
@@ -179,7 +179,7 @@ class _MakefileReader:
             location = script.location(index)
             self._budget.start_line(location)
             self._budget.spend(10)
-            if isinstance(statement, Assignment) and statement.value is None:
+            if isinstance(statement, MakeAssignment) and statement.value is None:
                 definition = script.definition(index, branches.guard, self._prefix)
                 if definition is None:
                     raise self._budget.error("`endef` is missing")
@@ -202,7 +202,7 @@ class _MakefileReader:
         guard, unresolved = self._branches.guard, self._branches.unresolved_condition
         if isinstance(statement, RuleLine):
             return self._rule_reader.read(statement, location, guard, unresolved)
-        if isinstance(statement, Assignment):
+        if isinstance(statement, MakeAssignment):
             name = plain(self._expander.expand(statement.name)).strip()
             self._assigner.assign(name, statement, location, guard)
             if "export" in statement.modifiers:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from buildaudit.frontends.make.expression import Expression, VariableRef, as_written
+from buildaudit.frontends.make.expression import Expression, MakeReference, as_written
 from buildaudit.frontends.make.invocation import MakeRun, is_make, with_arguments
 from buildaudit.frontends.make.limits import NotAudited
 from buildaudit.frontends.make.makefile import Makefile
@@ -183,8 +183,8 @@ class RecipeExpander:
         unknown_flag_sources = self._makefile.unknown_flag_sources
         lookup = self._makefile.expander.lookup
         for index, node in enumerate(expression if unknown_flag_sources else ()):
-            variable = lookup(node.name) if isinstance(node, VariableRef) else None
-            if isinstance(node, VariableRef) and not variable:
+            variable = lookup(node.name) if isinstance(node, MakeReference) else None
+            if isinstance(node, MakeReference) and not variable:
                 rest = expression[index + 1 :]
                 if rest and isinstance(rest[0], Word) and rest[0].text[:1] == " ":
                     return (placeholder(unknown_flag_sources[0]), *rest)

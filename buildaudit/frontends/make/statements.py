@@ -18,7 +18,7 @@ _CONDITIONALS = ("ifdef", "ifndef", "ifeq", "ifneq")
 _DIRECTIVES = ("include", "-include", "sinclude", "export", "unexport", "vpath", "load", "-load")
 
 
-class Assignment(NamedTuple):
+class MakeAssignment(NamedTuple):
     name: Expression
     operator: str  # also "undefine"
     value: Expression | None  # None for `define`, whose value is on the lines that follow
@@ -43,11 +43,11 @@ class RuleLine(NamedTuple):
     targets: Expression
     double_colon: bool = False
     prerequisites: Expression | None = None
-    assignment: Assignment | None = None
+    assignment: MakeAssignment | None = None
     recipe: Text | None = None  # after a semicolon
 
 
-Statement: TypeAlias = Assignment | Conditional | Directive | RuleLine | None
+Statement: TypeAlias = MakeAssignment | Conditional | Directive | RuleLine | None
 
 
 class MakeSource:
@@ -186,7 +186,7 @@ def _classify(text: Text) -> Statement:
     return _rule(spans, text)
 
 
-def _assignment(spans: Spans, start: int) -> Assignment | None:
+def _assignment(spans: Spans, start: int) -> MakeAssignment | None:
     source = spans.source
     modifiers: set[str] = set()
     while True:
@@ -195,13 +195,15 @@ def _assignment(spans: Spans, start: int) -> Assignment | None:
         if operator := _find_operator(source, start):
             name = parse(trimmed(spans.slice(start, operator.start())))
             value = parse(spans.slice(len(source) - len(source[operator.end() :].lstrip())))
-            return Assignment(name, operator[0], value, frozenset(modifiers))
+            return MakeAssignment(name, operator[0], value, frozenset(modifiers))
         if keyword in ("define", "undefine") and rest < len(source):
             operator = _find_operator(source, rest)
             name = parse(trimmed(spans.slice(rest, operator.start() if operator else None)))
             if keyword == "undefine":
-                return Assignment(name, keyword, (), frozenset(modifiers))
-            return Assignment(name, operator[0] if operator else "=", None, frozenset(modifiers))
+                return MakeAssignment(name, keyword, (), frozenset(modifiers))
+            return MakeAssignment(
+                name, operator[0] if operator else "=", None, frozenset(modifiers)
+            )
         if keyword not in _MODIFIERS or keyword in modifiers:
             return None
         modifiers.add(keyword)

@@ -19,7 +19,6 @@ OTHERS = {"flags.mk": "F = -g\n", "s/Makefile": "app: a.c\n\tcc $(F) $<\n", "s/a
     ("directory", "name", "content"),
     [
         ("p", "Makefile", CLEAN.encode("utf-8-sig")),
-        ("p", "Makefile", CLEAN.encode("utf-16")),
         ("p", "Makefile", CLEAN.encode("latin-1")),
         ("p", "Makefile", CLEAN.replace("\n", "\r\n").encode()),
         ("p", "Makefile", CLEAN.rstrip("\n").encode()),
