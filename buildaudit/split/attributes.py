@@ -47,8 +47,8 @@ def has_changed(path: str, before: FileAttributes) -> bool:
     return any(getattr(now, field) != getattr(before.status, field) for field in fields)
 
 
-def require_unchanged(path: str, before: FileAttributes) -> None:
-    if has_changed(path, before):
+def require_unchanged(before: FileAttributes, *paths: str) -> None:
+    if any(has_changed(path, before) for path in paths):
         raise Refusal("changed while it was being split; split it again once it is finished")
 
 

@@ -35,7 +35,7 @@ def split_binary(job: SplitJob, manifest: Manifest, session: Session) -> list[Sp
             if linked and _is_in_place(job, elf, linked, options):
                 return _left_in_place(job, elf, linked)
         original = Original(elf, space.copy_of(source))
-        attributes.require_unchanged(source, before)
+        attributes.require_unchanged(before, source)
         elf.data = map_file(original.copy)  # a mapped file that someone truncates would crash us
         if options.debug_dir:
             lock = placing.build_id_lock(options.debug_dir, elf.build_id or "")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from buildaudit.binary.elf.file import ElfFile
 
 FIELDS_AT = 16
-_FIELDS = "HHIPPPIHHHHHH"
+FIELDS = "HHIPPPIHHHHHH"
 
 
 class Header(NamedTuple):
@@ -26,15 +26,11 @@ class Header(NamedTuple):
 
 
 def header_of(elf: ElfFile) -> Header:
-    return Header(*elf.unpack(_FIELDS, elf.data, FIELDS_AT, "the ELF header"))
-
-
-def pack_header(elf: ElfFile, header: Header) -> bytes:
-    return struct.pack(elf.layout(_FIELDS), *header)
+    return Header(*elf.unpack(FIELDS, elf.data, FIELDS_AT, "the ELF header"))
 
 
 def header_span(elf: ElfFile) -> range:
-    return range(FIELDS_AT + struct.calcsize(elf.layout(_FIELDS)))
+    return range(FIELDS_AT + struct.calcsize(elf.layout(FIELDS)))
 
 
 def segment_table_span(elf: ElfFile) -> range:

@@ -34,17 +34,12 @@ class SplitJob(NamedTuple):
     manifest: str
 
 
-class Symlink(NamedTuple):
-    output: str
-    source: str
-
-
 class SplitInputs:
     """The files to split, told by their first bytes."""
 
     def __init__(self, paths: Sequence[str], options: SplitOptions) -> None:
         self.early_results: list[SplitResult] = []  # skipped, refused or failed when found
-        self.symlinks: list[Symlink] = []  # to be made again in the output directory
+        self.symlinks: list[InputOutput] = []  # to be made again in the output directory
         self.directories: set[str] = set()  # where an earlier run may have left temporaries
         self._options = options
         self._found: dict[str, tuple[SplitJob, os.stat_result]] = {}
@@ -63,7 +58,7 @@ class SplitInputs:
         self._add(real, name, directory, named=True)
         if self._options.output_dir and os.path.islink(path):
             output = os.path.join(self._options.output_dir, os.path.basename(path))
-            self.symlinks.append(Symlink(output, real))
+            self.symlinks.append(InputOutput(real, output))
 
     def _walk(self, root: str) -> Iterator[os.DirEntry[str]]:
         pending = [root]
@@ -108,7 +103,7 @@ class SplitInputs:
             first = self._found.get(path, (job,))[0]
             self._found[path] = first._replace(named=named or first.named), status
         elif stat.S_ISLNK(status.st_mode) and output != path:
-            self.symlinks.append(Symlink(output, os.path.realpath(path)))
+            self.symlinks.append(InputOutput(os.path.realpath(path), output))
         elif result := _result_for_other_file(path, head, named):
             self.early_results.append(result)
 

@@ -106,13 +106,10 @@ def _merged(
     for entry in entries:  # a wheel comes before its members
         name = entry["file"]
         old = earlier.get(name, {})
-        if entry["size_before"] is None and _is_same_split(old, entry):
+        is_same = all(old.get(k) == entry[k] for k in ("build_id", "debug_crc32", "size_after"))
+        if entry["size_before"] is None and is_same:
             entry = {**old, **entry, "size_before": old.get("size_before")}
         if name.endswith(".whl") and entry != old:  # members that it no longer has must go
             merged = {key: kept for key, kept in merged.items() if not key.startswith(f"{name}!")}
         merged[name] = entry
     return merged
-
-
-def _is_same_split(old: ManifestEntry, new: ManifestEntry) -> bool:
-    return all(old.get(key) == new[key] for key in ("build_id", "debug_crc32", "size_after"))

@@ -117,7 +117,7 @@ def make_pair(
             lambda: existing or _make_debug_file(original, spaces[1], session),
             lambda: _make_stripped(original, link_name, spaces[0], session),
         )
-    attributes.require_unchanged(original.copy, copied)  # the outputs were verified against it
+    attributes.require_unchanged(copied, original.copy)  # the outputs were verified against it
     stripped, tool = stripping
     _complete_link(stripped, DebugLink(link_name, debug.crc))
     return SplitPair(stripped.path, len(stripped.data), debug, tool)

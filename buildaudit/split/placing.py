@@ -86,7 +86,7 @@ def commit(
         workspace.sync(staged)
     manifest.begin()
     session.raise_if_cancelled()
-    _require_unchanged(names, before)
+    attributes.require_unchanged(before, *(name.source for name in names))
     if any(move.replace for move in moves):  # an old copy must not outlive its debug file
         for source, output in names:
             if output != source and os.path.lexists(output):
@@ -95,11 +95,6 @@ def commit(
         workspace.make_directories(os.path.dirname(move.target))
         move.space.publish(move.staged, move.target, move.replace)
         workspace.sync(os.path.dirname(move.target))
-    _require_unchanged(names, before)
+    attributes.require_unchanged(before, *(name.source for name in names))
     for source, output in names:
         space.publish(staged, output, replace=output == source or os.path.lexists(output))
-
-
-def _require_unchanged(names: list[InputOutput], before: FileAttributes) -> None:
-    for name in names:
-        attributes.require_unchanged(name.source, before)

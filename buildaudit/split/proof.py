@@ -20,8 +20,8 @@ _PIECE_BYTES = 1 << 18  # small enough to stay in the processor's cache
 
 def same_bytes(one: memoryview, other: memoryview) -> bool:
     # Comparing the views themselves goes element by element, ten times slower.
-    if len(one) != len(other) or len(one) <= _PIECE_BYTES:
-        return len(one) == len(other) and bytes(one) == bytes(other)
+    if len(one) != len(other):
+        return False
     pairs = zip(pieces(one, _PIECE_BYTES), pieces(other, _PIECE_BYTES), strict=True)
     return all(bytes(ours) == bytes(theirs) for ours, theirs in pairs)
 

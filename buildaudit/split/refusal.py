@@ -38,14 +38,11 @@ def result_of_error(path: str, error: Exception, named: bool) -> SplitResult:
     if isinstance(error, Refusal):
         return SplitResult(path, "refused", str(error))
     if isinstance(error, OSError):
-        error = InputError.from_os_error(_path_of_error(error, path), error)
+        name = error.filename2 or error.filename
+        # A temporary file's name means nothing to the user, so name the directory that it is in.
+        place = name.partition(os.sep + workspace.PREFIX)[0] if isinstance(name, str) else path
+        error = InputError.from_os_error(place, error)
     if isinstance(error, InputError):
         shown = InputError(shown_path(error.path), error.cause, error.line)
         return SplitResult(path, "failed", error.cause if error.path == path else str(shown))
     return SplitResult(path, "failed", str(error))
-
-
-def _path_of_error(error: OSError, path: str) -> str:
-    """The file that the error is about; for a temporary one, the directory that it is in."""
-    name = error.filename2 or error.filename
-    return name.partition(os.sep + workspace.PREFIX)[0] if isinstance(name, str) else path

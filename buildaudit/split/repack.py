@@ -11,13 +11,7 @@ from typing import BinaryIO, NamedTuple
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile, Section
 from buildaudit.split import sections
-from buildaudit.split.header import (
-    FIELDS_AT,
-    header_of,
-    header_span,
-    pack_header,
-    segment_table_span,
-)
+from buildaudit.split.header import FIELDS, FIELDS_AT, header_of, header_span, segment_table_span
 from buildaudit.split.proof import PAGE_BYTES, is_program, shift_step
 from buildaudit.split.refusal import VerificationError
 
@@ -26,7 +20,6 @@ NAME = "built-in"
 _PF_W = 0x2
 _SHF_INFO_LINK = 0x40
 _SHN_ABS = 0xFFF1
-_MAX_UNLOADED_ALIGNMENT = PAGE_BYTES
 
 
 class _ByteRange(NamedTuple):
@@ -137,7 +130,7 @@ def _new_section(name: str, kind: int, alignment: int) -> Section:
 
 
 def _append(file: BinaryIO, section: Section, contents: bytes | memoryview) -> Section:
-    offset = _align(file, min(section.alignment, _MAX_UNLOADED_ALIGNMENT))
+    offset = _align(file, min(section.alignment, PAGE_BYTES))
     file.write(contents)
     return section._replace(offset=offset, size=len(contents))
 
@@ -172,7 +165,7 @@ def _write_headers(
         names=section_count - 1,
     )
     file.seek(FIELDS_AT)
-    file.write(pack_header(elf, header))
+    file.write(struct.pack(elf.layout(FIELDS), *header))
     for at, segment in zip(table, elf.segments, strict=True):
         file.seek(at - table.start + header.segments_at + elf.bits // 8)
         file.write(struct.pack(elf.layout("P"), _moved(segment.offset, blocks)))

@@ -9,7 +9,7 @@ from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.split import SplitOptions, SplitReport, SplitResult
 from buildaudit.split import placing, refusal, workspace
 from buildaudit.split.binary import split_binary
-from buildaudit.split.inputs import SplitInputs, SplitJob, Symlink
+from buildaudit.split.inputs import InputOutput, SplitInputs, SplitJob
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.session import Session
 
@@ -109,7 +109,7 @@ def _places_of_workspaces(plan: SplitInputs, options: SplitOptions) -> set[str]:
     return places if options.output_dir else places | plan.directories
 
 
-def _copy_symlink(link: Symlink, outputs: dict[str, str]) -> None:
+def _copy_symlink(link: InputOutput, outputs: dict[str, str]) -> None:
     """libx.so must lead to libx.so.1 in the output directory too."""
     if link.source not in outputs:
         return

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
-from buildaudit import tools
+from buildaudit import parallel, tools
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.model.progress import Progress
 from buildaudit.model.split import SplitOptions
@@ -27,7 +27,8 @@ _Output = TypeVar("_Output")
 class Session:
     def __init__(self, options: SplitOptions, progress: Progress, total_bytes: int) -> None:
         self.options = options
-        self.jobs = options.jobs or _default_jobs()
+        # Twice the cores, since much of a job is waiting for the disk to sync.
+        self.jobs = options.jobs or min(2 * parallel.usable_cores(), MAX_DEFAULT_JOBS)
         self.slots = threading.Semaphore(self.jobs)  # wheels' members count against it too
         self.stopping = threading.Event()
         self._named_tool = objcopy.named(options.objcopy) if options.objcopy else None
@@ -71,12 +72,6 @@ class Session:
                 self.stopping.set()
                 tools.end_all()
                 raise
-
-
-def _default_jobs() -> int:
-    """Twice the cores, since much of a job is waiting for the disk to sync."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(2 * (cores or 1), MAX_DEFAULT_JOBS)
 
 
 def _require_writable(target: str) -> None:

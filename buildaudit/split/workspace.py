@@ -7,6 +7,7 @@ killed split's directory can be recognised. The kernel drops the lock when its h
 import contextlib
 import errno
 import fcntl
+import glob
 import itertools
 import os
 import shutil
@@ -88,12 +89,10 @@ def temporary() -> Iterator[Workspace]:
 
 def sweep(parent: str) -> None:
     """Remove the workspaces in `parent` that no live split holds."""
-    with contextlib.suppress(OSError):
-        for name in os.listdir(parent):
-            directory = os.path.join(parent, name)
-            with contextlib.suppress(OSError, InputError):
-                if _is_workspace_name(name) and (lock := _try_lock(directory)) is not None:
-                    _remove(directory, lock)
+    for directory in glob.glob(os.path.join(glob.escape(parent), PREFIX + "[0-9a-f]" * 8)):
+        with contextlib.suppress(OSError, InputError):
+            if (lock := _try_lock(directory)) is not None:
+                _remove(directory, lock)
 
 
 def sync(path: str) -> None:
@@ -119,11 +118,6 @@ def make_directories(path: str) -> None:
         make_directories(parent)
         os.makedirs(path, exist_ok=True)
         sync(parent)
-
-
-def _is_workspace_name(name: str) -> bool:
-    suffix = name.removeprefix(PREFIX)
-    return suffix != name and len(suffix) == 8 and not suffix.strip("0123456789abcdef")
 
 
 def _try_lock(directory: str) -> int | None:
