@@ -1,5 +1,6 @@
 """Tells the flags that serve a profiler from the rest, one flag at a time."""
 
+import functools
 import re
 
 from buildaudit.flags.tables import GCC, NVCC, Meaning
@@ -20,6 +21,7 @@ def profiling_flags(text: str) -> dict[Meaning, str]:
     return {_MEANINGS[part]: part for part in _SEPARATORS.split(text) if part in _MEANINGS}
 
 
+@functools.lru_cache(maxsize=4096)
 def is_profiling_flag(text: str) -> bool:
     """Whether `text` asks for host line tables, device line info or frame pointers."""
     return "-" in text and bool(profiling_flags(text))

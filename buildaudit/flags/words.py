@@ -1,7 +1,7 @@
 """Splits text into arguments by the shell's quoting rules, keeping where each was written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from buildaudit.model.build import Word
 
@@ -10,7 +10,7 @@ _TOKEN = re.compile(r"""\s+|\\.?|["']|[^\s"'\\]+""", re.DOTALL)
 _ESCAPED_IN_DOUBLE_QUOTES = '"\\$`'
 
 
-def join_pieces(pieces: list[Word]) -> Word:
+def join_pieces(pieces: Sequence[Word]) -> Word:
     """One word from adjacent pieces. It stands where its first written piece does."""
     if len(pieces) == 1:
         return pieces[0]

@@ -1,7 +1,6 @@
 """Carries out assignments, and notes the profiling flags that they throw away."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.make.expander import Expander
@@ -19,18 +18,11 @@ from buildaudit.frontends.shell.text import words
 from buildaudit.model.build import LostFlag, Word
 from buildaudit.model.place import Location
 
-_has_profiling_flag = lru_cache(maxsize=4096)(is_profiling_flag)
-
 
 def profiling_flags(body: Expression) -> Iterator[Word]:
     """The profiling flags that `body` spells out."""
     for node in body:
-        if (
-            isinstance(node, Word)
-            and node.origin
-            and "-" in node.text
-            and _has_profiling_flag(node.text)
-        ):
+        if isinstance(node, Word) and node.origin and is_profiling_flag(node.text):
             parts = words([node])
             for word, following in zip(parts, [*parts[1:], Word("")], strict=True):
                 takes_a_name = word.text == "-g" and following.text.isalnum()  # install -g root

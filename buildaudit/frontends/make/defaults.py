@@ -83,10 +83,6 @@ def default_variables(with_programs: bool) -> VariableMap:
     return {name: Variable(_parsed(text), True, "default") for name, text in table.items()}
 
 
-def is_default_program(name: str) -> bool:
-    return name in _PROGRAMS
-
-
 @cache
 def default_suffix_rules() -> dict[str, Recipe]:
     return {

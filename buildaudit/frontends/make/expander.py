@@ -185,8 +185,11 @@ class Expander:
             return function(self.budget, *arguments)
         if call.function == "error":
             self._stop(call.at, plain(arguments[0]))
-            return ()
-        return _EAGER[call.function](self, *arguments)
+        elif call.function == "eval":
+            self._evaluate(arguments[0])
+        elif call.function in _EAGER:
+            return _EAGER[call.function](self, *arguments)
+        return ()
 
     # Functions that choose which of their arguments to expand
 
@@ -266,10 +269,6 @@ class Expander:
         self.globals[".SHELLSTATUS"] = Variable((status.code(),), origin="override")
         return output
 
-    def _eval(self, text: Text) -> Text:
-        self._evaluate(text)
-        return ()
-
     def _value(self, name: Text) -> Text:
         variable = self.lookup(plain(name))
         return as_written(variable.body) if variable else ()
@@ -290,7 +289,6 @@ _LAZY: dict[str, Callable[..., Text]] = {
 _EAGER: dict[str, Callable[..., Text]] = {
     "call": Expander._call,
     "shell": Expander.shell,
-    "eval": Expander._eval,
     "value": Expander._value,
     "origin": lambda self, name: self._describe(name, lambda variable: variable.origin),
     "flavor": lambda self, name: self._describe(
@@ -300,6 +298,4 @@ _EAGER: dict[str, Callable[..., Text]] = {
     "abspath": lambda self, names: self.external.abspath(names),
     "realpath": lambda self, names: self.external.realpath(names),
     "file": lambda self, *arguments: self.external.file(*arguments),
-    "info": lambda self, message: (),
-    "warning": lambda self, message: (),
 }

@@ -1,13 +1,13 @@
 """Make's text functions. Each word keeps its place, and what is not known stays so."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import zip_longest
 
 from buildaudit.flags.words import join_pieces
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.make.limits import make_error
-from buildaudit.frontends.make.patterns import Pattern
+from buildaudit.frontends.make.rules import Pattern
 from buildaudit.frontends.shell.machine import describes_us
 from buildaudit.frontends.shell.text import (
     PLACEHOLDER,
@@ -52,7 +52,7 @@ def patsubst(budget: StepBudget, pattern: Text, replacement: Text, text: Text) -
     items = words(text)
     budget.reserve(len(items) * len(plain(replacement)))
     # A flag that the replacement spells is written there; a renamed file is not.
-    model = join_pieces(list(replacement)) if replacement else Word("")
+    model = join_pieces(replacement) if replacement else Word("")
     spells = new.suffix is None or new.prefix.startswith("-")
     result = []
     for word in items:
@@ -182,16 +182,13 @@ def _words(budget: StepBudget, text: Text) -> Text:
 def _affixed(budget: StepBudget, prefix: Text, text: Text, suffix: Text) -> Text:
     items = words(text)
     budget.reserve(len(items) * len(plain([*prefix, *suffix])))
-    return _listed(mark_conditional([*prefix, w, *suffix], w.unresolved_condition) for w in items)
-
-
-def _listed(items: Iterable[Text]) -> Text:
-    return spaced(join_pieces(list(pieces)) for pieces in items)
+    affixed = (mark_conditional([*prefix, w, *suffix], w.unresolved_condition) for w in items)
+    return spaced(map(join_pieces, affixed))
 
 
 def _join(budget: StepBudget, heads: Text, tails: Text) -> Text:
     pairs = zip_longest(words(heads), words(tails))
-    return _listed([word for word in pair if word] for pair in pairs)
+    return spaced(join_pieces([word for word in pair if word]) for pair in pairs)
 
 
 def _suffix(name: str) -> str | None:

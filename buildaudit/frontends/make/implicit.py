@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from buildaudit.frontends.make.defaults import SUFFIXES, default_suffix_rules
 from buildaudit.frontends.make.makefile import Makefile
-from buildaudit.frontends.make.patterns import ANYTHING, Pattern
 from buildaudit.frontends.make.rule_lines import expanded_again
-from buildaudit.frontends.make.rules import PatternRule
+from buildaudit.frontends.make.rules import ANYTHING, Pattern, PatternRule
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 

@@ -103,6 +103,8 @@ def _project(root: str, loader: MakeLoader) -> Project:
         if not settings or gpu_compilers(goal.walk.commands)
     ]
     notes = [note for selection in selections.values() for note in selection.notes]
+    if not builds and not notes and (kind := kind_of_fragment(workspace.script(root).source)):
+        notes = [Unknown(Location(root), f"this is {kind}, so it is not audited", False)]
     makefiles = [
         makefile for selection in selections.values() for makefile in _makefiles(selection)
     ]
@@ -112,7 +114,7 @@ def _project(root: str, loader: MakeLoader) -> Project:
         root,
         "make",
         tuple(builds),
-        _one_per_line(notes if builds or notes else _why_nothing(root, workspace)),
+        _one_per_line(notes),
         (ASSUMPTION, _LEFT_OUT)[: 1 + bool(default.left_out)] if builds else (),
         tuple(_profiling_switches(loader, list(selections.values())[-1])),
         files,
@@ -131,11 +133,6 @@ def _default_selection(loader: MakeLoader, invocation: MakeRun) -> GoalSelection
 
 def _one_per_line(notes: list[Unknown]) -> tuple[Unknown, ...]:
     return tuple(reversed({note.location: note for note in reversed(notes)}.values()))
-
-
-def _why_nothing(root: str, workspace: MakeFiles) -> list[Unknown]:
-    kind = kind_of_fragment(workspace.script(root).source)
-    return [Unknown(Location(root), f"this is {kind}, so it is not audited", False)] if kind else []
 
 
 def _makefiles(selection: GoalSelection) -> list[Makefile]:

@@ -7,16 +7,15 @@ from functools import partial
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.make.assignments import Assigner
 from buildaudit.frontends.make.branches import Branches
-from buildaudit.frontends.make.defaults import SUFFIXES, default_variables, is_default_program
+from buildaudit.frontends.make.defaults import SUFFIXES, default_variables
 from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import as_written, parse
 from buildaudit.frontends.make.external import ExternalFunctions
 from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, with_arguments
 from buildaudit.frontends.make.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, STOPS, NotAudited
 from buildaudit.frontends.make.makefile import Makefile, MakeFiles
-from buildaudit.frontends.make.patterns import ANYTHING, Pattern
 from buildaudit.frontends.make.rule_lines import RuleReader, file_names
-from buildaudit.frontends.make.rules import Recipe, RecipeLine, Rules
+from buildaudit.frontends.make.rules import ANYTHING, Pattern, Recipe, RecipeLine, Rules
 from buildaudit.frontends.make.statements import (
     Conditional,
     Directive,
@@ -98,7 +97,7 @@ class _MakefileReader:
         makefile.options |= with_arguments(MakeRun(""), flags).options & {"r", "R", "B"}
         if "R" in makefile.options:
             for name, variable in list(self._expander.globals.items()):
-                if variable.origin == "default" and is_default_program(name):
+                if variable.origin == "default" and name not in default_variables(False):
                     del self._expander.globals[name]
         directories = plain(self._expander.value("VPATH")).replace(":", " ").split()
         if everywhere := [each for each in directories if each != "."]:  # that is searched anyway

@@ -7,8 +7,7 @@ from buildaudit.frontends.make.assignments import Assigner
 from buildaudit.frontends.make.expression import parse
 from buildaudit.frontends.make.limits import make_error
 from buildaudit.frontends.make.makefile import Makefile
-from buildaudit.frontends.make.patterns import Pattern
-from buildaudit.frontends.make.rules import ExplicitRule, PatternRule, Recipe, RecipeLine
+from buildaudit.frontends.make.rules import ExplicitRule, Pattern, PatternRule, Recipe, RecipeLine
 from buildaudit.frontends.make.statements import MakeSource, RuleLine, parse_recipe
 from buildaudit.frontends.make.variables import Variable, automatic, layered, merged
 from buildaudit.frontends.shell.text import PLACEHOLDER, SPACE, Spans, Text, plain, uncertainty

@@ -7,7 +7,7 @@ name. If nothing looks at the name itself, the commands are the same for all, bu
 import re
 from collections.abc import Sequence
 
-from buildaudit.frontends.make.patterns import Pattern
+from buildaudit.frontends.make.rules import Pattern
 from buildaudit.frontends.shell.text import Text, plain, retext
 from buildaudit.model.build import Command
 

@@ -6,9 +6,8 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Protocol
 
-from buildaudit.errors import InputError
 from buildaudit.flags.words import join_pieces
-from buildaudit.frontends.common.budget import MAX_TEXT_LENGTH
+from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.shell.runs import narrowed
 from buildaudit.frontends.shell.syntax import Literal, Parameter, ShellNode, ShellToken, WordPart
 from buildaudit.frontends.shell.text import (
@@ -17,12 +16,10 @@ from buildaudit.frontends.shell.text import (
     is_filled,
     joined,
     merge_branches,
-    place_of,
     placeholder,
     plain,
     retext,
     spaced,
-    too_large,
     uncertainty,
     words,
 )
@@ -39,6 +36,7 @@ class ShellState(Protocol):
 
     directory: str
     tree: Tree
+    budget: StepBudget
 
     def value(self, name: str) -> Text | None: ...
     def assign(self, name: str, value: Text) -> None: ...
@@ -50,10 +48,8 @@ def unsplit(parts: Iterable[WordPart], shell: ShellState) -> Text:
     text: list[Word] = []
     for part in parts:
         text += _value(part, shell)
-        if not isinstance(part, Literal) and too_large(text):
-            place = place_of(part.at)
-            cause = f"a shell word exceeds the limit of {MAX_TEXT_LENGTH:,} characters"
-            raise InputError(place.path, cause, place.line)
+        if not isinstance(part, Literal):
+            shell.budget.check_size(sum([len(piece.text) for piece in text]), len(text))
     return text
 
 
@@ -110,7 +106,7 @@ def _value(part: WordPart, shell: ShellState) -> Text:
     if isinstance(part, Parameter):
         return _parameter(part, shell)
     if part.body is None:
-        return [placeholder(Unknown(place_of(part.at), "shell arithmetic is not done", False))]
+        return [placeholder(Unknown(shell.budget.location, "shell arithmetic is not done", False))]
     output = shell.output_of(part.body)
     return cut(output, 0, len(plain(output).rstrip("\n")))
 
@@ -132,7 +128,7 @@ def _parameter(part: Parameter, shell: ShellState) -> Text:
     value = value or ()
     if not kind or uncertainty(value) or len(plain(value)) > _MAX_TRIMMED_LENGTH:
         reason = f"the shell's `${{{part.name}...}}` is not known"
-        return [placeholder(uncertainty(value) or Unknown(place_of(part.at), reason, False))]
+        return [placeholder(uncertainty(value) or Unknown(shell.budget.location, reason, False))]
     return _trim(value, part.operator, plain(unsplit(part.operand, shell)))
 
 

@@ -69,7 +69,7 @@ class Shell:
         self._stdin: Text | None = ()
         self._condition: Unknown | None = None
         self._made = tree.made if building else set()
-        self._budget = StepBudget(location, MAX_STEPS, 2 * MAX_NESTING)  # shared with subshells
+        self.budget = StepBudget(location, MAX_STEPS, 2 * MAX_NESTING)  # shared with subshells
 
     def run_text(self, text: Text) -> ExitStatus:
         try:
@@ -120,16 +120,16 @@ class Shell:
     def _run(self, node: ShellNode, unresolved: Unknown | None = None) -> ExitStatus:
         outer = self._condition
         self._condition = outer or unresolved
-        self._budget.descend()
+        self.budget.descend()
         try:
-            self._budget.spend(1)
+            self.budget.spend(1)
             self.status = _HANDLERS[type(node)](self, node)
         except _ShellJump:
             if unresolved is None:  # an exit that may not happen is taken not to
                 raise
         finally:
             self._condition = outer
-            self._budget.depth -= 1
+            self.budget.depth -= 1
         return self.status
 
     def _chain(self, node: syntax.Chain) -> ExitStatus:
@@ -167,9 +167,6 @@ class Shell:
         finally:
             self.output, self._stdin = output, stdin
 
-    def _subshell(self, node: syntax.Subshell) -> ExitStatus:
-        return self._child()._until(("exit",), node.body)
-
     def _if(self, node: syntax.If) -> ExitStatus:
         status = self._run(node.condition)
         if not status.unresolved_condition:
@@ -204,12 +201,12 @@ class Shell:
         for patterns, body in node.arms:
             if unresolved:
                 self._run(body, unresolved)
-            elif any(fnmatchcase(plain(subject), self._pattern(each)) for each in patterns):
+            elif any(
+                fnmatchcase(plain(subject), plain(unsplit(each.parts or (), self)))
+                for each in patterns
+            ):
                 return self._run(body)
         return SUCCESS
-
-    def _pattern(self, token: ShellToken) -> str:
-        return plain(unsplit(token.parts or (), self))
 
     def _define(self, node: syntax.FunctionDefinition) -> ExitStatus:
         self._functions = {**self._functions, node.name: node.body}
@@ -233,7 +230,7 @@ class Shell:
             return self.status if any("`" in t.raw or "$(" in t.raw for t in tokens) else SUCCESS
         settings.update(map(self._assignment, tokens[:count]))
         words = arguments(tokens[count:], self)
-        self._budget.spend(len(words) + sum(len(word.text) for word in words) // 200)
+        self.budget.spend(len(words) + sum(len(word.text) for word in words) // 200)
         return self._start(self._unwrapped(words, settings), settings)
 
     def _declare(self, tokens: list[ShellToken]) -> ExitStatus:
@@ -285,7 +282,7 @@ class Shell:
         output, status = outcome(call)
         if not self._building and "-o" in call.arguments[:-1]:  # a probe may look for its output
             self._made.add(resolve(self.directory, call.arguments[call.arguments.index("-o") + 1]))
-        self._budget.spend(len(output))
+        self.budget.spend(len(output))
         self.output += mark_conditional(output, self._condition)
         return status
 
@@ -326,9 +323,6 @@ class Shell:
     def _leave(self, words: list[Word]) -> ExitStatus:
         raise _ShellJump(words[0].text, SUCCESS if plain(words[1:]) in ("", "0") else FAILURE)
 
-    def _eval(self, words: list[Word]) -> ExitStatus:
-        return self.run_text(spaced(words[1:]))
-
     def _unset(self, words: list[Word]) -> ExitStatus:
         for word in words[1:]:
             self.assign(word.text, ())
@@ -361,7 +355,7 @@ _HANDLERS: dict[type, Callable[..., ExitStatus]] = {
     syntax.Redirected: Shell._redirected,
     syntax.Chain: Shell._chain,
     syntax.Pipeline: Shell._pipeline,
-    syntax.Subshell: Shell._subshell,
+    syntax.Subshell: lambda shell, node: shell._child()._until(("exit",), node.body),
     syntax.If: Shell._if,
     syntax.For: Shell._for,
     syntax.While: Shell._while,
@@ -369,7 +363,7 @@ _HANDLERS: dict[type, Callable[..., ExitStatus]] = {
     syntax.FunctionDefinition: Shell._define,
 }
 _BUILTINS: dict[str, Callable[[Shell, list[Word]], ExitStatus]] = {
-    "eval": Shell._eval,
+    "eval": lambda shell, words: shell.run_text(spaced(words[1:])),
     "unset": Shell._unset,
     "set": Shell._set,
     "read": Shell._read,

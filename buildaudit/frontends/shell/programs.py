@@ -80,9 +80,12 @@ def outcome(call: ProgramCall) -> ProgramResult:
     if not call.building and machine.is_installed(name) is False:
         return (), FAILURE
     try:
-        return _MODELS.get(name, _described)(call)
+        if name in _MODELS:
+            return _MODELS[name](call)
     except NotModelled:
         return _unknown_outcome(name, call)
+    answer = machine.answer(name, call.arguments)
+    return _unknown_outcome(name, call) if answer is None else call.printed(answer.splitlines())
 
 
 def _unknown_outcome(name: str, call: ProgramCall) -> ProgramResult:
@@ -113,13 +116,6 @@ def _known_arguments(call: ProgramCall) -> list[str]:
     if uncertainty(call.words[1:]):
         raise NotModelled
     return call.arguments
-
-
-def _described(call: ProgramCall) -> ProgramResult:
-    answer = machine.answer(call.words[0].text.rpartition("/")[2], call.arguments)
-    if answer is None:
-        raise NotModelled
-    return call.printed(answer.splitlines())
 
 
 def _echo(call: ProgramCall) -> ProgramResult:

@@ -9,7 +9,6 @@ from itertools import accumulate, chain
 
 from buildaudit.flags.words import join_pieces
 from buildaudit.frontends.common import text as common
-from buildaudit.frontends.common.budget import MAX_TEXT_LENGTH, MAX_TEXT_PIECES
 from buildaudit.frontends.common.text import Text as Text
 from buildaudit.frontends.common.text import mark_conditional as mark_conditional
 from buildaudit.frontends.common.text import plain as plain
@@ -43,14 +42,6 @@ def pieces_of(word: Word) -> Text:
 
 def placeholder(unknown: Unknown) -> Word:
     return Word(PLACEHOLDER, unknown.location, unknown=unknown)
-
-
-def place_of(piece: Word) -> Location:
-    return piece.origin or Location("<command line>")
-
-
-def too_large(text: Text) -> bool:
-    return len(text) > MAX_TEXT_PIECES or sum([len(p.text) for p in text]) > MAX_TEXT_LENGTH
 
 
 def uncertainty(text: Text) -> Unknown | None:
