@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import stat
+from typing import BinaryIO
 
 from buildaudit.errors import InputError
 from buildaudit.model.place import Location
@@ -45,13 +47,13 @@ def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def write_atomically(path: str, data: bytes, mode: int | None = None) -> None:
-    """Replace `path` whole or not at all. An existing file keeps its mode; a symlink stays one."""
+    """Replace `path` whole or not at all. It keeps its mode and owner, and a symlink stays one."""
     real = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(real), f".buildaudit-{os.urandom(6).hex()}.tmp")
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout, a pipe
-            with open(path, "wb") as file:
-                file.write(data)
+        if stream := _open_stream(path):
+            with stream:
+                stream.write(data)
             return
         if mode is None and os.path.exists(real):
             mode = stat.S_IMODE(os.stat(real).st_mode)
@@ -59,6 +61,7 @@ def write_atomically(path: str, data: bytes, mode: int | None = None) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        take_owner(temporary, real)
         if mode is not None:
             os.chmod(temporary, mode)
         os.replace(temporary, real)
@@ -67,6 +70,31 @@ def write_atomically(path: str, data: bytes, mode: int | None = None) -> None:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+
+
+def _open_stream(path: str) -> BinaryIO | None:
+    """A pipe, a device, or a file that the shell opened for us: those cannot be replaced."""
+    if not os.path.exists(path):
+        return None
+    numbered = re.fullmatch(r"/(?:dev|proc/\w+)/fd/(\d+)", path)
+    for descriptor in [int(numbered[1])] if numbered else [1, 2]:
+        with contextlib.suppress(OSError):  # it may be closed
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return open(descriptor, "wb", closefd=False)
+    return None if os.path.isfile(path) else open(path, "wb")
+
+
+def take_owner(path: str, model: str) -> None:
+    """Give `path` the owner of `model`, where we may: root in a container edits a user's files."""
+    with contextlib.suppress(OSError, AttributeError):  # Windows has no chown
+        status = os.stat(model)
+        os.chown(path, status.st_uid, status.st_gid)
+
+
+def cache_directory(name: str) -> str:
+    """A directory of ours in the user's cache. It may not exist yet."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    return os.path.abspath(os.path.join(os.path.expanduser(base), "buildaudit", name))
 
 
 def shown_path(path: str) -> str:

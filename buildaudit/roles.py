@@ -32,6 +32,18 @@ _WHY_SKIPPED: dict[Purpose, str] = {
 _ROLE_DIRECTORY = (
     r"(?i)(?:cmake[-_])?(?:(?:build|out)[-_.]?)?(debug|profile|profiling)([-_.]build)?"
 )
+_EXTRA = (
+    r"examples?|samples?|demos?|tutorials?|(?:unit|g)?tests?|testing|testsuite|testdata|fixtures"
+    r"|(?:micro)?bench|(?:micro)?benchmarks?|benches|benchmarking|fuzz\w*|tools?|scripts|contrib"
+    r"|docs?|documentation|stubs?|templates|playground|sandbox|experimental|experiments"
+)
+_VENDORED = (
+    r"(?i)_?(deps?|dependencies|vendor|vendored|extern|externals?|extlibs?|subprojects|submodules"
+    r"|(third|3rd)[-_]?party|node_modules|site-packages|vcpkg|vcpkg_installed)"
+)
+# Where auditwheel and delocate put the libraries that they copy into a wheel. libtool's `.libs`
+# holds the project's own.
+_BUNDLED = r"(?:^|[/!])(?:[^/!]+\.libs|\.dylibs)/|\.whl!(?:.*/)?\.libs/"
 
 
 def name_parts(name: str) -> set[str]:
@@ -81,6 +93,22 @@ def role_of_artifact(directories: Sequence[str]) -> Role:
         if match := re.fullmatch(_ROLE_DIRECTORY, name):
             return "debug" if match[1].lower() == "debug" else "profile"
     return "release"
+
+
+@lru_cache(maxsize=4096)
+def is_extra_name(name: str) -> bool:
+    """Whether a directory or a goal is named for examples, tests, benchmarks, tools or docs."""
+    return _has_word(name, _EXTRA)
+
+
+def is_vendored_name(name: str) -> bool:
+    """Whether a directory of this name holds other people's code."""
+    return bool(re.fullmatch(_VENDORED, name))
+
+
+def is_bundled_library(path: str) -> bool:
+    """Whether a wheel's repair tool copied this file in from elsewhere."""
+    return bool(re.search(_BUNDLED, path))
 
 
 def _has_word(name: str, words: str) -> bool:

@@ -12,8 +12,9 @@ LAYERS = {
     "buildaudit": [
         "errors",
         "model",
+        "observations",
         "files parallel tools wording roles",
-        "flags config jit",
+        "flags config jit changes",
         "frontends binary",
         "profilers",
         "profiles record",

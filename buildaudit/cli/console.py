@@ -64,6 +64,14 @@ def emit(text: str, output: str | None = None) -> None:
     )
 
 
+def emit_bytes(data: bytes, output: str | None = None) -> None:
+    """For a patch, which must reach its reader byte for byte."""
+    if output and output != "-":
+        write_atomically(output, data)
+    else:
+        click.echo(data, nl=False)
+
+
 def emit_json(document: object) -> None:
     import json
 

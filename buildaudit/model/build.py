@@ -7,9 +7,23 @@ from typing import Literal, NamedTuple
 from buildaudit.model.place import Location, Skipped, Unknown
 
 Role = Literal["release", "profile", "debug"]
-System = Literal["cmake", "make", "meson", "compile-database", "packaging"]
-Language = Literal["C", "CXX", "CUDA", "HIP", "Fortran", "ASM"]
-Family = Literal["gcc", "clang", "nvcc", "hipcc", "msvc"]
+System = Literal[
+    "cmake",
+    "make",
+    "meson",
+    "ninja",
+    "autotools",
+    "compile-database",
+    "build-log",
+    "recorded",
+    "packaging",
+    "setuptools",
+    "jit",
+]
+Language = Literal["C", "CXX", "CUDA", "HIP", "Fortran", "ASM", "Rust"]
+Family = Literal[
+    "gcc", "clang", "nvcc", "hipcc", "msvc", "nvhpc", "intel", "cray", "ptxas", "rustc"
+]
 
 
 class Word(NamedTuple):
@@ -42,6 +56,9 @@ class Command(NamedTuple):
     append_flags: tuple[Word, ...] = ()  # NVCC_APPEND_FLAGS, likewise
     installs: bool = False  # part of an install step, so it acts on a copy
     unresolved_condition: Unknown | None = None  # it runs only if an undecidable condition holds
+    # Other variables that tools read flags from, such as PTXAS_FLAGS, split into words.
+    environment: tuple[tuple[str, tuple[Word, ...]], ...] = ()
+    fix_variable: str = ""  # the variable that is assigned at `fix_location`
 
 
 class LostFlag(NamedTuple):
@@ -51,6 +68,7 @@ class LostFlag(NamedTuple):
     how: str  # completes "`-g` is set here, but ...": "line 9 overwrites CMAKE_CXX_FLAGS"
     by: Location | None = None
     language: Language | None = None  # the language it was meant for; None for any
+    given: str = ""  # how the user gave it, if no file did: "CFLAGS in the environment"
 
 
 class Build(NamedTuple):
@@ -64,8 +82,10 @@ class Build(NamedTuple):
     settings: tuple[str, ...] = ()  # switches that the reader turned on itself: "GGML_CUDA=ON"
     inherits: str = ""  # the name of the build that it is derived from
     lost: tuple[LostFlag, ...] = ()
-    # Gaps that could add flags to any command, such as an include that is absent.
+    # What could add flags to any command, such as an include that is absent.
     unknown_flag_sources: tuple[Unknown, ...] = ()
+    forced: bool = False  # the project itself forces it or defaults to it, so it is never `debug`
+    generated: bool = False  # `buildaudit generate` added it
 
 
 class Switch(NamedTuple):
@@ -83,7 +103,7 @@ class Project(NamedTuple):
     root: str  # the build file, database or build directory
     system: System
     builds: tuple[Build, ...]
-    unknowns: tuple[Unknown, ...] = ()  # gaps worth telling the user, beyond those on words
+    unknowns: tuple[Unknown, ...] = ()  # worth telling the user, beyond those on words
     assumptions: tuple[str, ...] = ()
     switches: tuple[Switch, ...] = ()
     files: frozenset[str] = frozenset()  # build files that were read
@@ -91,6 +111,7 @@ class Project(NamedTuple):
     covered: frozenset[str] = frozenset()  # Make targets that were walked; "" is the default goal
     skipped: tuple[Skipped, ...] = ()  # the builds and goals that were not evaluated
     reader: str = ""  # its entry in frontends/registry.py, which fills this in
+    secondary: tuple[Skipped, ...] = ()  # other roots that this one shows not to be what ships
 
 
 class Request(NamedTuple):

@@ -11,9 +11,13 @@ class Location(NamedTuple):
 class Unknown(NamedTuple):
     location: Location
     reason: str  # one clause for the user: "the output of `$(shell ./flags.sh)` is not known"
-    # False where the gap cannot plausibly hold a -g, -O, -s or the like: a version string,
+    # False where it cannot plausibly hold a -g, -O, -s or the like: a version string,
     # a path, a library's include flags. Only True holds back a "missing flag" finding.
     could_supply_flags: bool = True
+    rules: tuple[str, ...] = ()  # the rules whose verdict it could change; empty for any
+
+    def concerns(self, rule: str) -> bool:
+        return not self.rules or rule in self.rules
 
 
 class Skipped(NamedTuple):
