@@ -59,6 +59,7 @@ class Command(NamedTuple):
     # Other variables that tools read flags from, such as PTXAS_FLAGS, split into words.
     environment: tuple[tuple[str, tuple[Word, ...]], ...] = ()
     fix_variable: str = ""  # the variable that is assigned at `fix_location`
+    fix_anchor: Location | None = None  # CMake: the command after which an append to it lasts
 
 
 class LostFlag(NamedTuple):
