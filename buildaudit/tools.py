@@ -72,6 +72,64 @@ def run(
     return Outcome(process.returncode, out, err, timed_out)
 
 
+class AttachedOutcome(NamedTuple):
+    status: int  # negative for a signal
+    stop_signal: int  # the signal that asked us to stop meanwhile, or 0
+
+
+def run_attached(argv: Sequence[str], env: Mapping[str, str]) -> AttachedOutcome:
+    """Run the user's own command, `env` added to ours, and wait for it whatever happens.
+
+    It has our terminal, standard input and open files, such as make's job server. All its output
+    goes to standard error. A signal that is sent to us is passed on to it and its descendants.
+    """
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    awaited = {number for number in stopping if signal.getsignal(number) != signal.SIG_IGN}
+    awaited.add(signal.SIGCHLD)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, the status is lost
+    try:
+        try:
+            pid = os.posix_spawnp(
+                argv[0],
+                list(argv),
+                {**os.environ, **env},
+                file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)],
+                setsigmask=mask,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these
+            )
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "not a program's name"
+            raise ToolError(f"cannot run {argv[0]}: {cause}") from None
+        stop_signal = 0
+        while True:
+            received = signal.sigwaitinfo(awaited)
+            if received.si_signo != signal.SIGCHLD:
+                stop_signal = received.si_signo
+                if received.si_pid:  # else from the terminal, which has signalled them all
+                    _signal_descendants(pid, stop_signal)
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                return AttachedOutcome(os.waitstatus_to_exitcode(status), stop_signal)
+    finally:
+        signal.signal(signal.SIGCHLD, on_child)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _signal_descendants(root: int, number: int) -> None:
+    """As a terminal does: a shell would not pass the signal on to what it is waiting for."""
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            parent = int(file.read().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(name))
+    family = [root]
+    for pid in family:
+        family += children.get(pid, ())
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
 def end_all() -> None:
     """End what other threads are running: only the main thread sees a Ctrl-C."""
     for leader in list(_running):
