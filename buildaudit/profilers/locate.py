@@ -24,6 +24,12 @@ def find_ncu() -> str | None:
     return _cuda_program("ncu") or next(iter(_newest("/opt/nvidia/nsight-compute/*/ncu")), None)
 
 
+def find_nsys() -> str | None:
+    installed = _newest("/opt/nvidia/nsight-systems*/*/bin/nsys")
+    bundled = _newest("/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
+    return _cuda_program("nsys") or next(iter(installed + bundled), None)
+
+
 def find_cupti() -> list[str]:
     """Every libcupti: first the toolkits' that the user chose, then NVIDIA's wheel, then others."""
     places = [

@@ -33,7 +33,7 @@ def read_launches(lines: Iterable[str]) -> list[str]:
     """The kernel of each launch, from the raw page."""
     column = None
     names = []
-    for row in filter(None, map(_split, lines)):
+    for row in filter(None, map(split_row, lines)):
         if column is None:
             column = row.index("Kernel Name") if "Kernel Name" in row else None
         elif len(row) > column and row[0]:
@@ -46,7 +46,7 @@ def read_samples(lines: Iterable[str]) -> dict[str, dict[str, int]]:
     functions: dict[str, dict[str, int]] = {}
     addresses: dict[str, int] = {}
     from_right = None
-    for row in filter(None, map(_split, lines)):
+    for row in filter(None, map(split_row, lines)):
         if row[0] == "Kernel Name" and len(row) > 1:
             addresses = functions.setdefault(row[1], {})
         elif row[0] == "Address":
@@ -61,14 +61,31 @@ def read_samples(lines: Iterable[str]) -> dict[str, dict[str, int]]:
 def read_source(lines: Iterable[str]) -> SourcePage:
     """The line of each instruction, from the view that has both CUDA and SASS."""
     page = SourcePage({}, {}, set(), set())
+    for function, place, text, address in source_rows(lines, page.without_lines):
+        if address:
+            page.places.setdefault((function, address), place)
+        elif text is None:
+            page.unreadable.add(place[0])
+        else:
+            page.texts[place] = text
+    return page
+
+
+def source_rows(
+    lines: Iterable[str], without_lines: set[str] | None = None
+) -> Iterator[tuple[str, Place, str | None, str]]:
+    """The function and place of each row, with a line's text or an instruction's address.
+
+    The kernels that ncu warns of are added to `without_lines`.
+    """
     file = function = ""
     place = None
     after_source = 0
     for line in lines:
-        row = _split(line)
+        row = split_row(line)
         if len(row) < 2:
-            if warning := _NO_LINEINFO.match(line.rstrip()):
-                page.without_lines.add(warning[1])
+            if without_lines is not None and (warning := _NO_LINEINFO.match(line.rstrip())):
+                without_lines.add(warning[1])
         elif row[0] in ("File Path", "File Name"):
             file, place = _join(row[1:]), None
         elif row[0] in ("Function Name", "Kernel Name"):
@@ -78,15 +95,11 @@ def read_source(lines: Iterable[str]) -> SourcePage:
         elif number := _number(row[0]):
             place = (file, number)
             text = _join(row[1 : len(row) - after_source]).strip()
-            if text == _NO_SOURCE:
-                page.unreadable.add(file)
-            else:
-                page.texts[place] = text
+            yield function, place, None if text == _NO_SOURCE else text, ""
         elif row[0]:
             place = None
         elif place and len(row) > 2 and _ADDRESS.fullmatch(row[2]):
-            page.places.setdefault((function, row[2]), place)
-    return page
+            yield function, place, None, row[2]
 
 
 def samples_by_place(
@@ -99,7 +112,7 @@ def samples_by_place(
         yield function, samples
 
 
-def _split(line: str) -> list[str]:
+def split_row(line: str) -> list[str]:
     line = line.rstrip("\r\n").removesuffix(",")
     return line[1:-1].split('","') if line.startswith('"') and line.endswith('"') else []
 
