@@ -69,11 +69,18 @@ def built_for(options: Iterable[Option]) -> dict[GpuCode, Option]:
     codes: dict[GpuCode, Option] = {}
     arch = None
     names: list[tuple[str, Option]] = []
+    clang: list[Option] = []
     explicit = False
     for option in options:
         if option.meaning == "arch":
             arch = option
-        elif option.meaning in ("gpu-code", "offload-arch", "gencode"):
+        elif option.meaning in ("offload-arch", "no-offload-arch", "include-ptx", "no-include-ptx"):
+            clang.append(option)
+        elif option.spelling.startswith(("-gpu=", "-ta=", "-Mcuda")):
+            if option.meaning == "gpu-code":  # nvc++ embeds machine code and PTX
+                name = f"sm_{option.value}" if option.value[:1].isdigit() else option.value
+                names += [(name, option), (name.replace("sm_", "compute_"), option)]
+        elif option.meaning in ("gpu-code", "gencode"):
             value = option.value.partition("code=")[2] if option.meaning == "gencode" else None
             value = (value or option.value).partition("arch=")[0]
             names += [(name, option) for name in re.findall(r"[\w:+<>-]+", value)]
@@ -82,13 +89,30 @@ def built_for(options: Iterable[Option]) -> dict[GpuCode, Option]:
         names += [(arch.value, arch), (arch.value.replace("sm_", "compute_"), arch)]
         if arch.value.startswith("sm_") and arch.value.endswith(("a", "f")):
             names.append((arch.value.replace("sm_", "compute_")[:-1], arch))
-    for name, option in names:
+    for name, option in names + _offloaded(clang):
         match = _NVIDIA.fullmatch(name)
         if match:
             codes.setdefault(GpuCode(f"sm_{match[2]}{match[3]}", match[1] == "compute"), option)
         else:
             codes.setdefault(GpuCode(name), option)
     return codes
+
+
+def _offloaded(options: list[Option]) -> list[tuple[str, Option]]:
+    """clang builds each architecture that is named and not taken back, by default with its PTX."""
+    chosen: dict[str, Option] = {}
+    for option in options:
+        names = option.value.split(",")
+        if option.meaning == "offload-arch":
+            chosen |= dict.fromkeys(names, option)
+        elif option.meaning == "no-offload-arch":
+            chosen = {n: o for n, o in chosen.items() if n not in names and "all" not in names}
+    built = list(chosen.items())
+    for name, option in chosen.items():
+        asked = [o.meaning for o in options if "ptx" in o.meaning and o.value in (name, "all")]
+        if name.startswith("sm_") and asked[-1:] != ["no-include-ptx"]:
+            built.append((name.replace("sm_", "compute_"), option))
+    return built
 
 
 def is_named(code: GpuCode) -> bool:

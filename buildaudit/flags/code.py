@@ -40,13 +40,16 @@ def _collect(settings: CodeSettings, options: list[Option], scope: str) -> None:
             settings[f"define {name}"] = (value if equals else "1", option)
         elif option.meaning == "undefine":
             settings.pop(f"define {option.value}", None)
-        elif option.meaning in ("code", "target"):
+        elif option.meaning in ("code", "target") and "unwind-tables" not in option.value:
             name, value = _name_and_value(option)
             settings[scope + name] = (value, option)
 
 
 def _name_and_value(option: Option) -> tuple[str, str]:
     flag = without_carrier(option.spelling)
+    if flag.startswith("-gpu="):  # a list, of which this option is one item
+        return f"gpu {option.value}", ""
+    flag = flag.replace("-C ", "-C", 1)
     name, _, value = flag.lstrip("-").replace(" ", "=", 1).partition("=")
     if name in ("param", "mllvm"):  # each names a setting of its own
         inner, _, value = value.partition("=")

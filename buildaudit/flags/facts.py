@@ -62,3 +62,10 @@ def votes(**views: bool) -> Callable[[Option], bool | None]:
     """A `vote` by meaning alone: `votes(debug_info=True, no_debug_info=False)`."""
     by_meaning = {name.replace("_", "-"): view for name, view in views.items()}
     return lambda option: by_meaning.get(option.meaning)
+
+
+def optimizes(option: Option) -> bool | None:
+    """A `vote` for any level but 0. A bare -O is level 1."""
+    if option.meaning != "optimize":
+        return None
+    return not option.value or bool(option.value.strip("0"))

@@ -6,14 +6,66 @@ import re
 from buildaudit.flags.compiler import resolve
 from buildaudit.flags.programs import Launched, base_name
 from buildaudit.flags.steps import FileChange
-from buildaudit.flags.tables import COPY, INSTALL, OBJCOPY, STRIP, Meaning, OptionTable
+from buildaudit.flags.tables import RAW_FORMATS, Meaning, OptionTable, rows
 from buildaudit.flags.tokenizer import Option, Tokenizer
 from buildaudit.model.build import Command, Word
 
 _SYMBOL_SECTIONS = re.compile(r"\.z?debug_?(\*|info|line)|\.symtab")
 _DEBUG_FILE_NAME = re.compile(r"[._-](debug|dbg|sym|symbols|unstripped|full)$")
-_RAW_FORMATS = ("binary", "ihex", "srec", "verilog")
 _DO_NOTHING = ("true", ":", "echo")
+
+_SECTIONS = rows(
+    ("remove-section", "-R --remove-section"),
+    ("selective", "-N --strip-symbol --strip-symbols"),
+    ("ignored", "-K --keep-symbol --keep-symbols --keep-section -I --input-target -F --target"),
+)
+
+STRIP = OptionTable(
+    switches=rows(
+        ("strip-all", "-s --strip-all --strip-all-gnu --strip-unneeded --strip-sections"),
+        ("strip-all", "-x --discard-all"),
+        ("strip-debug", "-g -S -d --strip-debug"),
+        ("keep-debug", "--only-keep-debug"),
+        ("selective", "--strip-dwo -X --discard-locals"),
+        ("no-output", "-V --version --help --info"),
+    ),
+    valued=_SECTIONS | rows(("output", "-o"), ("debug-output", "-f"), ("ignored", "-O")),
+    prefixes=rows(("output", "-o"), ("remove-section", "-R")),
+    clusters=True,
+)
+
+OBJCOPY = OptionTable(
+    switches=rows(
+        ("strip-all", "-S --strip-all --strip-all-gnu --strip-unneeded --strip-sections"),
+        ("strip-all", "-x --discard-all"),
+        ("strip-debug", "-g --strip-debug"),
+        ("keep-debug", "--only-keep-debug"),
+        ("no-output", "-V --version --help --info"),
+    ),
+    valued=_SECTIONS
+    | rows(
+        ("raw-output", "-O --output-target"),
+        ("ignored", "--add-gnu-debuglink --add-section --rename-section --set-section-flags -B"),
+        ("ignored", "-j --only-section -G --keep-global-symbol --keep-global-symbols -L -W"),
+        ("ignored", "--redefine-sym --redefine-syms --prefix-symbols --localize-symbols"),
+    ),
+    prefixes=rows(("raw-output", "-O"), ("remove-section", "-R")),
+    clusters=True,
+)
+
+INSTALL = OptionTable(
+    switches=rows(("strip-all", "-s --strip"), ("no-output", "-d --directory")),
+    valued=rows(
+        ("directory", "-t --target-directory"),
+        ("ignored", "-m --mode -o --owner -g --group -S --suffix"),
+        ("selective", "--strip-program"),
+    ),
+    prefixes=rows(("ignored", "-m -o -g")),
+    at_files=False,
+    clusters=True,
+)
+
+COPY = OptionTable({}, rows(("directory", "-t --target-directory")), {}, at_files=False)
 
 
 def read_strip(launched: Launched, command: Command) -> list[FileChange]:
@@ -44,7 +96,7 @@ def _where_it_runs(program: Word, command: Command) -> Word:
 def read_objcopy(launched: Launched, command: Command) -> list[FileChange]:
     options = _options(launched, command, OBJCOPY)
     files = _values(options, "input")
-    if not files or set(_values(options, "raw-output")).intersection(_RAW_FORMATS):
+    if not files or set(_values(options, "raw-output")).intersection(RAW_FORMATS):
         return []
     saves = bool(_values(options, "keep-debug"))
     return [_change(command, files[0], files[-1], _stripping(options), saves)]

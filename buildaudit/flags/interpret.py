@@ -1,18 +1,29 @@
 """From a command's words to the steps that it takes."""
 
+import re
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from buildaudit.flags import file_tools
-from buildaudit.flags.compiler import read_compilation, read_link, resolve, source_language
+from buildaudit.flags.compiler import (
+    read_compilation,
+    read_link,
+    read_rustc,
+    resolve,
+    source_language,
+)
+from buildaudit.flags.drivers import driver_of
 from buildaudit.flags.programs import (
+    COMPILERS,
     Launched,
     ProgramKind,
     base_name,
     find_program,
     is_windows_nvcc,
 )
+from buildaudit.flags.routing import route
 from buildaudit.flags.steps import FileChange, Opaque, Profiling, Step
-from buildaudit.model.build import Command, Word
+from buildaudit.model.build import Command, Family, Word
 from buildaudit.model.place import Unknown
 
 _FILE_TOOLS: dict[ProgramKind, Callable[[Launched, Command], list[FileChange]]] = {
@@ -25,6 +36,7 @@ _FILE_TOOLS: dict[ProgramKind, Callable[[Launched, Command], list[FileChange]]] 
 }
 # These profilers do other things too: only the named subcommands take a profile.
 _PROFILING_SUBCOMMANDS = {"perf": {"record"}, "nsys": {"profile", "launch", "nvprof"}}
+_NOT_LINUX = r"^(?:wasm|bpf)|windows|mingw|none-e(?:abi|lf)"  # in a target triple
 _NOT_PROFILING = {"-i", "--import", "--version", "--help"}
 
 
@@ -37,14 +49,31 @@ def interpret(command: Command) -> Sequence[Step]:
         return _FILE_TOOLS[program](launched, command)
     if program == "profiler":
         return _profiling(launched, command)
+    if program == "inert":
+        return ()
     if program == "linker":
         step = read_link(launched, command)
-    elif program in ("gcc", "clang", "nvcc", "hipcc") and command.family != "msvc":
-        step = read_compilation(command.family or program, _wrapped(launched, command), command)
-    elif program == "inert":
-        step = None
-    else:
-        return [Opaque(command, _files(launched, command), _unaudited(launched, command))]
+        return [step] if step else ()
+    if (
+        program in COMPILERS
+        and program not in ("msvc", "other-compiler")
+        and command.family != "msvc"
+    ):
+        return _compilation(_wrapped(launched, command), command)
+    return [Opaque(command, _files(launched, command), _unaudited(launched, command))]
+
+
+def _compilation(launched: Launched, command: Command) -> Sequence[Step]:
+    driver = driver_of(command.family or cast(Family, launched.program), launched.word.text)
+    options = route(driver, launched.arguments, command)
+    for option in options.driver:
+        if option.meaning == "msvc-mode":
+            return [Opaque(command, (), _msvc(command))]
+        if option.meaning == "target" and re.search(_NOT_LINUX, option.value):
+            reason = f"code for {option.value} is not audited"
+            return [Opaque(command, (), Unknown(option.place or command.location, reason, False))]
+    read = read_rustc if driver.family == "rustc" else read_compilation
+    step = read(driver, launched, options, command)
     if step and is_windows_nvcc(launched):
         return [step, Opaque(command, (), _msvc(command))]
     return [step] if step else ()

@@ -6,19 +6,23 @@ import re
 from buildaudit.flags.tables import GCC, NVCC, Meaning
 
 _PROFILING: tuple[Meaning, ...] = ("debug-info", "frame-pointers", "lineinfo")
-_MEANINGS = {
+_MEANINGS: dict[str, Meaning] = {
     spelling: meaning
     for table in (GCC, NVCC)
     for spelling, meaning in table.switches.items()
     if meaning in _PROFILING
 }
+_MEANINGS |= {"-gopt": "debug-info", "-Mframe": "frame-pointers"}  # nvc++'s
 _CARRIER = re.compile(r"(-X\w+|--\w+-options)[= ]|-Wl,")
 _SEPARATORS = re.compile(r"""[\s,=;:<>"']+""")
 
 
 def profiling_flags(text: str) -> dict[Meaning, str]:
     """The profiling flags in `text`: a flag, or one that carries others (-Xcompiler=-g,-O2)."""
-    return {_MEANINGS[part]: part for part in _SEPARATORS.split(text) if part in _MEANINGS}
+    found = {_MEANINGS[part]: part for part in _SEPARATORS.split(text) if part in _MEANINGS}
+    if "-gpu=" in text and re.search(r"-gpu=(?:\S*,)?lineinfo", text[:500]):
+        found["lineinfo"] = "-gpu=lineinfo"
+    return found
 
 
 @functools.lru_cache(maxsize=4096)

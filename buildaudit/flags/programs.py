@@ -2,15 +2,20 @@
 
 import functools
 import re
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from buildaudit.model.build import Command, Word
+from buildaudit.model.build import Command, Family, Word
 
 ProgramKind = Literal[
     "gcc",
     "clang",
     "nvcc",
     "hipcc",
+    "nvhpc",
+    "intel",
+    "cray",
+    "ptxas",
+    "rustc",
     "msvc",
     "other-compiler",
     "linker",
@@ -32,14 +37,18 @@ _NOT_LINUX = rf"{_TRIPLE}(?:mingw32(?:ucrt)?|cygwin|msdosdjgpp|wasi|none-eabi|el
 _VERSION = r"(?:-?[\d.]+)?(?:-posix|-win32)?"
 _NAMES: dict[ProgramKind, str] = {
     "msvc": r"cl|clang-cl|icl|link|lld-link",
-    "other-compiler": r"emcc|em\+\+|nvc|nvc\+\+|nvfortran|pgcc|pgc\+\+|pgf90|pgfortran|icc|icpc|icx"
-    r"|icpx|ifort|ifx|dpcpp|mpiicp?[cx]|xlc|xlc\+\+|tcc|sdcc|armcc"
+    "other-compiler": r"emcc|em\+\+|xlc|xlc\+\+|xlf\w*|tcc|sdcc|armcc|nagfor"
     rf"|{_NOT_LINUX}(?:g?cc|[gc]\+\+|clang(?:\+\+)?|ld|strip|objcopy)",
-    "nvcc": r"nvcc",
+    "nvcc": r"nvcc|nvcc_wrapper",
     "hipcc": r"hipcc",
-    "clang": rf"{_TRIPLE}(?:amd|arm)?clang(?:\+\+)?",
-    "gcc": rf"{_TRIPLE}(?:gcc|g\+\+|cc|c\+\+|gfortran)|c89|c99|f77|f95|h5p?cc|h5c\+\+|oshcc"
-    r"|mpi(?:cc|cxx|c\+\+|fort|f77|f90)(?:\.\w+)?",
+    "nvhpc": r"nvc|nvc\+\+|nvfortran|pgcc|pgc\+\+|pgf(?:77|90|95|ortran)",
+    "intel": r"(?:mpi)?(?:icp?[cx]|ifort|ifx)|dpcpp",
+    "cray": r"(?:cray)?ftn",
+    "ptxas": r"ptxas",
+    "rustc": r"rustc",
+    "clang": rf"{_TRIPLE}(?:amd|arm)?(?:clang(?:\+\+)?|flang(?:-new)?)|cray(?:cc|cxx|c\+\+)",
+    "gcc": rf"{_TRIPLE}(?:gcc|g\+\+|cc|c\+\+|gfortran)|c89|c99|c17|f77|f90|f95|fort77"
+    r"|h5p?[cf]c|h5c\+\+|osh(?:cc|cxx|c\+\+|fort)|mpi(?:cc|cxx|c\+\+|fort|f77|f90)(?:\.\w+)?",
     "linker": rf"{_TRIPLE}ld(?:\.\w+)?|mold",
     "strip": rf"{_TRIPLE}s?strip",
     "objcopy": rf"{_TRIPLE}g?objcopy",
@@ -50,12 +59,14 @@ _NAMES: dict[ProgramKind, str] = {
     r"|hpcrun|samply",
     "cmake": r"cmake",
     "launcher": r"s?ccache|buildcache|distcc|icecc|env|time|nice|sudo|exec|command|timeout|stdbuf"
-    r"|taskset|numactl|mpirun|mpiexec|srun|g?libtool|xargs|xcrun|scorep|ctest|sh|bash",
+    r"|taskset|numactl|mpirun|mpiexec|srun|g?libtool|xargs|xcrun|scorep|ctest|sh|bash"
+    r"|kokkos_launch_compiler|doltlibtool|slibtool|depcomp|compile",
     "inert": r"echo|printf|which|type|test|\[|true|false|:|rm|mkdir|touch|cat|sed|awk|grep|chmod"
     rf"|{_TRIPLE}(?:ar|ranlib|nm|size|objdump|readelf)|clang-(?:tidy|format|scan-deps)|cppcheck"
     r"|makedepend|ctags|etags|tar|zip|git|make|apt|apt-get|brew|docker|ls|file|ldd|du",
 }
-_COMPILERS = ("gcc", "clang", "nvcc", "hipcc", "msvc", "other-compiler")
+COMPILERS: tuple[ProgramKind, ...] = (*get_args(Family), "other-compiler")
+_BUILDS_FILES = re.compile(r"-[co]$|.*\.(?:[cfF]\w{0,2}|o|hip|rs|ptx)$|@")
 
 
 class Launched(NamedTuple):
@@ -100,13 +111,19 @@ def find_program(command: Command) -> Launched:
         if word.text in ("-c", "-o"):
             break
         program = program_named(word.text)
-        if program in _COMPILERS or (not wrapper and program not in ("launcher", "unknown")):
+        if wrapper and program in COMPILERS and not _names_files(words[index + 1 :]):
+            break  # `yum install gcc` names a compiler, and does not run it
+        if program in COMPILERS or (not wrapper and program not in ("launcher", "unknown")):
             return Launched(program, word, words[index + 1 :], wrapper)
         if program == "unknown" and word.text.endswith((".sh", ".py")):
             wrapper = wrapper or word
     if words[0].unknown and not command.family and _is_for_nvcc_alone(words[1:]):
         return Launched("nvcc", words[0], words[1:], wrapper)
     return Launched(command.family or "unknown", words[0], words[1:])
+
+
+def _names_files(arguments: tuple[Word, ...]) -> bool:
+    return any(_BUILDS_FILES.match(word.text) for word in arguments)
 
 
 def _is_for_nvcc_alone(arguments: tuple[Word, ...]) -> bool:

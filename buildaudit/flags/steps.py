@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from buildaudit.flags.facts import Fact
+from buildaudit.flags.facts import YES, Fact
 from buildaudit.flags.routing import Routed
 from buildaudit.flags.tokenizer import Option
 from buildaudit.model.build import Command, Family, Language
@@ -14,6 +14,8 @@ class HostSettings(NamedTuple):
     debug_info: Fact
     frame_pointers: Fact
     instrumentation: tuple[Option, ...]
+    unwind_tables: Fact = YES  # .eh_frame or .debug_frame
+    source_paths: Fact = YES  # no prefix map cuts a source's path in the middle of a name
 
 
 class GpuSettings(NamedTuple):

@@ -21,13 +21,18 @@ def seeds():
         b"nvcc -gencode arch=compute_80,code=[sm_80,compute_80] -optf x -lineinfo -dc a.cu",
         b"hipcc --offload-arch=gfx90a -Xarch_device -O0 -fsanitize=address -c a.cpp @flags",
         b"objcopy --only-keep-debug a a.debug\nstrip -sx a\ninstall -sm755 a b\ncp -t d a\nncu a",
+        b"rustc -O -C debuginfo=1 -Cstrip=symbols -C link-arg=-s --crate-type bin --emit=link a.rs",
+        b"nvc++ -fast -acc=gpu -gpu=cc80,lineinfo -gopt a.cpp\nftn -s real64 -O 2 -G 2 a.f90\n"
+        b"icpx -g -xHost a.cpp\nptxas -arch sm_80 -O0 a.ptx\nnvcc_wrapper -O -Wl,-sx a.cpp",
+        b"clang --config c -specs=s -Xarch_sm_80 -O0 --offload-arch=sm_80 --no-offload-arch=all "
+        b"-Xclang -O0 -g -gtoggle -ffile-prefix-map=a=b -fno-sanitize=all -Wl,-z,now a.cu",
         b"ld -o a a.o --build-id=none\n|-O2|-s|\ncl /O2 a.c\ncmake --install . --strip",
     ]
 
 
 def _command(line):
-    """`|` switches between plain text, unknown text and doubtful text."""
-    kinds = ({}, {"unknown": GAP}, {"doubt": GAP})
+    """`|` switches between plain text, unknown text and conditional text."""
+    kinds = ({}, {"unknown": GAP}, {"unresolved_condition": GAP})
     pieces = [Word(text, PLACE, **kinds[n % 3]) for n, text in enumerate(line.split("|"))]
     return Command(tuple(split_words(pieces)), "/nonexistent", PLACE, "app")
 

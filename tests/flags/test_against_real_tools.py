@@ -30,6 +30,7 @@ HOST_FLAGS = [
     "-fomit-frame-pointer",
     "-fno-omit-frame-pointer",
     "-Wall",
+    "--debug=0",
     "-DX=-g",
 ]
 
@@ -39,6 +40,8 @@ def directory(tmp_path_factory):
     path = tmp_path_factory.mktemp("real-tools")
     (path / "a.c").write_text(PROGRAM)
     (path / "a.cu").write_text("__global__ void k(int *p) { *p = 1; }\n")
+    (path / "a.f90").write_text("subroutine twice(n)\ncall f(n)\ncall f(n)\nn = n + 1\nend\n")
+    (path / "a.rs").write_text('pub fn main() { println!("a"); println!("b"); }\n')
     need("gcc", "as", "ld")
     run("gcc", "-g", "-c", "a.c", cwd=path)
     run("gcc", "a.o", "-o", "whole", cwd=path)
@@ -74,6 +77,11 @@ def sections(path):
         "gcc a.o -Xlinker -rpath -Xlinker -s",
         "gcc a.o -Wl,--build-id=none",
         "gcc a.o -Wl,--build-id=none -Wl,--build-id=sha1",
+        "gcc a.o -Wl,--strip-a",
+        "gcc a.o -Wl,-x",
+        "gcc a.o -Wl,-discard-all,-X",
+        "gcc a.o -Wl,--retain-symbols-file=/dev/null",
+        "nvcc -cudart none a.o -Xcompiler '\"-Wl,-s\"'",
         "nvcc -cudart none a.o -Xlinker -s",
         "nvcc -cudart none a.o -Xcompiler -fPIC,-s",
         "nvcc -cudart none a.o --linker-options=--build-id=none",
@@ -84,10 +92,11 @@ def sections(path):
 def test_link_settings(directory, tmp_path, line):
     extra = ["--no-device-link"] if line.startswith("nvcc") else []
     need(*(["g++"] if extra else ["gcc"]))
-    run(*line.split(), *extra, "-o", tmp_path / "out", cwd=directory)
+    run(*shlex.split(line), *extra, "-o", tmp_path / "out", cwd=directory)
     present = sections(tmp_path / "out")
     link = step(line).link
-    assert link.keeps_symbols.holds == (present >= {".symtab", ".debug_line"})
+    has_names = " twice" in run("readelf", "-sW", tmp_path / "out")
+    assert link.keeps_symbols.holds == (has_names and ".debug_line" in present)
     assert link.build_id.holds == (".note.gnu.build-id" in present)
 
 
@@ -177,3 +186,69 @@ def test_nvcc_architectures(directory, flags):
     images = re.findall(r"kind=(\w+),sm=(\w+)", dry_run("nvcc", flags, directory)["fatbinary"])
     expected = {GpuCode(f"sm_{number}", kind == "ptx") for kind, number in images}
     assert set(built_for(step(f"nvcc {flags} -c a.cu").options.device)) == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "gcc -O2 -gtoggle a.c",
+        "gcc -O2 -gtoggle -g a.c",
+        "gcc -O2 -Wp,-g --no-omit-frame-pointer a.c",
+        "gcc -O2 -pg a.c",
+        "gcc -O2 -pg -mfentry -fno-pie a.c",
+        "gcc -O2 -fno-asynchronous-unwind-tables a.c",
+        "gcc -O2 -fno-asynchronous-unwind-tables -fexceptions a.c",
+        "gcc -O2 -fno-asynchronous-unwind-tables -g a.c",
+        "clang -O2 -Xclang -mframe-pointer=all -fomit-frame-pointer a.c",
+        "gfortran -O2 -g1 a.f90",
+        "flang-new-19 a.f90",
+        "flang-new-19 -O2 -gline-tables-only -fno-omit-frame-pointer a.f90",
+        "rustc --crate-type=lib a.rs",
+        "rustc --crate-type=lib -O -g -C force_frame_pointers=yes a.rs",
+        "rustc --crate-type=lib -g -Cdebuginfo=0 --codegen force-frame-pointers=off a.rs",
+    ],
+)
+def test_rarer_spellings_and_other_languages(directory, line):
+    only_assembly = "--emit=asm" if line.startswith("rustc") else "-S"
+    assembly = run(*line.split(), only_assembly, "-o", "-", cwd=directory)
+    host = step(line).host
+    assert host.debug_info.holds == bool(re.search(r"\.loc\s", assembly))
+    assert host.frame_pointers.holds == ("%rsp, %rbp" in assembly)
+    assert host.unwind_tables.holds == (".cfi_startproc" in assembly)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-g -C strip=symbols",
+        "-g -Cstrip=symbols -Cstrip=none",
+        "-g -Cstrip=debuginfo -Csplit-debuginfo=packed",
+        "-g -Clink-args=-Wl,-S",
+    ],
+)
+def test_rustc_links(directory, tmp_path, flags):
+    need("rustc", "cc")
+    run("rustc", *flags.split(), "a.rs", "-o", tmp_path / "out", cwd=directory)
+    keeps = sections(tmp_path / "out") >= {".symtab", ".debug_line"}
+    assert step(f"rustc {flags} a.rs").link.keeps_symbols.holds == keeps
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--offload-arch=sm_80,sm_86 -Xarch_sm_80 -O0",
+        "--offload-arch=sm_80 --offload-arch=sm_86 --no-offload-arch=sm_86",
+        "--offload-arch=sm_80,sm_86 --no-cuda-include-ptx=all --cuda-include-ptx=sm_86",
+    ],
+)
+def test_clang_offload_options(directory, flags):
+    line = f"clang-19 -O2 {flags} -nocudainc -nocudalib -c a.cu"
+    argv = [need("clang-19"), "-###", *line.split()[1:]]
+    jobs = subprocess.run(argv, cwd=directory, capture_output=True, text=True).stderr
+    images = re.findall(r"profile=(sm|compute)_(\w+)", jobs)
+    built = step(line)
+    assert set(built_for(built.options.device)) == {
+        GpuCode(f"sm_{number}", kind == "compute") for kind, number in images
+    }
+    assert built.host.optimized.holds
+    assert built.device.optimized.holds == ('"-O0"' not in jobs)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from buildaudit.flags.kinds import is_profiling_flag
-from buildaudit.flags.programs import find_program
+from buildaudit.flags.programs import COMPILERS, find_program
 from buildaudit.frontends.make.branches import Arm
 from buildaudit.frontends.make.expression import as_written
 from buildaudit.frontends.make.makefile import Makefile
@@ -67,7 +67,7 @@ def flags_of(commands: Iterable[Command]) -> dict[str, None]:
     flags: dict[str, None] = {}
     for command in commands:
         launched = find_program(command)
-        if launched.program in ("gcc", "clang", "nvcc", "hipcc"):
+        if launched.program in COMPILERS:
             for word in launched.arguments:
                 flags |= dict.fromkeys(text for text in word.text.split() if text.startswith("-"))
     return {flag: None for flag in flags if flag not in ("-Xcompiler", "--compiler-options")}

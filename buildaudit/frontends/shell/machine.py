@@ -11,7 +11,7 @@ ASSUMPTION = (
 
 _COMPILER = re.compile(
     r"(?:.*-)?(gcc|g\+\+|cc|c\+\+|c[89]9|gfortran|clang(?:\+\+)?|nvcc|hipcc|nvc(?:\+\+)?"
-    r"|icp?[cx]|mpi(?:cc|CC|cxx|c\+\+|f90|fort))(?:-[0-9.]+|-posix|-win32)?"
+    r"|nvfortran|nvcc_wrapper|flang|ifx|ifort|ftn|icp?[cx]|mpi(?:cc|CC|cxx|c\+\+|f90|fort))(?:-[0-9.]+|-posix|-win32)?"
 )
 _UNAME_LONG = {"--kernel-name": "s", "--machine": "m", "--operating-system": "o", "--all": "a"}
 _FIXED = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from buildaudit.flags.tables import FLAG_VARIABLES
 from buildaudit.flags.words import split_words
 from buildaudit.frontends.shell.machine import compiler_name
 from buildaudit.frontends.shell.runs import (
@@ -80,7 +81,7 @@ def capture(
 def as_command(run: ProgramRun, location: Location, target: str) -> Command:
     program = run.words[0]
     # If only the choice of compiler is undecided, one of them still runs.
-    may_not_run = program.unresolved_condition and not compiler_name(program.text)
+    undecided_program = None if compiler_name(program.text) else program.unresolved_condition
     return Command(
         tuple(map(_as_typed, run.words)),
         run.directory,
@@ -88,8 +89,12 @@ def as_command(run: ProgramRun, location: Location, target: str) -> Command:
         target,
         prepend_flags=tuple(split_words(run.environment.get("NVCC_PREPEND_FLAGS", ()))),
         append_flags=tuple(split_words(run.environment.get("NVCC_APPEND_FLAGS", ()))),
-        unresolved_condition=run.unresolved_condition
-        or (program.unresolved_condition if may_not_run else None),
+        unresolved_condition=run.unresolved_condition or undecided_program,
+        environment=tuple(
+            (name, tuple(split_words(run.environment[name])))
+            for name in FLAG_VARIABLES
+            if name in run.environment
+        ),
     )
 
 
