@@ -27,6 +27,8 @@ def check(
     config: PathLike | None = None,
     isolated: bool = False,
     full: bool = False,
+    strict: bool = False,
+    cache: bool = False,
 ) -> Report:
     """Audit `paths` as `buildaudit check` does. Each argument is one of that command's options.
 
@@ -48,8 +50,10 @@ def check(
         ignore=_names(ignore),
         fail_on=fail_on,
         baseline=os.path.abspath(baseline) if baseline else None,
+        strict=strict,
+        cache=cache,
     )
-    return audit(inputs, settings, full=full)
+    return audit(inputs, settings, full=full).report
 
 
 def _absolute(paths: PathLike | Iterable[PathLike]) -> list[str]:

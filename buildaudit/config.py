@@ -34,6 +34,7 @@ _KEYS = [
     "debug-dirs",
     "per-path-ignores",
     "baseline",
+    "strict",
 ]
 
 
@@ -54,10 +55,16 @@ class Config(NamedTuple):
     debug_dirs: tuple[str, ...] = ()
     per_path_ignores: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     baseline: str | None = None
+    strict: bool = False  # findings outside the `own` scope keep their severity
+    # These come only from the command line.
+    cache: bool = False
+    tracked_only: bool = False
+    allow_empty: bool = False
+    debuginfod: bool = False
 
     def matches(self, pattern: str, path: str) -> bool:
         """Whether `pattern` names `path` or what holds it. Without a slash, at any depth."""
-        parts = re.split("[/!]", os.path.relpath(path, self.directory))
+        parts = re.split("[/!]", os.path.relpath(path, self.directory).replace(os.sep, "/"))
         pattern = pattern.rstrip("/").replace("!", "/").replace("[/", "[!")
         if "/" in pattern:
             parts = ["/".join(parts[: end + 1]) for end in range(len(parts))]
@@ -165,6 +172,7 @@ class _ConfigParser:
                 for pattern, names in by_path.items()
             },
             baseline=baseline and os.path.join(directory, baseline),
+            strict=self._switch("strict", table.get("strict", False)),
         )
 
     def _table(
@@ -189,6 +197,11 @@ class _ConfigParser:
         value = table.get(key)
         if value is not None and not isinstance(value, str):
             raise InputError(self._path, f"{key} must be a string")
+        return value
+
+    def _switch(self, key: str, value: object) -> bool:
+        if not isinstance(value, bool):
+            raise InputError(self._path, f"{key} must be true or false")
         return value
 
     def _texts(self, key: str, value: object) -> tuple[str, ...]:
@@ -218,6 +231,6 @@ class _ConfigParser:
             key = f"severity.{rule}"
             by_role = setting if isinstance(setting, dict) else dict.fromkeys(judged, setting)
             for role, level in by_role.items():
-                known_role = self._choice(key, role, judged, "role")
+                known_role = self._choice(key, role, ROLES, "role")
                 severities[rule, known_role] = self._choice(key, level, SEVERITIES, "severity")
         return severities

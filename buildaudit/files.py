@@ -4,27 +4,61 @@ import contextlib
 import os
 import re
 import stat
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 from buildaudit.errors import InputError
 from buildaudit.model.place import Location
+from buildaudit.observations import observed
 
 MAX_TEXT_BYTES = 1 << 30
 
+_edited: dict[str, bytes] = {}  # by real path
 
-def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+
+def _size(path: str) -> int:
     try:
         status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):  # opening a FIFO would hang
-            raise InputError(path, "not a regular file")
-        if status.st_size > limit:
-            raise InputError(path, f"larger than the limit of {limit:,} bytes")
-        with open(path, "rb") as file:
-            return file.read()
     except OSError as error:
         raise InputError.from_os_error(path, error) from None
     except ValueError:
         raise InputError(path, "not a valid file name") from None
+    if not stat.S_ISREG(status.st_mode):  # opening a FIFO would hang
+        raise InputError(path, "not a regular file")
+    return status.st_size
+
+
+def _content(path: str) -> bytes:
+    _size(path)
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise InputError.from_os_error(path, error) from None
+
+
+_observed_size = observed("size", _size)
+_observed_content = observed("content", _content)
+
+
+def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    if _observed_size(path) > limit:
+        raise InputError(path, f"larger than the limit of {limit:,} bytes")
+    if _edited and os.path.realpath(path) in _edited:
+        return _edited[os.path.realpath(path)]
+    return _observed_content(path)
+
+
+@contextlib.contextmanager
+def edited_in_memory(contents: Mapping[str, bytes]) -> Iterator[None]:
+    """In here, files read as `contents` gives them, so that an edit can be tried out."""
+    before = dict(_edited)
+    _edited.update({os.path.realpath(path): data for path, data in contents.items()})
+    try:
+        yield
+    finally:
+        _edited.clear()
+        _edited.update(before)
 
 
 def decode(data: bytes, path: str) -> str:
@@ -46,7 +80,7 @@ def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
-def write_atomically(path: str, data: bytes, mode: int | None = None) -> None:
+def write_atomically(path: str, data: bytes, mode: int | None = None, *, sync: bool = True) -> None:
     """Replace `path` whole or not at all. It keeps its mode and owner, and a symlink stays one."""
     real = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(real), f".buildaudit-{os.urandom(6).hex()}.tmp")
@@ -59,8 +93,9 @@ def write_atomically(path: str, data: bytes, mode: int | None = None) -> None:
             mode = stat.S_IMODE(os.stat(real).st_mode)
         with open(temporary, "xb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         take_owner(temporary, real)
         if mode is not None:
             os.chmod(temporary, mode)
@@ -102,7 +137,9 @@ def shown_path(path: str) -> str:
     if not os.path.isabs(path):
         return path
     archive, bang, member = (path, "", "") if os.path.lexists(path) else path.partition("!")
-    return os.path.relpath(archive) + bang + member
+    with contextlib.suppress(ValueError):  # on another of Windows's drives
+        archive = os.path.relpath(archive)
+    return archive.replace(os.sep, "/") + bang + member
 
 
 def shown_place(location: Location) -> str:

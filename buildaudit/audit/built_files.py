@@ -7,16 +7,16 @@ from functools import partial
 from typing import NamedTuple
 
 from buildaudit import parallel
-from buildaudit.audit.discover import FoundArtifact
+from buildaudit.audit.discover import EXCLUDED, FoundArtifact
 from buildaudit.binary.read import has_artifact_format, read_artifacts
 from buildaudit.config import Config
-from buildaudit.engine.builds import Plan
+from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.runner import RuleRunner
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Role
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.roles import role_of_artifact
@@ -24,12 +24,14 @@ from buildaudit.wording import counted, listed
 
 _SIDE_JOB_FILES = 4  # fewer are not worth a worker process
 _SIDE_JOB_BYTES = 32 << 20  # more are read on every core, with a progress bar
+_FOREIGN = "a Windows or macOS file among the sources; name it to audit it"
 
 
 class BuiltFiles(NamedTuple):
     artifacts: list[Artifact]
     errors: list[InputError]
     notes: list[str]
+    skipped: list[Skipped]
 
 
 def start_reading(
@@ -55,12 +57,14 @@ def judge_built_files(
     runner: RuleRunner,
     found: list[FoundArtifact],
     reading: Reading,
-    plans: list[Plan],
+    projects: list[ProjectOutcome],
     config: Config,
 ) -> BuiltFiles:
-    result = BuiltFiles([], [], [])
-    foreign = [each.path for each in found if each.is_foreign]
+    result = BuiltFiles([], [], [], list(reading.skipped))
     files = {each.path: each for each in found}
+    result.skipped.extend(
+        Skipped(Location(each.path), _FOREIGN) for each in found if each.is_foreign
+    )
     for error in reading.errors:
         file = _file_holding(error.path, files)
         if _is_data_archive(file):
@@ -73,21 +77,19 @@ def judge_built_files(
     for artifact in reading.artifacts:
         file, host = _file_holding(artifact.path, files), artifact.host
         if _is_excluded_member(artifact.path, file, config):
+            result.skipped.append(Skipped(Location(artifact.path), EXCLUDED))
             continue
-        role = _role(artifact, file, plans, config)
+        role = _role(artifact, file, projects, config)
         if role == "debug":
             debug.append(artifact.path)
         holder = artifact.library or (file.root if file.path == artifact.path else file.path)
         runner.judge_artifact(artifact, role, holder if host and host.kind == "object" else "")
         result.artifacts.append(artifact)
         result.notes.extend(f"{shown_path(artifact.path)}: {text}" for text in artifact.sampling)
-    for paths, what in (
-        (foreign, "for Windows or macOS, among the sources, not judged unless named"),
-        (debug, "in the debug role, of which nothing is asked (see --role)"),
-    ):
-        if paths:
-            names = listed(list(map(shown_path, paths)), 2)
-            result.notes.append(f"{counted(len(paths), 'built file')} {what}: {names}")
+    if debug:
+        names = listed(list(map(shown_path, debug)), 2)
+        what = "in the debug role, which only has to keep its symbols (see --role)"
+        result.notes.append(f"{counted(len(debug), 'built file')} {what}: {names}")
     return result
 
 
@@ -111,10 +113,12 @@ def _is_excluded_member(path: str, file: FoundArtifact, config: Config) -> bool:
     return path != file.path and config.excludes(path) and not config.excludes(file.path)
 
 
-def _role(artifact: Artifact, file: FoundArtifact, plans: list[Plan], config: Config) -> Role:
+def _role(
+    artifact: Artifact, file: FoundArtifact, projects: list[ProjectOutcome], config: Config
+) -> Role:
     if role := config.role_of(os.path.basename(artifact.path.rpartition("!")[2]), artifact.path):
         return role
-    for project, builds in plans:
+    for project, builds in projects:
         if len(builds) == 1 and file.path.startswith(project.root + os.sep):
             return builds[0].role  # that of the build directory's one configuration
     top = os.path.dirname(file.path) if file.root == file.path else file.root

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,21 +10,27 @@ from buildaudit.audit.path_filter import PathFilter
 from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact
 from buildaudit.config import Config
 from buildaudit.errors import InputError
+from buildaudit.frontends import registry
 from buildaudit.frontends.projects import PRESET_FILES
-from buildaudit.frontends.registry import DIRECTORY_MARKS, MAKEFILE_NAMES, READER_BY_FILE_NAME
-from buildaudit.model.place import Location, Unknown
+from buildaudit.frontends.registry import DIRECTORY_MARKS, MAKEFILE_NAMES, BuildReader
+from buildaudit.model.place import Location, Skipped
+
+EXCLUDED = "the config excludes it"
 
 # A build tool's probes, downloads and intermediate objects; its recorded commands speak for those.
 _SCRATCH = re.compile(
-    r"/(\.git|CMakeFiles|meson-(private|logs)|[^/]+\.p|_deps/[^/]+-(src|subbuild))$"
+    r"[/\\](\.git|CMakeFiles|__pycache__|meson-(private|logs)|[^/\\]+\.p|_deps.[^/\\]+-(src|subbuild))$"
 )
-# To open each of these would be a quarter of a hook's time.
-_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".cl", ".py", ".pm", ".md")
-_NOT_READ = {
-    "meson.build": "Meson source files are not read; run `meson setup` and check that directory",
-    "configure.ac": "Autotools input is not read; run `./configure` and check the Makefiles",
-    "MODULE.bazel": "Bazel files are not read; check a compile database or the built files",
-    "SConstruct": "SCons files are not read; check a compile database or the built files",
+_DEBUG_STORES = (".build-id", ".debug", ".dwz")  # hidden, and an input all the same
+# To open each of these among a project's sources would be most of a hook's time.
+_SOURCES = (
+    *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inl", ".inc", ".cu", ".cuh", ".cl"),
+    *(".hip", ".f", ".F", ".f90", ".F90", ".S", ".asm", ".rs", ".go", ".java", ".js", ".ts"),
+    *(".py", ".pyi", ".pm", ".cmake", ".md", ".rst", ".html", ".css", ".xml", ".yml"),
+    *(".yaml", ".png", ".jpg", ".svg"),
+)
+_SOURCE_TREE_MARKS = {
+    name for reader in registry.READERS if reader.is_source_tree for name in reader.file_names
 }
 
 
@@ -41,6 +48,7 @@ class _WalkMode(NamedTuple):
     filtered: bool  # a source tree: what is ignored, hidden or vendored is left out
     build_files: bool = True
     among_sources: bool = False
+    unread_systems: frozenset[str] = frozenset()  # listed above here, which covers all below
 
 
 class Discovery:
@@ -49,14 +57,15 @@ class Discovery:
     def __init__(self, paths: Sequence[str], config: Config) -> None:
         self.named: list[str] = []  # build files and build directories
         self.found: list[str] = []  # likewise, by walking
+        self.by_suffix: defaultdict[tuple[BuildReader, str], list[str]] = defaultdict(list)
         self.artifacts: list[FoundArtifact] = []
-        self.unknowns: list[Unknown] = []
+        self.unread: list[Skipped] = []  # the files of build systems that no reader reads
+        self.skipped: list[Skipped] = []
         self.errors: list[InputError] = []
-        self.path_filter = PathFilter(
-            [p if os.path.isdir(p) else os.path.dirname(p) for p in paths]
-        )
+        directories = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths]
+        self.path_filter = PathFilter(directories, config.tracked_only)
         self._config = config
-        self._seen: set[str] = set()
+        self._seen: set[object] = set()
         for path in paths:
             try:
                 self._add_named(path)
@@ -68,6 +77,7 @@ class Discovery:
     def _add_named(self, path: str) -> None:
         os.stat(path)
         directory, name = os.path.split(path)
+        reader = registry.reader_in_walk(name)
         if os.path.isdir(path):
             self._walk(path, _WalkMode(path, filtered=path == os.getcwd()))
         elif not os.path.isfile(path):
@@ -78,16 +88,20 @@ class Discovery:
             self._add_artifact(FoundArtifact(path, path))
         elif name in PRESET_FILES:
             self.named.append(os.path.join(directory, "CMakeLists.txt"))
-        elif name in ("CMakeCache.txt", "build.ninja"):
+        elif name in DIRECTORY_MARKS:
             self.named.append(directory)
+        elif reader and reader.file_suffix:
+            self.by_suffix[reader, directory].append(path)
+        elif system := not reader and registry.unread_system(name):
+            self._add_unread(path, system)
         else:
             self.named.append(path)
 
-    def _walk(self, top: str, top_scope: _WalkMode) -> None:
-        pending = [(top, top_scope)]
+    def _walk(self, top: str, top_mode: _WalkMode) -> None:
+        pending = [(top, top_mode)]
         links: list[tuple[str, _WalkMode]] = []  # followed last, so that real names come first
         while pending or links:
-            directory, scope = (pending or links).pop()
+            directory, mode = (pending or links).pop()
             try:
                 if not self._is_new(directory):
                     continue
@@ -96,48 +110,82 @@ class Discovery:
             except OSError as error:
                 self.errors.append(InputError.from_os_error(directory, error))
                 continue
-            scope = self._enter(directory, {entry.name for entry in entries}, scope)
-            ignored = self.path_filter.ignored_by_git(scope.root) if scope.filtered else ()
-            kept = [
-                e for e in entries if e.path not in ignored and not self._config.excludes(e.path)
-            ]
-            self._add_files([entry for entry in kept if os.path.isfile(entry)], scope)
+            names = {entry.name for entry in entries}
+            if "oci-layout" in names and looks_like_artifact(directory):
+                self.artifacts.append(FoundArtifact(directory, mode.root))
+                continue
+            mode = self._enter(directory, names, mode)
+            kept = self._without_ignored(entries, mode)
+            mode = self._add_files([entry for entry in kept if _is_file(entry)], mode)
             for entry in reversed(kept):
-                inner = os.path.isdir(entry) and self._inner_scope(entry, scope)
+                inner = _is_directory(entry) and self._inner_mode(entry, mode)
                 if inner:
                     (links if entry.is_symlink() else pending).append((entry.path, inner))
 
-    def _enter(self, directory: str, names: set[str], scope: _WalkMode) -> _WalkMode:
-        if not scope.build_files:
-            return scope
+    def _enter(self, directory: str, names: set[str], mode: _WalkMode) -> _WalkMode:
+        if not mode.build_files:
+            return mode
         if names & DIRECTORY_MARKS.keys():
             self.found.append(directory)
             if "CMakeLists.txt" not in names:
-                return scope._replace(build_files=False, among_sources=False)
-        if names & {"CMakeLists.txt", *MAKEFILE_NAMES}:
-            return scope._replace(filtered=True, among_sources=True)
-        for name in names & _NOT_READ.keys() if directory == scope.root else ():
-            place = Location(os.path.join(directory, name))
-            self.unknowns.append(Unknown(place, _NOT_READ[name], could_supply_flags=False))
-        return scope._replace(filtered=True) if ".git" in names else scope
+                return mode._replace(build_files=False, among_sources=False)
+        if names & _SOURCE_TREE_MARKS:
+            return mode._replace(filtered=True, among_sources=True)
+        return mode._replace(filtered=True) if ".git" in names else mode
 
-    def _add_files(self, entries: list["os.DirEntry[str]"], scope: _WalkMode) -> None:
+    def _without_ignored(
+        self, entries: list["os.DirEntry[str]"], mode: _WalkMode
+    ) -> list["os.DirEntry[str]"]:
+        ignored = self.path_filter.ignored_by_git(mode.root) if mode.filtered else ()
+        kept = []
+        for entry in entries:
+            if entry.path in ignored:
+                continue
+            if not (self._config.exclude and self._config.excludes(entry.path)):
+                kept.append(entry)
+            elif _is_directory(entry) or _is_input(entry):
+                self.skipped.append(Skipped(Location(entry.path), EXCLUDED))
+        return kept
+
+    def _add_files(self, entries: list["os.DirEntry[str]"], mode: _WalkMode) -> _WalkMode:
         names = {entry.name for entry in entries}
-        generated = "CMakeCache.txt" in names
-        makefile = None if generated else next((n for n in MAKEFILE_NAMES if n in names), None)
         for entry in entries:
             name = entry.name
-            if name in READER_BY_FILE_NAME:
-                if scope.build_files and (name == makefile or name not in MAKEFILE_NAMES):
-                    self.found.append(entry.path)
-            elif (scope.filtered and name[0] == ".") or (
-                scope.among_sources and name.endswith(_SOURCES)
-            ):
+            is_source = mode.among_sources and name.endswith(_SOURCES)
+            if reader := registry.reader_in_walk(name):
+                if mode.build_files:
+                    self._add_build_file(entry.path, reader, names, mode)
+            elif is_source or (mode.filtered and name.startswith(".")):
                 continue
             elif looks_like_artifact(entry.path):
-                self._add_artifact(FoundArtifact(entry.path, scope.root, scope.among_sources))
+                self._add_artifact(FoundArtifact(entry.path, mode.root, mode.among_sources))
             elif not os.access(entry.path, os.R_OK):
                 self.errors.append(InputError(entry.path, "permission denied"))
+            elif mode.build_files:
+                system = registry.unread_system(name)
+                if system and system not in mode.unread_systems:
+                    self._add_unread(entry.path, system)
+                    mode = mode._replace(unread_systems=mode.unread_systems | {system})
+        return mode
+
+    def _add_build_file(
+        self, path: str, reader: BuildReader, siblings: set[str], mode: _WalkMode
+    ) -> None:
+        name = os.path.basename(path)
+        preferred = next((each for each in MAKEFILE_NAMES if each in siblings), None)
+        if reader.file_suffix:
+            self.by_suffix[reader, mode.root].append(path)
+        elif name in MAKEFILE_NAMES and "CMakeCache.txt" in siblings:
+            return  # cmake wrote it, and its directory is read as a whole
+        elif name in MAKEFILE_NAMES and name != preferred:
+            reason = f"make reads {preferred} in its place; name it to audit it"
+            self.skipped.append(Skipped(Location(path), reason))
+        else:
+            self.found.append(path)
+
+    def _add_unread(self, path: str, system: str) -> None:
+        advice = registry.UNREAD_SYSTEMS[system][1]
+        self.unread.append(Skipped(Location(path), f"{system} files are not read; {advice}"))
 
     def _add_artifact(self, found: FoundArtifact) -> None:
         if self._is_new(found.path):
@@ -145,20 +193,49 @@ class Discovery:
             self.artifacts.append(found._replace(is_foreign=is_foreign))
 
     def _is_new(self, path: str) -> bool:
-        real = os.path.realpath(path)
-        known = real in self._seen
-        self._seen.add(real)
+        status = os.stat(path)
+        # A file's hard links are separate things that ship; a directory has none.
+        is_directory = os.path.isdir(path) and status.st_ino
+        identity = (status.st_dev, status.st_ino) if is_directory else os.path.realpath(path)
+        known = identity in self._seen
+        self._seen.add(identity)
         return not known
 
-    def _inner_scope(self, entry: "os.DirEntry[str]", scope: _WalkMode) -> _WalkMode | None:
+    def _inner_mode(self, entry: "os.DirEntry[str]", mode: _WalkMode) -> _WalkMode | None:
         """None for a directory that is left out."""
         if _SCRATCH.search(entry.path):
             return None
-        foreign = entry.name.startswith(".") or self.path_filter.is_vendored_directory(entry.path)
-        if not scope.filtered:
-            return scope._replace(build_files=False) if foreign else scope
-        leads_out = entry.is_symlink() and not os.path.realpath(entry).startswith(
-            os.path.realpath(scope.root) + os.sep
-        )
-        is_environment = os.path.exists(os.path.join(entry.path, "pyvenv.cfg"))
-        return None if foreign or leads_out or is_environment else scope
+        is_hidden = entry.name.startswith(".") and entry.name not in _DEBUG_STORES
+        is_vendored = not is_hidden and self.path_filter.is_vendored_directory(entry.path)
+        if not mode.filtered:
+            return mode._replace(build_files=False) if is_hidden or is_vendored else mode
+        if is_hidden:
+            return None
+        if is_vendored:
+            reason = "vendored: audited only as far as the project's build reaches it"
+        elif os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+            reason = "a virtual environment"
+        elif entry.is_symlink() and not _is_under(entry.path, mode.root):
+            reason = "a link that leads out of the tree"
+        else:
+            return mode
+        self.skipped.append(Skipped(Location(entry.path), f"{reason}; name it to audit all of it"))
+        return None
+
+
+def _is_file(entry: "os.DirEntry[str]") -> bool:
+    """Unlike the entry's own methods, os.path takes a link that loops for no file."""
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+
+
+def _is_directory(entry: "os.DirEntry[str]") -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _is_input(entry: "os.DirEntry[str]") -> bool:
+    is_build_file = entry.name in registry.READER_BY_FILE_NAME
+    return is_build_file or (_is_file(entry) and looks_like_artifact(entry.path))
+
+
+def _is_under(path: str, root: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.realpath(root) + os.sep)

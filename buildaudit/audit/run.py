@@ -1,24 +1,35 @@
 """Runs the stages of an audit, and puts their results into one report."""
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from buildaudit.audit import accounting
 from buildaudit.audit.built_files import judge_built_files, start_reading
 from buildaudit.audit.discover import Discovery
-from buildaudit.audit.findings import settle_findings
-from buildaudit.audit.settings import chosen_rules, request_of
+from buildaudit.audit.findings import unsuppressed_findings
+from buildaudit.audit.settings import chosen_rules
+from buildaudit.audit.sources import evaluate_one, evaluate_projects
 from buildaudit.config import Config
-from buildaudit.engine.builds import Plan, PlannedBuild, plan_builds
+from buildaudit.engine.grouping import Group
+from buildaudit.engine.merging import merge_findings
+from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.runner import RuleRunner
+from buildaudit.engine.scopes import Scopes
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.flags.steps import FileChange
-from buildaudit.frontends.projects import read_projects
-from buildaudit.model.place import Unknown
+from buildaudit.model.build import Project
+from buildaudit.model.place import Location
 from buildaudit.model.progress import Progress, no_progress
-from buildaudit.model.reading import ReadOptions
+from buildaudit.model.reading import Reading, ReadOptions
 from buildaudit.model.report import AuditedBuild, Remark, Report
 
-_NOTHING_NATIVE = "no native or GPU code is built here, and no built file was found"
+
+class Audit(NamedTuple):
+    report: Report
+    groups: list[Group]  # its findings before merging, which baselines and fixes work on
+    projects: list[ProjectOutcome]
 
 
 def audit(
@@ -28,78 +39,111 @@ def audit(
     full: bool = False,
     kernels: bool = False,
     progress: Progress = no_progress,
-) -> Report:
+) -> Audit:
     """`paths` are absolute."""
-    rules = chosen_rules(config)
     inputs = Discovery(paths, config)
-    options = ReadOptions(config.debug_dirs, full, kernels)
-    runner = RuleRunner(rules, config, inputs.path_filter.is_vendored)
+    options = ReadOptions(config.debug_dirs, full, kernels, debuginfod=config.debuginfod)
+    names = {rule.name for rule in chosen_rules(config)}
     with start_reading(inputs.artifacts, options, progress) as reading:
-        plans, errors = plan_projects(inputs, config)
-        runner.note(inputs.unknowns)
-        runner.judge_projects(plans)
-        built = judge_built_files(runner, inputs.artifacts, reading(), plans, config)
-    findings, suppressed = settle_findings(runner, plans, rules, config)
+        outcomes, errors = evaluate_projects(inputs, config, names)
+        result = _judge(paths, inputs, outcomes, errors, reading(), config)
+    report = result.report
+    if report.builds or report.artifacts or report.errors or config.allow_empty:
+        return result
+    return result._replace(
+        report=dataclasses.replace(report, errors=_nothing_audited(report, paths))
+    )
 
-    builds = [_audited(build) for plan in plans for build in plan.builds if _does_work(build)]
-    errors += built.errors
-    may_build = any(unknown.could_supply_flags for unknown in runner.unknowns)
-    if not (builds or built.artifacts or errors or may_build):
-        why = "what is here is listed as unknown" if runner.unknowns else _NOTHING_NATIVE
-        errors = [InputError(path, f"nothing to audit: {why}") for path in paths]
+
+def audit_projects(projects: Sequence[Project], config: Config, outputs: Sequence[str]) -> Report:
+    """Audit builds that are known already, such as the commands that really ran."""
+    names = {rule.name for rule in chosen_rules(config)}
+    outcomes = [evaluate_one(project, config, names) for project in projects]
+    report = _judge([os.getcwd()], Discovery([], config), outcomes, [], Reading(), config).report
+    return dataclasses.replace(report, outputs=tuple(map(shown_path, outputs)))
+
+
+def _judge(
+    paths: Sequence[str],
+    inputs: Discovery,
+    outcomes: list[ProjectOutcome],
+    errors: list[InputError],
+    reading: Reading,
+    config: Config,
+) -> Audit:
+    rules = chosen_rules(config)
+    unread = (each.location.path for each in inputs.unread)
+    scopes = Scopes(paths, outcomes, unread, inputs.path_filter.is_vendored)
+    runner = RuleRunner(rules, config, scopes)
+    runner.judge_projects(outcomes)
+    built = judge_built_files(runner, inputs.artifacts, reading, outcomes, config)
+    groups, suppressed = unsuppressed_findings(runner, outcomes, rules, config, paths)
+
+    skipped = (*accounting.skipped_build_files(inputs, outcomes, errors), *built.skipped)
+    unknown = (
+        (each.location, each.reason + _not_judged(held_back))
+        for each, held_back in runner.unknowns.items()
+    )
+    errors = errors + built.errors
+    is_incomplete = bool(errors) or accounting.main_build_is_unread(inputs, outcomes, scopes)
     problems = (Remark(path=shown_path(e.path), line=e.line, reason=e.cause) for e in errors)
-    remarks = {_remark(unknown, held_back) for unknown, held_back in runner.unknowns.items()}
-    return Report(
-        findings=tuple(findings),
-        unknown=tuple(sorted(remarks, key=lambda r: (r.path, r.line or 0, r.reason))),
+    report = Report(
+        findings=tuple(merge_findings(groups, scopes)),
+        unknown=_remarks(unknown),
+        skipped=_remarks(skipped),
         errors=tuple(dict.fromkeys(problems)),
-        builds=tuple(builds),
+        builds=tuple(_audited_builds(outcomes)),
         artifacts=tuple(each._replace(path=shown_path(each.path)) for each in built.artifacts),
-        assumptions=tuple(dict.fromkeys((*_assumptions(plans), *built.notes))),
+        assumptions=tuple(dict.fromkeys((*_assumptions(outcomes), *built.notes))),
         rules=tuple(rule.text() for rule in rules),
         suppressed=suppressed,
         fail_on=config.fail_on,
+        overview=runner.overview.finish(paths, is_incomplete),
+        notices=tuple(inputs.path_filter.notices),
     )
+    return Audit(report, groups, outcomes)
 
 
-def plan_projects(
-    inputs: Discovery, config: Config, every_build: bool = False
-) -> tuple[list[Plan], list[InputError]]:
-    """The projects that could be read, and every error so far."""
-    projects, errors = read_projects(inputs.found, inputs.named, request_of(config, every_build))
-    plans = []
-    for project in projects:
-        try:
-            plans.append(plan_builds(project, config.role_of))
-        except InputError as error:  # from a response file
-            errors.append(error)
-    return plans, inputs.errors + errors
+def _nothing_audited(report: Report, paths: Sequence[str]) -> tuple[Remark, ...]:
+    if report.unknown:
+        why = "what is here is listed as unknown"
+    elif report.skipped:
+        why = f"{report.skipped[0].path} is skipped, as {report.skipped[0].reason}"
+        why = why if len(report.skipped) == 1 else "what is here is listed as skipped"
+    else:
+        why = "no build file and no built file was found"
+    reason = f"nothing to audit: {why}"
+    return tuple(Remark(path=shown_path(path), line=None, reason=reason) for path in paths)
 
 
-def _does_work(build: PlannedBuild) -> bool:
-    strips = (isinstance(step, FileChange) and step.strips for step in build.steps)
-    return bool(build.compilations) or any(strips)
+def _audited_builds(outcomes: list[ProjectOutcome]) -> Iterator[AuditedBuild]:
+    for project, builds in outcomes:
+        for build in builds:
+            if build.parts:
+                yield AuditedBuild(
+                    path=shown_path(project.root),
+                    system=project.system,
+                    name=build.name,
+                    role=build.role,
+                    targets=build.targets,
+                )
 
 
-def _audited(build: PlannedBuild) -> AuditedBuild:
-    return AuditedBuild(
-        path=shown_path(build.project.root),
-        system=build.project.system,
-        name=build.build.name,
-        role=build.role,
-        targets=len({step.command.target for step in build.compilations}),
-    )
+def _not_judged(rules: set[str]) -> str:
+    return f"; not judged: {', '.join(sorted(rules))}" if rules else ""
 
 
-def _remark(unknown: Unknown, held_back: set[str]) -> Remark:
-    rules = f"; not judged: {', '.join(sorted(held_back))}" if held_back else ""
-    path, line = unknown.location
-    return Remark(path=shown_path(path), line=line, reason=unknown.reason + rules)
+def _remarks(items: Iterable[tuple[Location, str]]) -> tuple[Remark, ...]:
+    remarks = {Remark(path=shown_path(path), line=line, reason=why) for (path, line), why in items}
+    return tuple(sorted(remarks, key=lambda each: (each.path, each.line or 0, each.reason)))
 
 
-def _assumptions(plans: list[Plan]) -> Iterator[str]:
-    for project, builds in plans:
-        if any(map(_does_work, builds)):
+def _assumptions(outcomes: list[ProjectOutcome]) -> Iterator[str]:
+    for outcome in outcomes:
+        project = outcome.project
+        if outcome.does_work:
             yield from project.assumptions
-        for settings in filter(None, dict.fromkeys(build.build.settings for build in builds)):
+        for settings in filter(None, dict.fromkeys(build.settings for build in outcome.builds)):
             yield f"{shown_path(project.root)} was also audited with {' '.join(settings)}"
+        for location, reason in project.secondary:
+            yield f"{shown_path(location.path)} is not the package's build: {reason}"

@@ -28,6 +28,11 @@ def settle(
     ignore: Iterable[str] = (),
     fail_on: Severity | None = None,
     baseline: str | None = None,
+    strict: bool = False,
+    cache: bool = False,
+    tracked_only: bool = False,
+    allow_empty: bool = False,
+    debuginfod: bool = False,
 ) -> Config:
     """All paths are absolute."""
     if config_file:
@@ -54,6 +59,11 @@ def settle(
         arch=tuple(dict.fromkeys(map(parse_arch, arch))) or _configured_arch(config),
         debug_dirs=(*debug_dirs, *config.debug_dirs),
         baseline=baseline or config.baseline,
+        strict=strict or config.strict,
+        cache=cache,
+        tracked_only=tracked_only,
+        allow_empty=allow_empty,
+        debuginfod=debuginfod,
     )
 
 
@@ -72,5 +82,4 @@ def chosen_rules(config: Config) -> list[Rule]:
 def request_of(config: Config, every_build: bool = False) -> Request:
     # `--role` is the pattern "*". It is for the builds that are audited anyway, not for `clean`.
     roles = {pattern: role for pattern, role in config.roles_by_build.items() if pattern != "*"}
-    every_build |= bool(roles)
     return Request(config.defines, config.env, config.preset, every_build, roles)

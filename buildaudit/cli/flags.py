@@ -19,8 +19,8 @@ from buildaudit.wording import suggestion
 def command(path: str | None, wanted: str | None, output_format: str, **choices: Any) -> int:
     """Show each build's commands, and the file and line that each flag comes from."""
     from buildaudit.audit.discover import Discovery
-    from buildaudit.audit.run import plan_projects
     from buildaudit.audit.settings import settle
+    from buildaudit.audit.sources import plan_projects
     from buildaudit.engine.builds import effective_commands
     from buildaudit.report import command_lines
 

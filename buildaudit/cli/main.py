@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from buildaudit import __version__
-from buildaudit.errors import BuildauditError
+from buildaudit.errors import BuildauditError, UsageError
 
 COMMANDS = (
     "check",
@@ -22,6 +22,7 @@ COMMANDS = (
     "doctor",
     "explain",
 )
+_LINUX_ONLY = ("generate", "build", "split", "verify", "profile", "doctor")
 
 
 class LazyGroup(click.Group):
@@ -33,6 +34,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name in _LINUX_ONLY and sys.platform != "linux":
+            return _needs_linux(cmd_name)
         command: click.Command = importlib.import_module(f"buildaudit.cli.{cmd_name}").command
         return command
 
@@ -46,6 +49,17 @@ class LazyGroup(click.Group):
         return status
 
 
+def _needs_linux(name: str) -> click.Command:
+    """Stands in for a command whose module may not even import here."""
+
+    def refuse(**_: object) -> None:
+        raise UsageError(f"`buildaudit {name}` needs Linux")
+
+    anything = click.Argument(["arguments"], nargs=-1, type=click.UNPROCESSED)
+    settings = {"ignore_unknown_options": True}
+    return click.Command(name, settings, refuse, [anything], help="Needs Linux.")
+
+
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="buildaudit %(version)s")
 def cli() -> None:
@@ -55,9 +69,25 @@ def cli() -> None:
 def main() -> NoReturn:
     # The readers make millions of small objects and few cycles: collecting often is all cost.
     gc.set_threshold(1_000_000, 20, 100)
-    status = _run()
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    try:
+        status = _run()
+    except OSError:  # standard error itself cannot be written
+        status = 2
+    _flush_or_discard()
     gc.freeze()  # spares one more collection, at exit
     sys.exit(status)
+
+
+def _flush_or_discard() -> None:
+    """Python would otherwise try again at exit, fail, and change the status to 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _run() -> int:
@@ -70,7 +100,9 @@ def _run() -> int:
     except Exception as error:
         from buildaudit.cli.console import print_error
 
-        if isinstance(error, BuildauditError | OSError):
+        if isinstance(error, MemoryError):
+            print_error("out of memory")
+        elif isinstance(error, BuildauditError | OSError):
             print_error(error)
         elif os.environ.get("BUILDAUDIT_TRACEBACK"):
             raise

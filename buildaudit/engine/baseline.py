@@ -20,6 +20,14 @@ SCHEMA = 1
 _VERSIONS = re.compile(
     r"(?<=-)v?\d+(\.\d+)+([\w.+]*?)(?=-|\.tar|\.tgz|\.zip|/|!|$)|(?<=\.so\.)[\d.]+|(?<=-)[0-9a-f]{8}(?=\.)"
 )
+# The tags of a package and of the modules in it, which change with Python and the platform.
+_TAGS = (
+    (r"-[^/!]*\.(whl|conda)(?=!|$)", r"-*.\1"),
+    (r"-(?:\*|\d)[^/!]*\.rpm(?=!|$)", "-*.rpm"),
+    (r"_[^/!]*\.(d?deb)(?=!|$)", r"_*.\1"),
+    (r"\.(?:cpython-|cp\d|pypy|graalpy|abi3)[^/!]*\.(so|pyd)$", r".\1"),
+    (r"(?<=/python)\d\.\d+t?(?=/)", "*"),
+)
 
 
 class _Key(NamedTuple):
@@ -31,9 +39,17 @@ class _Key(NamedTuple):
 
 def _key(finding: Finding, directory: str) -> _Key:
     archive, bang, member = finding.path.partition("!")
-    path = os.path.relpath(archive, directory) + bang + member
+    path = os.path.relpath(archive, directory).replace(os.sep, "/") + bang + member
     stable = _VERSIONS.sub("*", path) if finding.line is None else path
     return _Key(finding.rule, stable, finding.role, finding.flag)
+
+
+def _without_tags(key: _Key) -> _Key:
+    """Applied on reading too, so that entries which were written with their tags still match."""
+    path = key.path
+    for pattern, replacement in _TAGS:
+        path = re.sub(pattern, replacement, path)
+    return key._replace(path=path)
 
 
 def with_fingerprints(findings: Sequence[Finding]) -> list[Finding]:
@@ -67,11 +83,11 @@ def not_in_baseline(path: str, findings: Sequence[Finding]) -> list[Finding]:
     for fits in (set.__eq__, lambda old, new: bool(old & new)):
         unmatched = []
         for finding in remaining:
-            entries = accepted[_key(finding, directory)]
+            entries = accepted[_without_tags(_key(finding, directory))]
             entry = next((old for old in entries if fits(old, set(finding.targets))), None)
             if entry is None:
                 unmatched.append(finding)
-            else:
+            elif finding.line is not None:  # a built file may be there once for each tag
                 entries.remove(entry)
         remaining = unmatched
     return remaining
@@ -87,7 +103,8 @@ def _read(path: str) -> defaultdict[_Key, list[set[str]]]:
             )
             raise InputError(path, cause)
         for entry in document["accepted"]:
-            accepted[_Key(*(entry[field] for field in _Key._fields))].append(set(entry["targets"]))
+            key = _Key(*(entry[field] for field in _Key._fields))
+            accepted[_without_tags(key)].append(set(entry["targets"]))
     except json.JSONDecodeError as error:
         raise InputError(path, f"not valid JSON: {error.msg}", error.lineno) from None
     except (KeyError, TypeError, ValueError, RecursionError):

@@ -57,6 +57,8 @@ def _role(build: Build, steps: Sequence[Step], default_is_instrumented: bool) ->
     if any(isinstance(step, Profiling) for step in steps):
         return "profile"
     role = role_of_name(build.name, build.build_type)
+    if role == "debug" and build.forced:
+        return "release"
     # profile-use and its like are the optimised half of profile-guided optimisation.
     return "release" if role == "profile" and _uses_training_profile(steps) else role
 
@@ -95,7 +97,8 @@ def is_source_tree(project: Project) -> bool:
 
 
 def project_directory(project: Project) -> str:
-    return project.root if reader_of(project).directory_marks else os.path.dirname(project.root)
+    is_directory = reader_of(project).directory_marks or project.system == "recorded"
+    return project.root if is_directory else os.path.dirname(project.root)
 
 
 def effective_commands(build: PlannedBuild) -> list[tuple[Command, list[Word]]]:

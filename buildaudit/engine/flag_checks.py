@@ -21,6 +21,7 @@ _NEWEST_DEFAULT_ARCH = "sm_75"
 def device_debug(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.device.optimized if step.device else None,
         "turns off the optimisation of GPU code",
         "GPU code is compiled without optimisation: clang needs an `-O` for it",
@@ -30,6 +31,7 @@ def device_debug(build: PlannedBuild, context: Context) -> CheckResults:
 def no_lineinfo(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.device.lineinfo if step.device else None,
         "removes the source lines of GPU code",
         "GPU code is compiled without line info",
@@ -39,6 +41,7 @@ def no_lineinfo(build: PlannedBuild, context: Context) -> CheckResults:
 def no_frame_pointers(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.host.frame_pointers if step.host else None,
         "drops frame pointers from host code",
         "optimised host code is compiled without frame pointers",
@@ -48,6 +51,7 @@ def no_frame_pointers(build: PlannedBuild, context: Context) -> CheckResults:
 def no_debug_info(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.host.debug_info if step.host else None,
         "removes the line tables of host code",
         "host code is compiled without line tables",
@@ -57,6 +61,7 @@ def no_debug_info(build: PlannedBuild, context: Context) -> CheckResults:
 def unoptimized(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.host.optimized if step.host else None,
         "turns off the optimisation of host code",
         "host code is compiled with no `-O`, which means `-O0`",
@@ -66,6 +71,7 @@ def unoptimized(build: PlannedBuild, context: Context) -> CheckResults:
 def no_build_id(build: PlannedBuild, context: Context) -> CheckResults:
     return _failures(
         build,
+        context,
         lambda step: step.link.build_id if step.link else None,
         "leaves the linked file without a build-id",
         "the linker is run directly, without `--build-id`",
@@ -77,6 +83,11 @@ def instrumented(build: PlannedBuild, context: Context) -> CheckResults:
         for option in step.host.instrumentation if step.host else ():
             unresolved = option.word.unresolved_condition or step.command.unresolved_condition
             yield unresolved or blame(option, step.command, "instruments the code")
+
+
+def not_reached(build: PlannedBuild, context: Context) -> CheckResults:
+    for location, reason in build.build.unreached:
+        yield CheckResult(location, reason)
 
 
 def missing_arch(build: PlannedBuild, context: Context) -> CheckResults:
@@ -133,13 +144,16 @@ def _missing_arch(build: PlannedBuild, step: Compilation, gpu: str) -> CheckResu
         yield Unknown(home, "no GPU architecture is named, and the default depends on the compiler")
 
 
-def _failures(build: PlannedBuild, fact_of: FactOf, effect: str, if_missing: str) -> CheckResults:
+def _failures(
+    build: PlannedBuild, context: Context, fact_of: FactOf, effect: str, if_missing: str
+) -> CheckResults:
+    unread = [each for each in build.build.unknown_flag_sources if each.concerns(context.rule)]
     for step in build.compilations:
         fact = fact_of(step)
         if fact is None or fact.holds:
             continue
         command = step.command
-        unread_source = None if fact.option else next(iter(build.build.unknown_flag_sources), None)
+        unread_source = unread[0] if unread and not fact.option else None
         if unknown := fact.unknown or command.unresolved_condition or unread_source:
             yield unknown
         elif fact.option:

@@ -1,84 +1,100 @@
-"""Turns many violations into one finding per cause."""
+"""Groups violations into one finding for each place that has to change.
+
+Ignores and baselines know findings at this grain. `merging` then shows a repeated cause once.
+"""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from buildaudit.engine.advice import advise
-from buildaudit.engine.results import Violation
+from buildaudit.engine.outcomes import Violation
 from buildaudit.engine.source_text import SourceText, find_flag
-from buildaudit.files import shown_path, shown_place
+from buildaudit.files import shown_path
 from buildaudit.flags.kinds import without_carrier
-from buildaudit.model.report import SEVERITIES, Finding
-from buildaudit.wording import counted, listed
+from buildaudit.model.report import SCOPES, SEVERITIES, Finding, Position
 
 # A flag that is missing from more of one project's files than this is missing from the project.
 _MOST_FILES_APART = 5
 _MOST_SOURCE_CHARACTERS = 2000
 
 
-def group_findings(violations: Iterable[Violation], text: SourceText) -> list[Finding]:
+class Group(NamedTuple):
+    finding: Finding
+    violations: list[Violation]  # the first is the one that the finding shows
+
+
+def group_findings(
+    violations: Iterable[Violation], text: SourceText, named: Sequence[str]
+) -> list[Group]:
     violations = list(violations)
     files_lacking: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for violation in violations:
-        if violation.cause.lacking and violation.project:
-            files_lacking[violation.rule.name, violation.project.root].add(
-                violation.cause.location.path
-            )
+    for each in violations:
+        if each.fault.is_missing_flag and each.project and each.scope != "vendored":
+            files_lacking[each.rule.name, each.project.root].add(each.fault.location.path)
     groups: defaultdict[Hashable, list[Violation]] = defaultdict(list)
-    for violation in violations:
-        cause, rule = violation.cause, violation.rule.name
-        if violation.group_key:
-            groups[rule, violation.group_key, cause.flag].append(violation)
-        elif cause.lacking and violation.project:
-            root = violation.project.root
-            widespread = len(files_lacking[rule, root]) > _MOST_FILES_APART
-            groups[rule, root if widespread else cause.location.path].append(violation)
+    for each in violations:
+        fault, rule = each.fault, each.rule.name
+        key: Hashable
+        if each.group_key:
+            key = rule, each.group_key, fault.flag
+        elif fault.is_missing_flag and each.project:
+            root = each.project.root
+            is_widespread = len(files_lacking[rule, root]) > _MOST_FILES_APART
+            key = rule, root if is_widespread else fault.location.path, each.scope == "vendored"
         else:
-            groups[rule, cause.location, without_carrier(cause.flag) or cause.message].append(
-                violation
-            )
-    return [_finding(group, text) for group in groups.values()]
+            key = rule, fault.location, without_carrier(fault.flag) or fault.message
+        groups[key].append(each)
+    return [_group(same, text, named) for same in groups.values()]
 
 
-def _finding(group: list[Violation], text: SourceText) -> Finding:
+def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Group:
     # Show the worst case, in the first build that has it, at the place that reaches the most.
-    worst = min(group, key=lambda c: (SEVERITIES.index(c.severity), c.role != "profile"))
-    peers = [c for c in group if (c.severity, c.build) == (worst.severity, worst.build)]
-    alike = [violation for violation in group if violation.role == worst.role]
-    reach = Counter(violation.cause.location for violation in peers)
-    lead = min(peers, key=lambda c: (c.cause.location.path.count(os.sep), -reach[c.cause.location]))
-    cause, place = lead.cause, lead.cause.location
+    worst = min(group, key=_mildness)
+    peers = [
+        each for each in group if (_mildness(each), each.build) == (_mildness(worst), worst.build)
+    ]
+    alike = [each for each in group if (each.role, each.scope) == (worst.role, worst.scope)]
+    reach: Counter[object] = Counter()
+    for each in peers:
+        reach[each.fault.location] += len(each.fault.targets)
+    lead = min(peers, key=lambda v: (v.fault.location.path.count(os.sep), -reach[v.fault.location]))
+    fault, place = lead.fault, lead.fault.location
     source = text.line(place)
     if len(source) > _MOST_SOURCE_CHARACTERS:
         source = ""
-    details = list(dict.fromkeys(detail for c in group for detail in c.cause.details))
-    return Finding(
+    details = list(dict.fromkeys(detail for each in group for detail in each.fault.details))
+    one_in_each_file = {each.fault.location.path: each.fault.location for each in reversed(alike)}
+    others = sorted(other for path, other in one_in_each_file.items() if path != place.path)
+    finding = Finding(
         rule=lead.rule.name,
         severity=lead.severity,
         path=shown_path(place.path),
         line=place.line,
         build=lead.build,
         role=lead.role,
-        message=cause.message + (f" ({'; '.join(details[:4])})" if details else ""),
-        help=advise([lead, *peers], place, text),
+        scope=lead.scope,
+        message=fault.message + (f" ({'; '.join(details[:4])})" if details else ""),
+        help=advise(lead, peers, named),
         loses=lead.rule.loses,
-        flag=cause.flag,
-        condition=cause.condition,
-        targets=tuple(dict.fromkeys(t for c in (*peers, *alike) for t in c.cause.targets if t)),
+        flag=fault.flag,
+        condition=fault.condition,
+        targets=tuple(dict.fromkeys(t for v in (*peers, *alike) for t in v.fault.targets if t)),
         source=source,
-        columns=find_flag(source, cause.flag) or find_flag(source, cause.via.partition(" ")[0]),
-        notes=(*cause.notes, *details[4:], *_elsewhere(lead, alike)),
+        columns=find_flag(source, fault.flag) or find_flag(source, fault.via.partition(" ")[0]),
+        notes=(*fault.notes, *details[4:], *_other_roles(lead, group)),
+        also=tuple(Position(path=shown_path(other.path), line=other.line) for other in others),
     )
+    return Group(finding, [lead, *(each for each in group if each is not lead)])
 
 
-def _elsewhere(lead: Violation, group: list[Violation]) -> list[str]:
-    path = lead.cause.location.path
-    others = {c.cause.location.path: c.cause.location for c in reversed(group)}
-    places = sorted(shown_place(place) for other, place in others.items() if other != path)
-    if not places:
-        return []
-    if lead.project:
-        return [f"the same in {counted(len(places), 'more file')}: {listed(places, 3)}"]
-    names = [os.path.basename(place.rpartition("!")[2]) for place in places]
-    return [f"the same in {counted(len(places), 'more object')}: {listed(names)}"]
+def _mildness(violation: Violation) -> tuple[int, int, bool]:
+    severity, scope = SEVERITIES.index(violation.severity), SCOPES.index(violation.scope)
+    return severity, scope, violation.role != "profile"
+
+
+def _other_roles(lead: Violation, group: list[Violation]) -> list[str]:
+    """That a debug build has the fault too is news, since so little is asked of one."""
+    debug = dict.fromkeys(each.build for each in group if each.role == "debug")
+    return [f"the debug build {name} has it too" for name in debug if lead.role != "debug"][:1]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from buildaudit.engine.results import CheckResult
+from buildaudit.engine.outcomes import Fault
 from buildaudit.engine.rules import all_rules
 from buildaudit.engine.source_text import SourceText
 from buildaudit.files import shown_path
@@ -45,16 +45,18 @@ class InlineIgnores:
             self._unused.pop(ignore, None)
         return ignore is not None
 
-    def unused(self, rules_run: Collection[str]) -> Iterable[CheckResult]:
+    def unused(self, reported_as: str, rules_run: Collection[str]) -> Iterable[Fault]:
         for location, rule in self._unused:
             if not rule:
-                yield CheckResult(location, "this comment names no rule, as in `ignore[stripped]`")
+                yield Fault(
+                    reported_as, location, "this comment names no rule, as in `ignore[stripped]`"
+                )
             elif rule not in all_rules():
                 message = f"`{rule}` is not a rule; {suggestion(rule, all_rules())}"
-                yield CheckResult(location, message, flag=rule)
+                yield Fault(reported_as, location, message, flag=rule)
             elif rule in rules_run:
-                yield CheckResult(
-                    location, f"there is no `{rule}` finding here to ignore", flag=rule
+                yield Fault(
+                    reported_as, location, f"there is no `{rule}` finding here to ignore", flag=rule
                 )
 
 

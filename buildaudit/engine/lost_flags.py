@@ -9,19 +9,20 @@ from buildaudit.engine.rules import all_rules
 from buildaudit.flags.kinds import profiling_flags
 from buildaudit.flags.steps import Compilation
 from buildaudit.flags.tables import Meaning
-from buildaudit.model.build import Word
+from buildaudit.model.build import LostFlag, Word
 from buildaudit.model.rule import Rule
 
 
 def lost_flag(build: PlannedBuild, context: Context) -> CheckResults:
     for rule in all_rules().values():
-        if not rule.flag_meaning or build.build.unknown_flag_sources:
+        unread = build.build.unknown_flag_sources
+        if not rule.flag_meaning or any(each.concerns(rule.name) for each in unread):
             continue
         meaning = cast(Meaning, rule.flag_meaning)
         lacking = [step for step in build.compilations if _lacks(step, rule)]
         if lacking:
-            causes = _dropped(build, meaning, lacking) or _misdirected(build, meaning, lacking)
-            yield from (cause._replace(beside=rule.name) for cause in causes)
+            results = _dropped(build, meaning, lacking) or _misdirected(build, meaning, lacking)
+            yield from (result._replace(beside=rule.name) for result in results)
 
 
 def _lacks(step: Compilation, rule: Rule) -> bool:
@@ -37,13 +38,22 @@ def _dropped(
 ) -> list[CheckResult]:
     """The flags that the build file's reader saw overwritten or de-duplicated away."""
     return [
-        _cause(lost.word, flag, lost.how, step)
+        _lost(lost, flag, step)
         for lost in build.build.lost
-        if lost.word.origin and not lost.word.unresolved_condition
+        if (lost.word.origin or lost.given) and not lost.word.unresolved_condition
         if (flag := profiling_flags(lost.word.text).get(meaning))
         for step in lacking
         if lost.language in (None, step.language)
     ]
+
+
+def _lost(lost: LostFlag, flag: str, step: Compilation) -> CheckResult:
+    """One that the user gave has no line, so it is shown where it is dropped."""
+    result = _result(lost.word, flag, lost.how, step)
+    if not lost.given:
+        return result
+    message = f"`{flag}` is given by {lost.given}, but {lost.how}"
+    return result._replace(location=lost.by or result.location, message=message)
 
 
 def _misdirected(
@@ -61,19 +71,19 @@ def _misdirected(
     # One flag for all of the C++ was meant for the whole project, its CUDA libraries too.
     shared = in_cxx.pop() if len(in_cxx) == 1 else None
     for_all: dict[str | None, Word] = {"CXX": shared} if shared else {}
-    causes = []
+    results = []
     for step in lacking:
         by_language = holders.get(step.command.target) or (for_all if step.device else {})
         for option in step.options.ptxas:
             if option.meaning == meaning:
                 how = "ptxas alone gets it, and the PTX that it reads has no lines"
-                causes.append(_cause(option.word, option.spelling, how, step))
+                results.append(_result(option.word, option.spelling, how, step))
         if by_language and step.language not in by_language:
             language = next(filter(None, by_language), None)
             word = by_language[language]
             how = _reaches_only(language, step)
-            causes.append(_cause(word, profiling_flags(word.text)[meaning], how, step))
-    return causes
+            results.append(_result(word, profiling_flags(word.text)[meaning], how, step))
+    return results
 
 
 def _written(step: Compilation, meaning: Meaning) -> Word | None:
@@ -95,8 +105,10 @@ def _reaches_only(language: str | None, step: Compilation) -> str:
     return f"it reaches only {reached} files, so the {code} in {missed} files misses it"
 
 
-def _cause(word: Word, flag: str, how: str, step: Compilation) -> CheckResult:
+def _result(word: Word, flag: str, how: str, step: Compilation) -> CheckResult:
     command = step.command
     message = f"`{flag}` is set here, but {how}"
     place = word.origin or command.location
-    return CheckResult(place, message, (command.target,), flag, word.condition, command=command)
+    return CheckResult(
+        place, message, (command.target,), flag, word.condition, command=command, culprit=word
+    )

@@ -1,4 +1,4 @@
-"""What a check reports: one place where one thing is wrong, before such reports are folded."""
+"""What a rule's predicate reports, before its results are grouped into findings."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,48 +6,40 @@ from typing import NamedTuple
 from buildaudit.engine.builds import PlannedBuild
 from buildaudit.flags.steps import Compilation
 from buildaudit.flags.tokenizer import Option
-from buildaudit.model.build import Command, Project, Role
+from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.report import Severity
-from buildaudit.model.rule import Rule
 
 
 class CheckResult(NamedTuple):
+    """One place where a rule is broken."""
+
     location: Location
     message: str
     targets: tuple[str, ...] = ()
     flag: str = ""
     condition: str = ""
     notes: tuple[str, ...] = ()
-    details: tuple[str, ...] = ()  # ends the message, together with those of the causes it joins
+    details: tuple[str, ...] = ()  # ends the message, with those of the results that it joins
     via: str = ""  # who adds the flag, where its line does not spell it
     command: Command | None = None
     lacking: Compilation | None = None  # set if the fault is a flag that this step lacks
+    culprit: Word | None = None  # else the flag at fault
     severity: Severity | None = None  # only where the case, not the role, decides it
     help: str = ""  # only where an artifact needs other advice than its rule gives
     beside: str = ""  # a rule without whose finding this one is not reported
+    spares: tuple[str, ...] = ()  # of what its rule provides, what is there all the same
 
 
 CheckResults = Iterator[CheckResult | Unknown]
 
 
-class Violation(NamedTuple):
-    """A cause, with the rule that it breaks and the build that it was seen in."""
-
-    rule: Rule
-    cause: CheckResult
-    severity: Severity
-    build: str
-    role: Role
-    project: Project | None = None  # None for an artifact
-    group_key: str = ""  # violations with the same value here make one finding
-
-
 class Context(NamedTuple):
-    """What a check may need beyond the build or artifact in hand."""
+    """What a predicate may need beyond the build or artifact in hand."""
 
     arch: tuple[str, ...] = ()
     builds: tuple[PlannedBuild, ...] = ()  # all of the same project's
+    rule: str = ""  # the rule that it is run for
 
 
 def language_name(language: str | None) -> str:
@@ -57,7 +49,7 @@ def language_name(language: str | None) -> str:
 def blame(
     option: Option, command: Command, effect: str, notes: tuple[str, ...] = ()
 ) -> CheckResult:
-    """A cause at the flag `option`. `effect` is the rest of a sentence that the flag begins."""
+    """A result at the flag `option`. `effect` is the rest of a sentence that the flag begins."""
     word = option.word
     subject = f"`{option.spelling}`" + (f", from {word.via}," if word.via else "")
     return CheckResult(
@@ -69,4 +61,5 @@ def blame(
         notes,
         via=word.via,
         command=command,
+        culprit=word,
     )

@@ -13,11 +13,10 @@ from buildaudit.errors import InputError, UsageError
 from buildaudit.files import read_text
 from buildaudit.model.build import Role
 from buildaudit.model.report import SEVERITIES
-from buildaudit.model.rule import FIX_TITLES, Example, Rule
+from buildaudit.model.rule import ASPECTS, FIX_TITLES, PARTS, Example, Rule
 from buildaudit.wording import suggestion
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_PARTS = ("host", "device", "link")
 
 
 def rules_directory() -> str:
@@ -66,8 +65,11 @@ def _validate(rule: Rule) -> None:
     _require_known("role", rule.severity, get_args(Role))
     _require_known("severity", rule.severity.values(), SEVERITIES)
     _require_known("fix", rule.fix, FIX_TITLES)
+    _require_known("aspect", rule.provides, ASPECTS)
+    _require_known("auto-fix key", rule.auto_fix or (), ("missing", "written"))
+    _require_known("auto-fix value", (rule.auto_fix or {}).values(), ("safe", "unsafe"))
     if rule.met_by_profile or rule.flag_meaning:
-        _require_known("applies-to", [rule.applies_to], _PARTS)
+        _require_known("applies-to", [rule.applies_to], PARTS)
     if "other" not in rule.fix and (rule.in_builds or "artifact" not in rule.fix):
         raise ValueError("[fix] needs the key `other`")
     for name in filter(None, (rule.in_builds, rule.in_artifacts)):

@@ -94,4 +94,5 @@ def _blame(option: Option, command: Command) -> CheckResult:
     what = "line tables" if option.meaning == "strip-debug" else "symbols"
     when = " on installing" if command.installs else ""
     cause = blame(option, command, f"removes the {what}{when}, and no debug file keeps them")
-    return cause._replace(location=option.place or command.location)
+    spares = ("host-symbols",) if option.meaning == "strip-debug" else ()
+    return cause._replace(location=option.place or command.location, spares=spares)

@@ -10,6 +10,7 @@ from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Project
 
 MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
+ANY_BUILD_COMMAND = "YOUR-BUILD-COMMAND"
 _SNIFFED_CHARACTERS = 65536
 
 
@@ -19,12 +20,17 @@ class BuildReader(NamedTuple):
     name: str
     read: str  # takes a path and a Request, and returns a Project
     file_names: tuple[str, ...] = ()  # the files that a walk hands to it
+    walk_pattern: str = ""  # and those whose names match this
+    # A walk hands it all the files with this suffix at once: `read` then takes the directory, the
+    # paths and a Request, and returns a list of Projects.
+    file_suffix: str = ""
     directory_marks: tuple[str, ...] = ()  # a directory that holds one is read as a whole
     name_pattern: str = ""  # these two recognise a file that the user names
     content_pattern: str = ""
     is_source_tree: bool = True  # False for what a configure step or a build left behind
     is_slow: bool = False  # a root is worth a worker process
     can_generate: bool = False
+    build_command: str = ANY_BUILD_COMMAND  # for advice to run it under `buildaudit build`
     suggest_fix: str = ""  # takes a FixRequest, and yields Fixes, the best first
 
 
@@ -41,6 +47,7 @@ READERS = (
         "cmake",
         "cmake.project:read_project",
         file_names=("CMakeLists.txt",),
+        build_command="sh -c 'cmake -B build && cmake --build build'",
         content_pattern=r"(?im)^\s*(cmake_minimum_required|project|add_executable|add_library)\s*\(",
         is_slow=True,
         can_generate=True,
@@ -49,6 +56,7 @@ READERS = (
         "make",
         "make.project:read_project",
         file_names=MAKEFILE_NAMES,
+        build_command="make",
         name_pattern=r"(?i:makefile).*|.*\.(mk|mak|make)",
         content_pattern=r"(?m)^[^\s#:][^\n:]*:.*\n(#.*\n)*\t|^-?include \S+\.mk$",
         is_slow=True,
@@ -60,15 +68,62 @@ READERS = (
         directory_marks=("CMakeCache.txt", "meson-info"),
         is_source_tree=False,
     ),
+    BuildReader("recorded", "", is_source_tree=False),  # `buildaudit build` makes these projects
     BuildReader(
         "packaging",
         "packaging.project:read_packaging",
         file_names=("pyproject.toml", "setup.py", "Cargo.toml"),
+        build_command="pip install .",
     ),
 )
 READER_BY_FILE_NAME = {name: reader for reader in READERS for name in reader.file_names}
 DIRECTORY_MARKS = {mark: reader for reader in READERS for mark in reader.directory_marks}
 _READER_BY_NAME = {reader.name: reader for reader in READERS}
+
+_OBSERVE = "run the build under `buildaudit build --observe`"
+# Build systems whose files are not read: their names, and what to audit instead.
+UNREAD_SYSTEMS = {
+    "Meson": (r"meson\.build", f"check a directory that `meson setup` made, or {_OBSERVE}"),
+    "Autotools": (r"configure\.(ac|in)", f"check a configured directory, or {_OBSERVE}"),
+    "Bazel": (
+        r"(MODULE|BUILD|WORKSPACE)\.bazel|BUILD|WORKSPACE",
+        "check the built files, or a compile database, which hedron_compile_commands can write",
+    ),
+    "SCons": ("SConstruct", _OBSERVE),
+    "Waf": ("wscript", _OBSERVE),
+    "GN": (r"BUILD\.gn", "check the directory that `gn gen` made"),
+    "Buck": ("BUCK", "check the built files"),
+    "xmake": (r"xmake\.lua", _OBSERVE),
+    "Premake": (r"premake\d\.lua", "check the makefiles that it writes"),
+    "qmake": (r".+\.pro", "check the makefiles that it writes"),
+    "Zig": (r"build\.zig", "check the built files"),
+    "Go": (r"go\.mod", "check the built files"),
+    "GYP": (r".+\.gyp", _OBSERVE),
+    "B2": (r"Jamroot(\.jam)?", _OBSERVE),
+    "Visual Studio": (r".+\.(sln|vcxproj)", "check the built files"),
+    "Build script": (r"(build|compile|make)\.sh", _OBSERVE),
+}
+_UNREAD_NAMES = re.compile(
+    "|".join(f"(?P<_{index}>{names})" for index, (names, _) in enumerate(UNREAD_SYSTEMS.values()))
+)
+
+
+def reader_in_walk(name: str) -> BuildReader | None:
+    """The reader of a file that a walk comes upon."""
+    if name in READER_BY_FILE_NAME:
+        return READER_BY_FILE_NAME[name]
+    for reader in READERS:
+        if reader.file_suffix and name.endswith(reader.file_suffix):
+            return reader
+        if reader.walk_pattern and re.fullmatch(reader.walk_pattern, name):
+            return reader
+    return None
+
+
+def unread_system(name: str) -> str | None:
+    """The build system of a file that no reader reads."""
+    match = _UNREAD_NAMES.fullmatch(name)
+    return list(UNREAD_SYSTEMS)[int(match.lastgroup[1:])] if match and match.lastgroup else None
 
 
 def reader_for(path: str) -> BuildReader | None:
@@ -77,8 +132,8 @@ def reader_for(path: str) -> BuildReader | None:
         marks = (mark for mark in DIRECTORY_MARKS if filesystem.exists(os.path.join(path, mark)))
         return DIRECTORY_MARKS[next(marks, "CMakeCache.txt")]
     name = os.path.basename(path)
-    if name in READER_BY_FILE_NAME:
-        return READER_BY_FILE_NAME[name]
+    if walked := reader_in_walk(name):
+        return walked
     for reader in READERS:
         if reader.name_pattern and re.fullmatch(reader.name_pattern, name):
             return reader

@@ -87,6 +87,7 @@ class Build(NamedTuple):
     unknown_flag_sources: tuple[Unknown, ...] = ()
     forced: bool = False  # the project itself forces it or defaults to it, so it is never `debug`
     generated: bool = False  # `buildaudit generate` added it
+    unreached: tuple[Skipped, ...] = ()  # code that `buildaudit build` did not see compiled
 
 
 class Switch(NamedTuple):

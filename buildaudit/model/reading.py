@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact
+from buildaudit.model.place import Skipped
 
 
 class ReadOptions(NamedTuple):
@@ -11,6 +12,7 @@ class ReadOptions(NamedTuple):
     full: bool = False  # walk everything: no sampling
     kernels: bool = False  # fill in every image's kernels
     code: bool = False  # keep what two builds' code can be compared by
+    debuginfod: bool = False  # ask the servers in DEBUGINFOD_URLS for missing debug files
 
 
 class Reading(NamedTuple):
@@ -18,3 +20,4 @@ class Reading(NamedTuple):
 
     artifacts: tuple[Artifact, ...] = ()
     errors: tuple[InputError, ...] = ()
+    skipped: tuple[Skipped, ...] = ()  # seen, and of a kind that is not read

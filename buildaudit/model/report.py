@@ -1,13 +1,24 @@
 """The result of an audit. Paths here are relative to the working directory."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Role
+from buildaudit.model.fix import Fix
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # worst first
+Scope = Literal["own", "extra", "vendored"]
+SCOPES: tuple[Scope, ...] = ("own", "extra", "vendored")
+Answer = Literal["yes", "no", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Position:
+    path: str
+    line: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +39,13 @@ class Finding:
     columns: tuple[int, int] | None = None  # the flag in that text: from 1, end exclusive
     notes: tuple[str, ...] = ()
     fingerprint: str = ""  # survives moved lines and rebuilt binaries
+    scope: Scope = "own"
+    also: tuple[Position, ...] = ()  # the other files or members that have the same cause
 
 
 @dataclass(frozen=True, kw_only=True)
 class Remark:
-    """Something that could not be known, or could not be read."""
+    """Something that could not be known or read, or that was skipped."""
 
     path: str
     line: int | None
@@ -60,6 +73,26 @@ class RuleText:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Overview:
+    """What a profile of the audited code would have."""
+
+    answers: Mapping[str, Answer] = field(default_factory=dict)  # by the keys of rule.ASPECTS
+    builds: tuple[str, ...] = ()  # the profiling builds that the answers count on
+    distorted_by: tuple[str, ...] = ()  # the rules whose errors make it measure other code
+    next_command: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposedFix:
+    """Edits that were seen to mend `rule` at `place`. Their own paths are absolute."""
+
+    rule: str
+    place: Position
+    fix: Fix
+    is_safe: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     findings: tuple[Finding, ...] = ()  # worst first, then by place
     unknown: tuple[Remark, ...] = ()
@@ -70,6 +103,11 @@ class Report:
     rules: tuple[RuleText, ...] = ()  # the rules that ran
     suppressed: int = 0  # findings hidden by an ignore or the baseline
     fail_on: Severity = "error"
+    skipped: tuple[Remark, ...] = ()  # seen, and not audited
+    overview: Overview = field(default_factory=Overview)
+    notices: tuple[str, ...] = ()  # about the run itself, and always shown
+    fixes: tuple[ProposedFix, ...] = ()  # only where they were asked for
+    outputs: tuple[str, ...] = ()  # what `build` built
 
     @property
     def exit_status(self) -> int:

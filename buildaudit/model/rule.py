@@ -6,6 +6,9 @@ from typing import NamedTuple
 from buildaudit.model.build import Role
 from buildaudit.model.report import RuleText, Severity
 
+PARTS = ("host", "device", "link")
+# What a profile can have, and the part of a build that it comes from.
+ASPECTS = {"gpu-lines": "device", "host-symbols": "link", "host-lines": "host", "stacks": "host"}
 FIX_TITLES = {
     "release": "In a release build",  # replaces the next three there
     "cmake": "CMake",
@@ -37,6 +40,11 @@ class Rule(NamedTuple):
     applies_to: str = ""  # the part of a compilation that it judges: host, device or link
     flag_meaning: str = ""  # the kind of flag that satisfies it, as in flags/tables.py
     add: Mapping[str, str] | None = None  # the missing flag, by compiler family
+    replace_with: Mapping[str, str] | None = None  # what takes a bad flag's place, if not that
+    # Whether `--fix` may mend a "missing" flag or a "written" one: "safe" or "unsafe".
+    auto_fix: Mapping[str, str] | None = None
+    provides: Sequence[str] = ()  # the ASPECTS that a profile lacks when the rule is broken
+    distorts: bool = False  # a profile then measures other code than what should ship
     met_by_profile: bool = False  # silent for release if a profiling build passes it
     report_in_vendored: bool = False
 

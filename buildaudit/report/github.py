@@ -14,7 +14,7 @@ def render(report: Report) -> str:
     lines = [_remark("error", "cannot be read", remark) for remark in report.errors]
     lines += map(_finding, report.findings)
     lines += (_remark("notice", "unknown", remark) for remark in report.unknown)
-    return "\n".join([*lines, _totals(report)]) + "\n"
+    return "\n".join([*lines, *map(printable, report.notices), _totals(report)]) + "\n"
 
 
 def _finding(finding: Finding) -> str:
@@ -47,6 +47,8 @@ def _totals(report: Report) -> str:
     severities = [finding.severity for finding in report.findings]
     totals = [counted(severities.count(severity), severity) for severity in SEVERITIES]
     totals.append(counted(len(report.unknown), "unknown"))
+    if report.skipped:
+        totals.append(f"{len(report.skipped):,} skipped")
     if report.errors:
         totals.append(counted(len(report.errors), "unreadable input"))
     audited = f"{counted(len(report.builds), 'build')} and "

@@ -25,6 +25,7 @@ def render(report: Report) -> str:
         ("libraries", "Libraries", libraries(report) if report.artifacts else ""),
         ("findings", "Findings", _findings(report)),
         ("unknown", "Not known", _remarks(report.unknown)),
+        ("skipped", "Skipped", _remarks(report.skipped)),
         ("coverage", "GPU line info", coverage(report.artifacts)),
         ("bytes", "Where the bytes go", sizes(report.artifacts)),
         ("kernels", "Kernels", kernels(report.artifacts)),
@@ -123,6 +124,7 @@ def _findings(report: Report) -> Markup:
 def _finding(finding: Finding) -> Markup:
     help_lines = [joined([prose(line), Markup("\n")]) for line in finding.help.split("\n")]
     facts = [
+        ("Scope", finding.scope if finding.scope != "own" else ""),
         ("Only under", finding.condition and tag("code", finding.condition)),
         ("Reaches", listed(finding.targets, most=12)),
         ("A profile loses", prose(finding.loses)),
@@ -179,5 +181,5 @@ def _builds(report: Report) -> Markup:
 
 
 def _assumptions(report: Report) -> Markup:
-    items = [tag("li", prose(assumption)) for assumption in report.assumptions]
+    items = [tag("li", prose(assumption)) for assumption in (*report.notices, *report.assumptions)]
     return tag("ul.quiet", *items) if items else Markup()

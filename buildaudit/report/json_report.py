@@ -11,6 +11,7 @@ def render(report: Report) -> str:
         "schema": 1,
         "findings": [dataclasses.asdict(finding) for finding in report.findings],
         "unknown": [dataclasses.asdict(remark) for remark in report.unknown],
+        "skipped": [dataclasses.asdict(remark) for remark in report.skipped],
         "errors": [dataclasses.asdict(remark) for remark in report.errors],
         "builds": [dataclasses.asdict(build) for build in report.builds],
         "artifacts": [
@@ -18,5 +19,9 @@ def render(report: Report) -> str:
         ],
         "assumptions": report.assumptions,
         "suppressed": report.suppressed,
+        "profile": dict(report.overview.answers),
+        "next": report.overview.next_command or None,
+        "notices": report.notices,
+        "outputs": report.outputs,
     }
     return json.dumps(document, indent=2) + "\n"

@@ -31,6 +31,11 @@ def _prose(rule: Rule) -> Iterator[str]:
     in_release = "not judged" if release == "-" else release
     yield f"Finds {rule.summary}. Release build: {in_release}. Profiling build: {profile}."
     yield rule.why
+    if "debug" in rule.severity:
+        yield f"In a debug build it is a {rule.severity['debug']}."
+    if rule.auto_fix:
+        is_safe = "safe" in rule.auto_fix.values()
+        yield f"`buildaudit check {'--fix' if is_safe else '--fix --unsafe-fixes'}` can mend it."
     if rule.met_by_profile:
         yield (
             "In a source tree, this rule is silent for the release build when a profiling build "
@@ -77,7 +82,7 @@ def reference(rules: list[Rule]) -> str:
     blocks = [
         "# Rules",
         "<!-- Made from rules/*.toml by: buildaudit explain --format markdown > docs/rules.md -->",
-        "A build's [role](check.md#roles) sets the severity. Nothing is asked of a debug build.",
+        "A build's [role](check.md#roles) sets the severity.",
         "\n".join(
             [
                 "| Rule | Finds | release | profile |",

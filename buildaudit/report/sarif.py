@@ -3,10 +3,12 @@
 import gzip
 import json
 import re
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from buildaudit import __version__
-from buildaudit.model.report import Finding, Remark, Report, RuleText
+from buildaudit.files import shown_path
+from buildaudit.model.report import Finding, Position, ProposedFix, Remark, Report, RuleText
 from buildaudit.report.places import file_and_member
 from buildaudit.wording import listed, printable
 
@@ -14,6 +16,7 @@ MAX_RESULTS = 25_000
 MAX_GZIPPED_BYTES = 10_000_000
 MAX_DESCRIPTION = 1_000
 MAX_MESSAGE = 4_000
+MAX_RELATED_LOCATIONS = 100
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LINK = re.compile(r"\]\(")
@@ -50,7 +53,7 @@ def _log(report: Report, most: int) -> Json:
         "tool": {"driver": driver},
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding, rules) for finding in report.findings[:most]],
+        "results": [_result(finding, rules, report.fixes) for finding in report.findings[:most]],
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -66,7 +69,7 @@ def _rule(rule: RuleText) -> Json:
     }
 
 
-def _result(finding: Finding, rules: dict[str, int]) -> Json:
+def _result(finding: Finding, rules: dict[str, int], fixes: Sequence[ProposedFix]) -> Json:
     member = file_and_member(finding)[1]
     lines = [f"{member}: {finding.message}" if member else finding.message]
     if finding.targets:
@@ -77,18 +80,66 @@ def _result(finding: Finding, rules: dict[str, int]) -> Json:
         "level": finding.severity,
         "message": _text(lines),
         "locations": [_location(finding, finding.columns)],
-        "properties": {"build": printable(finding.build), "role": finding.role},
+        "properties": {
+            "build": printable(finding.build),
+            "role": finding.role,
+            "scope": finding.scope,
+        },
     }
     if finding.rule in rules:
         result["ruleIndex"] = rules[finding.rule]
-    if finding.fingerprint:  # the only key that GitHub reads
-        result["partialFingerprints"] = {"primaryLocationLineHash": finding.fingerprint}
+    if finding.fingerprint:  # GitHub's upload action fills in its own key
+        result["partialFingerprints"] = {"buildaudit/v1": finding.fingerprint}
+    if finding.also:
+        places = finding.also[:MAX_RELATED_LOCATIONS]
+        result["relatedLocations"] = [_location(place) for place in places]
+    paths = {finding.path, *(place.path for place in finding.also)}
+    own = [
+        proposal
+        for proposal in fixes
+        if proposal.rule == finding.rule and proposal.place.path in paths
+        if not finding.flag or proposal.place in (_position(finding), *finding.also)
+    ]
+    if own:
+        result["fixes"] = [_fix(own)]
     return result
+
+
+def _position(finding: Finding) -> Position:
+    return Position(path=finding.path, line=finding.line)
+
+
+def _fix(proposals: list[ProposedFix]) -> Json:
+    """SARIF takes several fixes as alternatives, so those that are all needed make one."""
+    replacements: dict[str, list[Json]] = {}
+    edits = (edit for proposal in proposals for edit in proposal.fix.edits)
+    for edit in dict.fromkeys(edits):
+        region = {
+            "startLine": edit.line,
+            "startColumn": edit.start + 1,
+            "endLine": edit.line,
+            "endColumn": edit.end + 1,
+        }
+        replacement: Json = {"deletedRegion": region, "insertedContent": {"text": edit.text}}
+        replacements.setdefault(shown_path(edit.path), []).append(replacement)
+    return {
+        "description": _text(list(dict.fromkeys(each.fix.description for each in proposals))),
+        "artifactChanges": [
+            {"artifactLocation": _artifact(path), "replacements": own}
+            for path, own in replacements.items()
+        ],
+        "properties": {"safe": all(each.is_safe for each in proposals)},
+    }
+
+
+def _artifact(path: str) -> Json:
+    return {"uri": _uri(path), "uriBaseId": "%SRCROOT%"}
 
 
 def _notifications(report: Report, most: int) -> list[Json]:
     remarks = [("error", "cannot be read", remark) for remark in report.errors]
     remarks += [("warning", "unknown", remark) for remark in report.unknown]
+    remarks += [("note", "skipped", remark) for remark in report.skipped]
     notifications: list[Json] = [
         {
             "level": level,
@@ -97,7 +148,8 @@ def _notifications(report: Report, most: int) -> list[Json]:
         }
         for level, label, remark in remarks[:most]
     ]
-    notifications += ({"level": "note", "message": _text([a])} for a in report.assumptions[:most])
+    remarks_on_run = (*report.notices, *report.assumptions)[:most]
+    notifications += ({"level": "note", "message": _text([text])} for text in remarks_on_run)
     for total, what in ((len(report.findings), "findings"), (len(remarks), "notifications")):
         if total > most:
             notice = f"{total - most:,} of {total:,} {what} are left out to fit GitHub's limits"
@@ -105,14 +157,13 @@ def _notifications(report: Report, most: int) -> list[Json]:
     return notifications
 
 
-def _location(item: Finding | Remark, columns: tuple[int, int] | None = None) -> Json:
+def _location(item: Finding | Remark | Position, columns: tuple[int, int] | None = None) -> Json:
     file, member = file_and_member(item)
     line = item.line or 1  # GitHub requires a line, even in a binary
     region = {"startLine": line, "endLine": line}
     if columns:
         region |= {"startColumn": columns[0], "endColumn": columns[1]}
-    artifact = {"uri": _uri(file), "uriBaseId": "%SRCROOT%"}
-    location: Json = {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+    location: Json = {"physicalLocation": {"artifactLocation": _artifact(file), "region": region}}
     if member:
         location["logicalLocations"] = [{"name": printable(member), "kind": "module"}]
     return location

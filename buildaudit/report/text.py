@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-from buildaudit.model.report import SEVERITIES, Finding, Remark, Report
+from buildaudit.model.report import SEVERITIES, Finding, Overview, Remark, Report
 from buildaudit.report.paint import Painter, painter
 from buildaudit.wording import counted, listed, printable, shortened
 
@@ -12,34 +12,85 @@ _SOURCE_WIDTH = 110
 # How many findings of one rule are shown in full. The rest get a line each.
 _IN_FULL = 2
 _IN_FULL_OF_BAD_FLAGS = 10
-_MOST_UNKNOWNS = 10
-_MOST_ASSUMPTIONS = 8
+_ASPECT_TITLES = {
+    "gpu-lines": "GPU lines",
+    "host-symbols": "host symbols",
+    "host-lines": "host lines",
+    "stacks": "stacks",
+}
+_ANSWER_STYLES = {"yes": "help", "no": "error", "unknown": "unknown"}
+_MOST_OUTPUTS = 20
 
 
-def render(report: Report, color: bool = False) -> str:
+def render(report: Report, color: bool = False, verbose: bool = False, notes: bool = False) -> str:
+    """Notes are only counted without `notes`; unknowns and what was skipped, without `verbose`."""
     paint = painter(color)
-    blocks = []
-    kinds: dict[tuple[str, str], list[Finding]] = {}
-    for finding in report.findings:
-        kinds.setdefault((finding.severity, finding.rule), []).append(finding)
-    for findings in kinds.values():
-        most = _IN_FULL_OF_BAD_FLAGS if findings[0].columns else _IN_FULL
-        in_full = len(findings) if len(findings) <= most + 1 else most
-        blocks += ["\n".join(_finding(f, f is findings[0], paint)) for f in findings[:in_full]]
-        blocks.append("\n".join(_in_brief(findings[in_full:], paint)))
-    unknown = [f"{paint('unknown', 'unknown')}: {_remark(each)}" for each in report.unknown]
-    assumed = [paint("dim", printable(f"note: {text}")) for text in report.assumptions]
-    blocks.append("\n".join(_at_most(unknown, _MOST_UNKNOWNS)))
-    blocks.append(
-        "\n".join([*_at_most(assumed, _MOST_ASSUMPTIONS), paint("bold", _summary(report))])
-    )
+    verbose |= not (report.builds or report.artifacts)  # they are then all that there is to say
+    notes |= verbose or report.fail_on == "note"
+    blocks = ["\n".join(_overview(report.overview, paint))]
+    blocks += _findings([f for f in report.findings if notes or f.severity != "note"], paint)
+    if verbose:
+        for label, remarks in (("unknown", report.unknown), ("skipped", report.skipped)):
+            blocks.append("\n".join(f"{paint('unknown', label)}: {_remark(r)}" for r in remarks))
+        blocks.append("\n".join(paint("dim", printable(f"note: {a}")) for a in report.assumptions))
+    blocks.append("\n".join(_outputs(report.outputs)))
+    closing = [*map(printable, report.notices), paint("bold", _summary(report))]
+    blocks.append("\n".join(closing if verbose else [*closing, *_not_shown(report, notes, paint)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _at_most(lines: list[str], most: int) -> list[str]:
-    if len(lines) <= most + 1:
-        return lines
-    return [*lines[:most], f"... and {len(lines) - most:,} more, which `--format json` lists"]
+def _overview(overview: Overview, paint: Painter) -> Iterator[str]:
+    if not overview.answers:
+        return
+    answers = ", ".join(
+        f"{_ASPECT_TITLES[aspect]} {paint(_ANSWER_STYLES[answer], answer)}"
+        for aspect, answer in overview.answers.items()
+    )
+    if overview.distorted_by:
+        answers += f"; but it would measure other code ({', '.join(overview.distorted_by)})"
+    builds = listed([f"`{name}`" for name in overview.builds], 2)
+    subject = f"A profile of the build {builds}" if builds else "A profile"
+    yield f"{paint('bold', printable(subject) + ' would have')}: {answers}"
+    yield f"{paint('bold', 'Next')}: {printable(overview.next_command)}"
+
+
+def _findings(findings: list[Finding], paint: Painter) -> Iterator[str]:
+    kinds: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        kinds.setdefault((finding.severity, finding.rule), []).append(finding)
+    for same in kinds.values():
+        most = _IN_FULL_OF_BAD_FLAGS if same[0].columns else _IN_FULL
+        in_full = len(same) if len(same) <= most + 1 else most
+        yield from ("\n".join(_finding(each, each is same[0], paint)) for each in same[:in_full])
+        yield "\n".join(_in_brief(same[in_full:], paint))
+
+
+def _outputs(paths: tuple[str, ...]) -> Iterator[str]:
+    if paths:
+        yield "Built:"
+    yield from (f"  {printable(path)}" for path in paths[:_MOST_OUTPUTS])
+    if len(paths) > _MOST_OUTPUTS:
+        yield f"  ... and {len(paths) - _MOST_OUTPUTS:,} more, which `--format json` lists"
+
+
+def _not_shown(report: Report, notes_are_shown: bool, paint: Painter) -> Iterator[str]:
+    """One line that says what the counts are of, and how to see the rest."""
+    notes = [
+        each.rule if each.scope == "own" else f"{each.rule} in {each.scope} code"
+        for each in report.findings
+        if each.severity == "note" and not notes_are_shown
+    ]
+    parts = [
+        f"{label} ({listed(list(dict.fromkeys(names)), 3)})"
+        for label, names in (
+            ("notes", notes),
+            ("unknowns", [each.path for each in report.unknown]),
+            ("what was skipped", [each.path for each in report.skipped]),
+        )
+        if names
+    ]
+    if parts:
+        yield paint("dim", printable(f"`--verbose` lists {listed(parts)}."))
 
 
 def _place(item: Finding | Remark) -> str:
@@ -82,6 +133,8 @@ def _facts(finding: Finding, is_first: bool) -> Iterator[tuple[str, str]]:
     if finding.line is not None and finding.build:
         reach = f", reaching {listed(finding.targets)}" if finding.targets else ""
         yield "build", f"{finding.build} ({finding.role}){reach}"
+    if finding.scope != "own":
+        yield "scope", finding.scope
     if finding.condition:
         yield "under", finding.condition
     for note in finding.notes:
@@ -131,9 +184,11 @@ def _summary(report: Report) -> str:
     results = [counted(by_severity[level], level) for level in SEVERITIES if by_severity[level]]
     if not results and subjects:
         all_debug = not report.artifacts and all(build.role == "debug" for build in report.builds)
-        results.append("nothing is asked of a debug build" if all_debug else "no findings")
+        results.append("a debug build only has to keep its symbols" if all_debug else "no findings")
     if report.unknown:
         results.append(f"{len(report.unknown):,} unknown")
+    if report.skipped:
+        results.append(f"{len(report.skipped):,} skipped")
     if report.suppressed:
         results.append(f"{report.suppressed:,} suppressed")
     if report.errors and subjects:

@@ -1,0 +1,1 @@
+"""`check --fix`: chooses edits that work, and makes them."""
