@@ -66,7 +66,12 @@ class OverviewBuilder:
             elif part in self._parts or (part == "link" and "host" in self._parts):
                 answers[aspect] = "yes"
         command = self._next_command(named, "unknown" in answers.values()) if answers else ""
-        return Overview(answers=answers, builds=tuple(self._profiling_builds), distorted_by=tuple(self._distorted_by), next_command=command)
+        return Overview(
+            answers=answers,
+            builds=tuple(self._profiling_builds),
+            distorted_by=tuple(self._distorted_by),
+            next_command=command,
+        )
 
     def _next_command(self, named: Sequence[str], is_unknown: bool) -> str:
         if self._must_mend:
