@@ -73,7 +73,7 @@ def read_source(lines: Iterable[str]) -> SourcePage:
 
 def source_rows(
     lines: Iterable[str], without_lines: set[str] | None = None
-) -> Iterator[tuple[str, Place, str | None, str]]:
+) -> Iterator[tuple[str, FileLine, str | None, str]]:
     """The function and place of each row, with a line's text or an instruction's address.
 
     The kernels that ncu warns of are added to `without_lines`.
