@@ -1,29 +1,55 @@
-"""Where a binary's debug file may be."""
+"""Where a binary's debug file may be.
 
-import contextlib
-import itertools
+First come the places that gdb would try. What is in none of them is recorded as lacking; the run
+then searches for it by build-id (see debug_search), and reads that binary again.
+"""
+
 import os
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from buildaudit.binary.containers.limits import SizeBudget
-from buildaudit.binary.containers.listing import list_members
-from buildaudit.binary.elf.file import ElfFile
-from buildaudit.binary.source import Source, existing_file
+from buildaudit.binary.containers.listing import ArchiveCache
+from buildaudit.binary.source import Address, Source, existing_file
 from buildaudit.errors import InputError
 
 SYSTEM_DEBUG_DIR = "/usr/lib/debug"
-MAX_INDEXED_FILES = 200_000  # under one debug directory
+DEBUG_ARCHIVE_SUFFIX = ".debug.zip"
 _MOST_NAMESAKES = 64
 
 
+class DebugKey(NamedTuple):
+    """What a debug file is looked for by. A .dwo file or PDB has only its base name."""
+
+    build_id: str = ""
+    name: str = ""
+
+
+class DebugPlace(NamedTuple):
+    address: Address
+    url: str = ""  # where it was downloaded from
+
+
+def build_id_path(debug_dir: str, build_id: str, suffix: str = ".debug") -> str:
+    return os.path.join(debug_dir, ".build-id", build_id[:2], build_id[2:] + suffix)
+
+
+def debug_archive_path(archive: str) -> str:
+    """Where `split` puts the debug files of a wheel or tar file."""
+    stem, suffix = os.path.splitext(archive)
+    return (stem if suffix in (".whl", ".zip") else archive) + DEBUG_ARCHIVE_SUFFIX
+
+
 class DebugFinder:
-    """Yields candidates, the likeliest first, and leaves it to the caller to check them."""
+    """Yields candidates, the likeliest first. The caller checks them, and stops at a sound one."""
 
     def __init__(self, debug_dirs: Sequence[str]) -> None:
+        self.archives = ArchiveCache()
+        self.lacking: set[DebugKey] = set()  # searches that ran out of candidates
+        self.located: defaultdict[DebugKey, list[DebugPlace]] = defaultdict(list)
         self._dirs = [os.path.abspath(directory) for directory in debug_dirs]
-        self._zip: tuple[Source, list[InputError]] | None = None
-        self._indexes: dict[str, dict[str, list[str]]] = {}
         self._names: tuple[Source | None, dict[str, list[Source]]] = None, {}
 
     def for_elf(self, binary: Source, build_id: str | None, link: str | None) -> Iterator[Source]:
@@ -33,11 +59,22 @@ class DebugFinder:
                 seen.add(candidate.path)
                 yield candidate
 
+    def by_build_id(self, binary: Source, build_id: str) -> Iterator[Source]:
+        """The debug file with this build-id: the binary's own, or a dwz file that it uses."""
+        yield from self._in_build_id_trees(binary, build_id, ".debug")
+        yield from self._located(DebugKey(build_id))
+
+    def for_dwp(self, binary: Source, build_id: str | None) -> Iterator[Source]:
+        if build_id:
+            yield from self._in_build_id_trees(binary, build_id, ".dwp")
+        yield from self.named(binary, f"{binary.base_name}.dwp")
+
     def named(self, binary: Source, relative: str) -> Iterator[Source]:
-        """A PDB, dSYM or .dwo file: beside the binary, in its archive or in a debug directory."""
-        places = (existing_file(os.path.join(directory, relative)) for directory in self._dirs)
-        yield from filter(None, (binary.beside(relative), *places))
-        yield from self._in_archive(binary, relative)
+        """A PDB, dSYM or .dwo file, which is known by the end of its path."""
+        yield from self._nearby(binary, relative)
+        for candidate in self._located(DebugKey(name=posixpath.basename(relative))):
+            if _ends_with(candidate, relative):
+                yield candidate
 
     def _for_elf(
         self, binary: Source, build_id: str | None, link: str | None
@@ -45,48 +82,45 @@ class DebugFinder:
         if link:
             yield binary.beside(link)
             yield binary.beside(f".debug/{link}")
-        yield from self._for_wheel_member(binary)
-        relatives = []
-        if build_id:
-            relatives.append(f".build-id/{build_id[:2]}/{build_id[2:]}.debug")
-            yield from self._in_archive(binary, relatives[0])
-        if link and binary.archive:
-            yield from self._in_archive(binary, link)
-            relatives.append(os.path.join(os.path.dirname(binary.name), link))
-        elif link:
+        if link and not binary.archive:
             real = os.path.dirname(os.path.realpath(binary.name))  # where a symlink leads
             yield existing_file(os.path.join(real, link))
             yield existing_file(os.path.join(real, ".debug", link))
-            relatives.append(os.path.join(real, link).lstrip("/"))
-        for directory in (*self._dirs, SYSTEM_DEBUG_DIR):
-            yield from (existing_file(os.path.join(directory, name)) for name in relatives)
-        for directory in self._dirs:
-            yield existing_file(os.path.join(directory, link)) if link else None
-            yield from map(existing_file, self._index(directory).get(build_id or "", ()))
+        yield from self._in_debug_archive(binary)
+        if build_id:
+            yield from self._in_build_id_trees(binary, build_id, ".debug")
+        if link:
+            yield from self._in_archive(binary, link)
+            home = os.path.dirname(binary.name if binary.archive else os.path.realpath(binary.name))
+            home = os.path.splitdrive(home)[1].lstrip(os.sep)
+            for directory in (*self._dirs, SYSTEM_DEBUG_DIR):
+                yield existing_file(os.path.join(directory, home, link))
+            yield from (existing_file(os.path.join(directory, link)) for directory in self._dirs)
+        if build_id or link:
+            yield from self._located(DebugKey(build_id) if build_id else DebugKey(name=link or ""))
 
-    def _for_wheel_member(self, binary: Source) -> Iterator[Source | None]:
-        wheel = binary.archive
-        if not wheel or wheel.format != "zip":
+    def _in_build_id_trees(self, binary: Source, build_id: str, suffix: str) -> Iterator[Source]:
+        yield from self._in_archive(binary, f".build-id/{build_id[:2]}/{build_id[2:]}{suffix}")
+        for directory in (*self._dirs, SYSTEM_DEBUG_DIR):
+            if found := existing_file(build_id_path(directory, build_id, suffix)):
+                yield found
+
+    def _nearby(self, binary: Source, relative: str) -> Iterator[Source]:
+        places = (existing_file(os.path.join(directory, relative)) for directory in self._dirs)
+        yield from filter(None, (binary.beside(relative), *places))
+        yield from self._in_archive(binary, relative)
+
+    def _in_debug_archive(self, binary: Source) -> Iterator[Source | None]:
+        package = binary.archive
+        if not package or package.format not in ("zip", "tar"):
             return
-        name = f"{os.path.splitext(wheel.base_name)[0]}.debug.zip"
-        for archive in self.named(wheel, name):
-            listed, errors = self._listed(archive)
-            yield listed.member(f"{binary.name}.debug")
+        name = f"{binary.name.lstrip('/')}.debug"
+        for archive in self._nearby(package, debug_archive_path(package.base_name)):
+            listed, errors = self.archives.listed(archive)
+            yield listed.member(name)
             if errors and not listed.members:
                 yield Source(archive.name, 0, partial(_fail, errors[0]), archive.archive)
-        for directory in self._dirs:
-            yield existing_file(os.path.join(directory, f"{binary.name.lstrip('/')}.debug"))
-
-    def _listed(self, archive: Source) -> tuple[Source, list[InputError]]:
-        # Only the last one is cached, because each holds a file open.
-        if not self._zip or self._zip[0].path != archive.path:
-            listed = Source(archive.name, archive.size, archive.load, archive.archive)
-            listed.format = "zip"
-            try:
-                self._zip = listed, list_members(listed, listed.load(), SizeBudget(listed.size))[1]
-            except InputError as error:
-                self._zip = listed, [error]
-        return self._zip
+        yield from (existing_file(os.path.join(directory, name)) for directory in self._dirs)
 
     def _in_archive(self, binary: Source, relative: str) -> Iterator[Source]:
         """The members, in any directory of the binary's archive, whose names end so."""
@@ -97,25 +131,19 @@ class DebugFinder:
             self._names = archive, {}
             for member in archive.members.values():
                 self._names[1].setdefault(member.base_name, []).append(member)
-        for member in self._names[1].get(os.path.basename(relative), ())[:_MOST_NAMESAKES]:
-            if f"/{member.name}".endswith(f"/{relative}"):
-                yield member
+        namesakes = self._names[1].get(posixpath.basename(relative), [])[:_MOST_NAMESAKES]
+        yield from (member for member in namesakes if _ends_with(member, relative))
 
-    def _index(self, directory: str) -> dict[str, list[str]]:
-        """Every ELF file under a debug directory, whatever its name, by build-id."""
-        if directory not in self._indexes:
-            index = self._indexes[directory] = {}
-            for path in itertools.islice(_files_under(directory), MAX_INDEXED_FILES):
-                with contextlib.suppress(InputError):
-                    index.setdefault(ElfFile.open(path).build_id or "none", []).append(path)
-        return self._indexes[directory]
+    def _located(self, key: DebugKey) -> Iterator[Source]:
+        for address, url in self.located.get(key, [])[:_MOST_NAMESAKES]:
+            if source := self.archives.at(address):
+                yield Source(url, source.size, source.load) if url else source
+        self.lacking.add(key)
+
+
+def _ends_with(source: Source, relative: str) -> bool:
+    return f"/{source.name}".replace(os.sep, "/").endswith(f"/{relative}")
 
 
 def _fail(error: InputError) -> memoryview:
     raise error
-
-
-def _files_under(directory: str) -> Iterator[str]:
-    for parent, directories, names in os.walk(directory):
-        directories[:] = sorted(name for name in directories if name != ".build-id")
-        yield from (os.path.join(parent, name) for name in sorted(names))

@@ -3,6 +3,8 @@
 This runs on every file of a source tree, so each reader is imported only when it is needed.
 """
 
+import os
+import re
 from typing import Literal
 
 from buildaudit.binary.codecs import codec_of
@@ -12,11 +14,35 @@ HEAD_BYTES = 4096
 THIN_ARCHIVE_MAGIC = b"!<thin>\n"
 
 Format = Literal[
-    "elf", "pe", "mach-o", "device", "bitcode", "pdb", "ar", "universal", "zip", "tar", "compressed"
-]
-CONTAINERS = ("ar", "universal", "zip", "tar", "compressed")
+    "elf", "pe", "mach-o", "device", "bitcode", "pdb",
+    "ar", "deb", "rpm", "universal", "zip", "tar", "compressed",
+    "unread",  # see why_not_read
+]  # fmt: skip
+
+_LFS_POINTER = b"version https://git-lfs"
+_BUILT_FILE_NAME = re.compile(
+    r"[^.]*|.*\.(so(\.\d+)*|a|o|ko|bin|exe|dll|lib|obj|pyd|dylib|debug|cubin|fatbin|ptx|hsaco|co"
+    r"|whl|conda|d?deb|rpm|zip|jar|tar|tar\.\w+|t[gx]z)"
+)
+# Packages and file systems that can hold binaries, and are not read.
+_UNREAD = {
+    b"7z\xbc\xaf\x27\x1c": "a 7z archive",
+    b"Rar!\x1a\x07": "a RAR archive",
+    b"MSCF\0\0\0\0": "a Windows cabinet",
+    b"xar!\0\x1c": "a macOS installer package",
+    b"0707010": "a cpio archive",
+    b"0707020": "a cpio archive",
+    b"#!/usr/bin/env run-singularity\n\0": "an Apptainer image",
+}
+_UNREAD_MAGIC = tuple(_UNREAD)
+_SQUASHFS = re.compile(rb"hsqs.{24}\x04\0", re.DOTALL)
+# The same, for formats that hold other things too or have no magic number at their start.
+_UNREAD_BY_NAME = re.compile(r"\.(msi|dmg|iso|tar\.(lz4?|lzma|lzo|br|Z))$")
 
 _BY_MAGIC: dict[bytes, Format] = {
+    b"!<arch>\ndebian-binary": "deb",
+    b"\xed\xab\xee\xdb": "rpm",
+    **dict.fromkeys((_LFS_POINTER, *_UNREAD), "unread"),
     b"!<arch>\n": "ar",
     THIN_ARCHIVE_MAGIC: "ar",
     b"PK\x03\x04": "zip",
@@ -51,7 +77,33 @@ def format_of(head: bytes) -> Format | None:
     if head.startswith((b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")):
         slices = int.from_bytes(head[4:8], "big")
         return "universal" if 0 < slices <= _MOST_UNIVERSAL_SLICES else None
+    if _SQUASHFS.match(head):
+        return "unread"
     return "pe" if _is_pe(head) else None
+
+
+def why_not_read(head: bytes, name: str) -> str:
+    """For a file that may hold binaries and is not read, what to tell the user; else empty."""
+    if head.startswith(_LFS_POINTER):
+        reason = "it is a Git LFS pointer, not the file itself; run `git lfs pull`"
+        return reason if _BUILT_FILE_NAME.fullmatch(name) else ""
+    kind = unread_package_kind(head, name)
+    return kind and f"it is {kind}, which is not read; unpack it, and check the files in it"
+
+
+def unread_package_kind(head: bytes, name: str) -> str:
+    """Such as "a 7z archive"; empty for any other file."""
+    if head.startswith(_UNREAD_MAGIC):
+        return next(kind for magic, kind in _UNREAD.items() if head.startswith(magic))
+    if _SQUASHFS.match(head):
+        return "a SquashFS image"
+    suffix = _UNREAD_BY_NAME.search(name)
+    return f"a {suffix[0]} file" if suffix else ""
+
+
+def is_image_directory(path: str) -> bool:
+    """Whether it is a container image in the OCI layout."""
+    return all(os.path.isfile(os.path.join(path, name)) for name in ("oci-layout", "index.json"))
 
 
 def _is_device_file(head: bytes) -> bool:
@@ -65,7 +117,13 @@ def _is_device_file(head: bytes) -> bool:
 
 
 def _is_tar(head: bytes) -> bool:
-    return head[257:265] in (b"ustar\x0000", b"ustar  \0")
+    if head[257:265] in (b"ustar\x0000", b"ustar  \0"):
+        return True
+    # The oldest format, which automake's `make dist` still writes, has only its checksum.
+    checksum = head[148:156]
+    if not checksum.endswith(b"\0 "):
+        return False
+    return checksum[:6] == b"%06o" % (sum(head[:512]) - sum(checksum) + sum(b" " * 8))
 
 
 def format_inside(data: memoryview, name: str) -> Format | None:

@@ -4,39 +4,73 @@ import os
 import stat
 from collections.abc import Sequence
 
-from buildaudit.binary.formats import HEAD_BYTES, Format, format_inside, format_of
+from buildaudit.binary.formats import (
+    HEAD_BYTES,
+    Format,
+    format_inside,
+    format_of,
+    is_image_directory,
+    why_not_read,
+)
 from buildaudit.errors import InputError
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
 
+# These count by name too, so that an empty or overwritten one is an error and not ignored.
+_PACKAGE_SUFFIXES = (
+    *(".whl", ".conda", ".deb", ".rpm"),
+    *(".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"),
+)
+
 
 def looks_like_artifact(path: str) -> bool:
-    """A wheel counts by its name too, so that an empty or overwritten one is not skipped."""
-    return has_artifact_format(path) or (path.endswith(".whl") and os.path.isfile(path))
+    """Whether `path` is for read_artifacts, which reads it or says why it does not."""
+    if has_artifact_format(path):
+        return True
+    return path.endswith(_PACKAGE_SUFFIXES) and os.path.isfile(path)
 
 
 def has_artifact_format(path: str) -> bool:
     """Whether `path` starts like a binary, or like an archive that could hold one."""
-    return _format_at(path) not in (None, "pdb")
+    head = _head(path)
+    if head is None:
+        return is_image_directory(path)
+    kind = _format_at(path, head)
+    if kind in (None, "unread"):
+        return bool(why_not_read(head, os.path.basename(path)))
+    return kind != "pdb"
 
 
 def is_for_windows_or_macos(path: str) -> bool:
-    return _format_at(path) in ("pe", "mach-o", "universal")
+    kind = _format_at(path, _head(path) or b"")
+    if kind == "ar":
+        from buildaudit.binary.containers.ar import holds_foreign_objects
+
+        return holds_foreign_objects(path)
+    return kind in ("pe", "mach-o", "universal")
 
 
-def _format_at(path: str) -> Format | None:
+def _head(path: str) -> bytes | None:
+    """None for what is not a regular file that can be read."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
         with open(path, "rb", buffering=0) as file:
-            kind = format_of(file.read(HEAD_BYTES))
-        if kind == "compressed":
-            from buildaudit.binary.mapping import map_file
-
-            return format_inside(map_file(path), path)
-    except (OSError, ValueError, InputError):
+            return file.read(HEAD_BYTES)
+    except (OSError, ValueError):
         return None
-    return kind
+
+
+def _format_at(path: str, head: bytes) -> Format | None:
+    kind = format_of(head)
+    if kind != "compressed":
+        return kind
+    from buildaudit.binary.mapping import map_file
+
+    try:
+        return format_inside(map_file(path), path)
+    except InputError:
+        return None
 
 
 def read_artifacts(
@@ -45,4 +79,8 @@ def read_artifacts(
     """Read the files and all that they hold, in order. What is damaged goes in `errors`."""
     from buildaudit.binary.schedule import read_files  # a source tree's check never needs it
 
+    if options.debuginfod:
+        from buildaudit.binary import debuginfod
+
+        debuginfod.servers()  # having none is an error even if no file needs them
     return read_files([os.path.abspath(path) for path in paths], options, progress)

@@ -1,43 +1,54 @@
 """Reading one file of any format, with all that is nested in it."""
 
+import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from buildaudit.binary.containers.limits import SizeBudget
-from buildaudit.binary.containers.listing import list_members
-from buildaudit.binary.debug_files import DebugFinder
+from buildaudit.binary.containers.listing import CONTAINERS, list_members, open_source
+from buildaudit.binary.debug_files import DebugFinder, DebugKey
 from buildaudit.binary.facts import DeviceCode, HostFacts
-from buildaudit.binary.formats import CONTAINERS, HEAD_BYTES, format_of
+from buildaudit.binary.formats import HEAD_BYTES, why_not_read
 from buildaudit.binary.mapping import release_pages
-from buildaudit.binary.source import Source
+from buildaudit.binary.source import Address, NotAudited, Source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.device import Image
 from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
-from buildaudit.model.reading import Reading, ReadOptions
+from buildaudit.model.reading import ReadOptions
+
+_FROM_DISTRIBUTION = (
+    "the files that its package manager installed are not audited; "
+    "check your own packages directly, or use --full"
+)
 
 
-def open_source(source: Source) -> memoryview:
-    """The bytes of `source`, whose format is known from then on."""
-    data = source.load()
-    source.format = format_of(bytes(data[:HEAD_BYTES]))
-    return data
+class PartialReading(NamedTuple):
+    """What one job read, and what the search for debug files needs to know of it."""
+
+    artifacts: tuple[Artifact, ...] = ()
+    errors: tuple[InputError, ...] = ()  # NotAudited ones too
+    debug_files: tuple[tuple[DebugKey, Address], ...] = ()  # those that it came across
+    lacking: tuple[tuple[DebugKey, Address], ...] = ()  # those that it missed, and for which binary
 
 
-def join(readings: Sequence[Reading]) -> Reading:
-    return Reading(
-        tuple(artifact for reading in readings for artifact in reading.artifacts),
-        tuple(error for reading in readings for error in reading.errors),
-    )
+def join(readings: Sequence[PartialReading]) -> PartialReading:
+    columns = zip(*readings, strict=True)
+    return PartialReading(*(tuple(itertools.chain.from_iterable(column)) for column in columns))
 
 
 class Reader:
     def __init__(self, options: ReadOptions) -> None:
+        self.finder = DebugFinder(options.debug_dirs)
         self._options = options
-        self._finder = DebugFinder(options.debug_dirs)
 
-    def read(self, source: Source, budget: SizeBudget, progress: Progress = no_progress) -> Reading:
+    def read(
+        self, source: Source, budget: SizeBudget, progress: Progress = no_progress
+    ) -> PartialReading:
         try:
+            if source.archive and source.is_from_distribution and not self._options.full:
+                raise NotAudited(source.archive.path, _FROM_DISTRIBUTION)
             data = open_source(source)
             if source.format not in CONTAINERS:
                 return self._read_binary(source, data, progress)
@@ -47,21 +58,29 @@ class Reader:
                 readings.append(self.read(member, budget))
                 progress(number, len(members))
             source.members = {}  # lets go of what was unpacked
-            return join([*readings, Reading(errors=tuple(errors))])
+            return join([*readings, PartialReading(errors=tuple(errors))])
         except InputError as error:
-            return Reading(errors=(error,))
+            return PartialReading(errors=(error,))
         except OSError as error:  # no room in the temporary directory
-            return Reading(errors=(InputError.from_os_error(source.path, error),))
+            return PartialReading(errors=(InputError.from_os_error(source.path, error),))
 
-    def _read_binary(self, source: Source, data: memoryview, progress: Progress) -> Reading:
+    def read_again(self, binaries: Sequence[Address], progress: Progress) -> PartialReading:
+        sources = filter(None, map(self.finder.archives.at, binaries))
+        return join([self.read(source, SizeBudget(source.size), progress) for source in sources])
+
+    def _read_binary(self, source: Source, data: memoryview, progress: Progress) -> PartialReading:
+        by_name = DebugKey(name=source.base_name), source.address
+        if source.format == "pdb" and source.archive:
+            return PartialReading(debug_files=(by_name,))
+        self.finder.lacking.clear()
         facts = self._read_host(source, data)
         if facts is None:
-            return Reading()
+            return PartialReading()
         images, errors, skimming = self._read_device(facts.device_code, source.path, progress)
         release_pages(data)
         if errors and not images and not facts.host:
-            return Reading(errors=tuple(errors))
-        location = Location(source.path)
+            return PartialReading(errors=tuple(errors))
+        location, package = Location(source.path), source.package
         library = source.archive if source.archive and source.archive.format == "ar" else None
         artifact = Artifact(
             source.path,
@@ -71,8 +90,13 @@ class Reader:
             unknowns=tuple(Unknown(location, reason) for reason in facts.unknowns),
             sampling=tuple(filter(None, (facts.sampling, skimming))),
             library=library.path if library else None,
+            package=package.path if package else None,
         )
-        return Reading((artifact,), tuple(errors))
+        debug_files = []
+        if facts.host and facts.host.kind == "debug-file":
+            debug_files = [by_name, (DebugKey(facts.host.build_id or ""), source.address)]
+        lacking = tuple((key, source.address) for key in sorted(self.finder.lacking))
+        return PartialReading((artifact,), tuple(errors), tuple(debug_files), lacking)
 
     def _read_device(
         self, sections: Sequence[DeviceCode], path: str, progress: Progress
@@ -97,18 +121,20 @@ class Reader:
         if source.format == "elf":
             from buildaudit.binary.elf.host import read_elf
 
-            return read_elf(source, data, self._options, self._finder)
+            return read_elf(source, data, self._options, self.finder)
         if source.format in ("pe", "mach-o"):
             from buildaudit.binary import lief_support, macho, pe
 
             readers = {"pe": (pe.read_pe, "PE"), "mach-o": (macho.read_macho, "Mach-O")}
             read, kind = readers[source.format]
             with lief_support.guarded(source.path, kind):
-                return read(source, data, self._options, self._finder)
+                return read(source, data, self._options, self.finder)
         if source.format == "device":
             return HostFacts(device_code=(DeviceCode(data),))
         if source.format == "bitcode":
             return HostFacts(unknowns=("it holds LLVM bitcode, so its code is made at link time",))
+        if reason := why_not_read(bytes(data[:HEAD_BYTES]), source.base_name):
+            raise NotAudited(source.path, reason)
         if not source.archive:
             cause = "not a binary or an archive that buildaudit reads"
             raise InputError(source.path, cause if data else "the file is empty")

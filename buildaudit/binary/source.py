@@ -2,46 +2,64 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable
 from functools import partial
 
 from buildaudit.binary.mapping import map_file
+from buildaudit.errors import InputError
+
+Loader = Callable[[], memoryview]
+Address = tuple[str, ...]  # a path on disk, then a member's name for each level of archive
+
+_PACKAGE_NAME = re.compile(r"\.(whl|conda|d?deb|rpm)$")
+
+
+class NotAudited(InputError):
+    """Not damage: the file is of a kind that is not read, and is reported as skipped."""
 
 
 class Source:
     """`load` gives the bytes or raises InputError. It may unpack them, so call it once."""
 
-    def __init__(
-        self,
-        name: str,
-        size: int,
-        load: Callable[[], memoryview],
-        archive: "Source | None" = None,
-    ) -> None:
+    def __init__(self, name: str, size: int, load: Loader, archive: "Source | None" = None) -> None:
         self.name = name  # an absolute path, or a member's name in its archive
         self.size = size
         self.load = load
         self.archive = archive
         self.path: str = f"{archive.path}!{name}" if archive else name
-        self.depth: int = archive.depth + 1 if archive else 0
+        self.address: Address = (*archive.address, name) if archive else (name,)
         self.format: str | None = None  # known once it has been opened
         self.members: dict[str, Source] = {}  # by normal name, once it has been listed
+        self.is_from_distribution = False  # in an image, a file of the system's own packages
 
     @property
     def base_name(self) -> str:
-        return posixpath.basename(self.name)
+        return posixpath.basename(self.name) if self.archive else os.path.basename(self.name)
+
+    @property
+    def package(self) -> "Source | None":
+        """What it ships in: the innermost wheel or the like, or else the outermost archive."""
+        outermost = None
+        holder = self.archive
+        while holder:
+            if _PACKAGE_NAME.search(holder.name):
+                return holder
+            if holder.format not in ("ar", "universal", "compressed"):
+                outermost = holder
+            holder = holder.archive
+        return outermost
 
     def member(self, name: str) -> "Source | None":
         return self.members.get(normal_name(name))
 
     def beside(self, relative: str) -> "Source | None":
         """The file at `relative` from this one's directory, if there is one."""
-        name = os.path.join(os.path.dirname(self.name), relative)
         if not self.archive:
-            return existing_file(name)
+            return existing_file(os.path.join(os.path.dirname(self.name), relative))
         if self.archive.format in ("ar", "universal", "compressed"):  # these hold no directories
             return self.archive.beside(relative)
-        return self.archive.member(name)
+        return self.archive.member(posixpath.join(posixpath.dirname(self.name), relative))
 
 
 def normal_name(name: str) -> str:

@@ -1,5 +1,7 @@
 """Decompressing a piece at a time, so that memory use does not depend on a declared size."""
 
+import functools
+import importlib
 import io
 import itertools
 from collections.abc import Iterable, Iterator
@@ -28,12 +30,19 @@ def pieces(data: memoryview, size: int = PIECE_BYTES) -> Iterator[memoryview]:
         yield data[start : start + size]
 
 
-def crc32(data: memoryview) -> int:
-    from isal import isal_zlib
+@functools.cache
+def zlib_module() -> Any:
+    """isal's, if installed: twice as fast, and inflating is most of a wheel's time."""
+    try:
+        return importlib.import_module("isal.isal_zlib")
+    except ImportError:
+        return importlib.import_module("zlib")
 
+
+def crc32(data: memoryview) -> int:
     crc = 0
     for piece in pieces(data):
-        crc = isal_zlib.crc32(piece, crc)
+        crc = zlib_module().crc32(piece, crc)
     return crc
 
 
@@ -81,6 +90,20 @@ def temporary_file() -> io.BufferedRandom:
     return tempfile.TemporaryFile()
 
 
+class _Inflater:
+    """The standard library's zlib decoder, with the interface of the others."""
+
+    def __init__(self, codec: Codec) -> None:
+        self._decoder = zlib_module().decompressobj({"deflate": -15, "zlib": 15, "gzip": 31}[codec])
+        self.eof, self.needs_input, self.unused_data = False, True, b""
+
+    def decompress(self, data: bytes | memoryview, size: int) -> bytes:
+        piece: bytes = self._decoder.decompress(self._decoder.unconsumed_tail or data, size)
+        self.eof, self.unused_data = self._decoder.eof, self._decoder.unused_data
+        self.needs_input = not self._decoder.unconsumed_tail
+        return piece
+
+
 def _decoder(codec: Codec) -> tuple[Any, Any]:
     """An object with the interface of bz2.BZ2Decompressor, and what it raises."""
     if codec == "bzip2":
@@ -91,7 +114,9 @@ def _decoder(codec: Codec) -> tuple[Any, Any]:
         import lzma
 
         return lzma.LZMADecompressor(memlimit=MAX_WINDOW_BYTES), lzma.LZMAError
-    from isal import igzip_lib  # twice as fast as zlib, and inflating is most of a wheel's audit
+    if zlib_module().__name__ == "zlib":
+        return _Inflater(codec), zlib_module().error
+    from isal import igzip_lib
 
     flag = getattr(igzip_lib, f"DECOMP_{codec.upper()}")
     return igzip_lib.IgzipDecompressor(flag), igzip_lib.IsalError
@@ -133,3 +158,25 @@ def _unpack_zstd(data: memoryview, size: int) -> Pieces:
                 yield piece
     except zstandard.ZstdError:
         raise StreamError("is not valid zstd data") from None
+    if _zstd_end(data) > len(data):  # the library ends quietly where its input does
+        raise StreamError("is cut off")
+
+
+def _zstd_end(data: memoryview) -> int:
+    """Where the frames in `data` end, going by the sizes in their headers (RFC 8878)."""
+    at = 0
+    while at < len(data):
+        if data[at : at + 4] != STREAM_MAGIC["zstd"]:  # a skippable frame
+            at += 8 + int.from_bytes(data[at + 4 : at + 8], "little")
+            continue
+        flags = int.from_bytes(data[at + 4 : at + 5], "little")
+        has_window = not flags & 0x20
+        size_bytes = (int(not has_window), 2, 4, 8)[flags >> 6]
+        at += 5 + has_window + (0, 1, 2, 4)[flags & 3] + size_bytes
+        block = 0
+        while not block & 1 and at <= len(data):
+            block = int.from_bytes(data[at : at + 3], "little")
+            is_repeated_byte = block >> 1 & 3 == 1
+            at += 3 + (1 if is_repeated_byte else block >> 3)
+        at += 4 if flags & 4 else 0  # a checksum
+    return at

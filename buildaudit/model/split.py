@@ -3,13 +3,21 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+MANIFEST_NAME = "buildaudit-split.json"
+STORE_SOURCES = "sources"  # the directory of a store that --sources fills
+
 SplitStatus = Literal[
     "split",
     "already-split",
-    "skipped",  # not the kind of file that is split, and nobody asked for it by name
+    "skipped",  # excluded, other people's, or not a kind of file that is split
     "refused",  # left as it was, because splitting it would do harm or no good
     "failed",  # left as it was, because something could not be read, written or run
 ]
+
+
+class SourceRoot(NamedTuple):
+    built: str  # a directory as the line tables name it
+    here: str  # where its files are now
 
 
 class SplitOptions(NamedTuple):
@@ -21,10 +29,15 @@ class SplitOptions(NamedTuple):
     compress: bool = False
     dry_run: bool = False
     jobs: int | None = None
+    store: str | None = None  # a `debug_dir`, with nothing but what ships left beside the inputs
+    exclude: tuple[str, ...] = ()
+    mini_debuginfo: bool = False
+    sources: bool = False
+    source_roots: tuple[SourceRoot, ...] = ()
 
 
 class SplitResult(NamedTuple):
-    path: str  # the input; a member is "wheel!member"
+    path: str  # the input; a member is "archive!member"
     status: SplitStatus
     reason: str = ""  # why it was skipped, was refused or failed
     output: str | None = None  # the file to ship
@@ -36,7 +49,8 @@ class SplitResult(NamedTuple):
     debug_crc: int | None = None
     tool: str | None = None  # what stripped it
     notes: tuple[str, ...] = ()
-    members: tuple["SplitResult", ...] = ()  # a wheel's binaries
+    members: tuple["SplitResult", ...] = ()  # an archive's binaries
+    stored: tuple[str, ...] = ()  # its files in the build-id tree or store, the debug file first
 
     @property
     def is_split(self) -> bool:

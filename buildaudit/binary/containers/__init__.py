@@ -1,1 +1,1 @@
-"""Files that hold other files: zip and tar archives, static libraries, universal binaries."""
+"""Files that hold other files: archives, packages, container images, static libraries."""

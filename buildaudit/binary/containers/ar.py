@@ -1,11 +1,12 @@
-"""Static libraries: the GNU, BSD and Windows dialects of ar, and thin archives."""
+"""Static libraries and Debian packages: GNU, BSD and Windows ar files, and thin archives."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 
 from buildaudit.binary.containers.limits import SizeBudget
-from buildaudit.binary.formats import THIN_ARCHIVE_MAGIC
-from buildaudit.binary.source import Source
+from buildaudit.binary.formats import HEAD_BYTES, THIN_ARCHIVE_MAGIC, format_of
+from buildaudit.binary.source import Source, file_source
 from buildaudit.errors import InputError
 
 _HEADER_BYTES = 60
@@ -13,6 +14,8 @@ _MAX_NAME_BYTES = 4096
 _LONG_NAME = re.compile(rb"[^\n\0]*")
 _NAME_REFERENCE = re.compile(rb"/(\d+)(?::(\d+))?[ /]*")
 _INDEXES = (b"/", b"/SYM64/", b"/<ECSYMBOLS>/")
+# How COFF objects start: x86-64, x86, ARM64, and the entries of an import library.
+_COFF_STARTS = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\0\0\xff\xff")
 
 
 def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source | InputError]:
@@ -20,6 +23,8 @@ def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[So
     if thin and source.archive and source.archive.format == "ar":
         raise InputError(source.path, "damaged static library: a thin archive inside another")
     long_names = data[:0]
+    last_listed = 0  # where the symbol index says that the last member starts
+    has_payload = source.format != "deb"
     at = len(THIN_ARCHIVE_MAGIC)
     while at < len(data):
         budget.spend(source.path, members=1)
@@ -32,12 +37,34 @@ def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[So
             place = source.path if is_table else f"{source.path}!{name}"
             raise InputError(place, f"cut off after {len(data) - at:,} of {size:,} bytes")
         at += stored + stored % 2
-        if label == b"//":
+        has_payload = has_payload or name.startswith("data.tar")
+        if label == b"/" and not last_listed:
+            last_listed = _last_offset(body)
+        elif label == b"//":
             long_names = body
         elif thin and not is_table:
             yield _thin_member(source, name, size, label)
         elif not is_table and not name.startswith("__.SYMDEF"):
             yield Source(name, len(body), body.toreadonly, source)
+    if last_listed >= len(data) or not has_payload:  # nothing else marks the end of an archive
+        raise InputError(source.path, "cut off: its last members are missing")
+
+
+def holds_foreign_objects(path: str) -> bool:
+    """Whether a static library is for Windows or macOS, going by its first object."""
+    library = file_source(path)
+    with contextlib.suppress(InputError):
+        first = next(members(library, library.load(), SizeBudget(library.size)), None)
+        if isinstance(first, Source):
+            head = bytes(first.load()[:HEAD_BYTES])
+            return head.startswith(_COFF_STARTS) or format_of(head) == "mach-o"
+    return False
+
+
+def _last_offset(index: memoryview) -> int:
+    """A symbol index holds a count, and then each symbol's member as an offset, in order."""
+    count = int.from_bytes(index[:4], "big")
+    return int.from_bytes(index[4 * count : 4 * count + 4], "big")
 
 
 def _header(data: memoryview, at: int, path: str) -> tuple[bytes, int]:

@@ -93,12 +93,10 @@ def _packed(entry: zipfile.ZipInfo, data: memoryview) -> tuple[memoryview, Codec
 
 
 def _load(entry: zipfile.ZipInfo, data: memoryview, path: str) -> memoryview:
-    from isal import isal_zlib
-
     def checked() -> streams.Pieces:
         crc = size = 0
         for piece in streams.unpack(*_packed(entry, data)):
-            crc = isal_zlib.crc32(piece, crc)
+            crc = streams.zlib_module().crc32(piece, crc)
             size += len(piece)
             yield piece
             if size == entry.file_size:  # an LZMA member need not mark its end
