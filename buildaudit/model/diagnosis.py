@@ -1,10 +1,27 @@
 """What `diagnose` concludes from a profile. Paths are as reports show them; None is unknown."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from buildaudit.model.profile import Gpu, LaunchShape, SourceLine
 from buildaudit.model.report import Finding, Remark, Severity
+
+
+class CatalogEntry(NamedTuple):
+    """A limiter or a habit, as its TOML file gives it."""
+
+    name: str
+    kind: Literal["limiter", "habit"]
+    summary: str
+    why: str
+    signs: str  # how it is recognised
+    fix: Mapping[str, str]  # the predicate picks one by its key; the first is the usual one
+    bad: str  # a few lines of code that have it
+    good: str
+    predicate: str  # "module.function", in buildaudit.diagnose
+    needs: tuple[str, ...] = ()  # a limiter's: the counters without which it is not judged
+    least_share: float = 0.0  # a habit's: of its loop's time, below which it is not reported
+    specificity: int = 0  # a habit's: of those in one loop, the highest names the finding
 
 
 class RooflinePoint(NamedTuple):
@@ -45,6 +62,7 @@ class KernelDiagnosis(NamedTuple):
     ceiling: str = ""  # what stops the gain at `max_speedup`
     evidence: tuple[str, ...] = ()
     help: str = ""
+    others: tuple[str, ...] = ()  # limiters that also apply, and may come next
     shape: LaunchShape | None = None
     roofline: RooflinePoint | None = None
     occupancy: KernelOccupancy | None = None

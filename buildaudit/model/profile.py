@@ -56,6 +56,7 @@ class KernelRun(NamedTuple):
     device: int
     correlation: int  # the kernels of one graph launch share it
     shape: LaunchShape | None = None
+    stream: int = 0
 
 
 class MemoryCopy(NamedTuple):
@@ -67,6 +68,7 @@ class MemoryCopy(NamedTuple):
     correlation: int
     size: int  # bytes
     pageable: bool = False  # the host's side is not pinned
+    stream: int = 0
 
 
 class Overhead(NamedTuple):
@@ -100,7 +102,7 @@ class Instruction(NamedTuple):
     # PC samples by stall reason, named as CUPTI does without its prefix: "long_scoreboard",
     # "selected". The "_not_issued" twins are left out, since they count the same samples again.
     stalls: Mapping[str, float] = _EMPTY
-    offset: int | None = None  # bytes from the start of the kernel
+    offset: int | None = None  # its address, in the terms of the branch targets in `text`
     text: str = ""  # its SASS, as in "@P0 LDG.E R2, desc[UR4][R2.64]"
     counters: Mapping[str, float] = _EMPTY  # by the short names of profiles/metrics.py
 
