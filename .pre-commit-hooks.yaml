@@ -5,5 +5,6 @@
   language: python
   # A flag's meaning depends on the whole project, not on the files that changed.
   pass_filenames: false
-  # A build file can include, run or glob for a file of any name, so only prose and pictures are out.
-  exclude: (?i)\.(md|rst|adoc|png|jpe?g|gif|svg|pdf)$
+  # A build file can include or run a file of any name. So every file starts the hook, but for
+  # prose, pictures and the sources that are only compiled.
+  files: (?i)^(?!.*\.(md|rst|adoc|png|jpe?g|gif|svg|pdf|c|cc|cpp|cxx|cu|cuh|hip|f|f90)$)

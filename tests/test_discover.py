@@ -113,5 +113,5 @@ def test_a_windows_file_among_the_sources_is_judged_only_when_named(tmp_path):
     write_tree(tmp_path, {"Makefile": app(), "main.c": "", "bin/glut.dll": writers.pe()})
     report = check(cwd=tmp_path)
     assert not report["artifacts"]
-    assert any("bin/glut.dll" in note for note in report["assumptions"])
+    assert [each["path"] for each in report["skipped"]] == ["bin/glut.dll"]
     assert check("bin", cwd=tmp_path)["artifacts"]

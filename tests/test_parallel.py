@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import threading
 import time
 
 import pytest
@@ -47,3 +48,26 @@ def test_checked_in_binaries_get_the_same_report_on_any_number_of_cores(tmp_path
         reports.append(check(tmp_path))
     assert reports[0] == reports[1]
     assert (len(reports[1].artifacts), len(reports[1].errors)) == (4, 1)
+
+
+def test_every_job_gives_its_result_or_none_if_its_worker_died():
+    jobs = [lambda: "a", lambda: os._exit(9), lambda: "c", lambda: "d"]
+    assert dict(parallel.run_all(jobs, 2)) == {0: "a", 1: None, 2: "c", 3: "d"}
+
+
+def test_jobs_end_where_no_thread_can_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert dict(parallel.run_all([lambda: 1, lambda: 2], 2)) == {0: 1, 1: 2}
+
+
+def test_jobs_are_handed_back_where_no_process_can_start(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert dict(parallel.run_all([lambda: 1, lambda: 2], 2)) == {0: None, 1: None}
+    with parallel.run_in_background(lambda: 3) as result:
+        assert result() == 3

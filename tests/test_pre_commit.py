@@ -72,11 +72,12 @@ def test_a_commit_that_adds_device_debug_is_stopped_and_its_fix_goes_through(tmp
                 *("CMakeLists.txt", "a/CMakePresets.json", "cmake/Flags.cmake", "GNUmakefile"),
                 *("src/makefile", "Makefile.linux", "Make.inc", "mk/common.mk", "setup.py"),
                 *("pyproject.toml", "buildaudit.toml", "buildaudit-baseline.json"),
+*("pkg/kernels.py", "build.rs", ".cargo/config.toml", "tools/post.sh", "flags.rsp"),
             )
         ),
-        *((path, False) for path in ("kernel.cu", "README.md", "make_docs.py", "a/notCargo.toml")),
+        *((path, False) for path in ("kernel.cu", "README.md", "docs/logo.PNG")),
     ],
 )
-def test_only_build_files_start_the_hook(path, triggers):
+def test_every_file_that_check_may_read_starts_the_hook(path, triggers):
     [hook] = load_manifest(str(REPOSITORY / ".pre-commit-hooks.yaml"))
     assert bool(re.search(hook["files"], path)) == triggers

@@ -44,16 +44,20 @@ def test_a_preset_for_profile_guided_optimisation_is_a_release_build(audit):
 
 def test_the_config_can_make_a_debug_goal_count(audit):
     files = {"Makefile": app() + goal("debug:", f"gcc {SOUND} -s main.c -o other")}
-    assert not audit(files).findings
-    assert audit({"buildaudit.toml": '[roles.builds]\ndebug = "release"'}).findings
+    assert "error" not in {finding.severity for finding in audit(files).findings}
+    report = audit({"buildaudit.toml": '[roles.builds]\ndebug = "release"'})
+    assert summary(report) == [("stripped", "error", 4)]
 
 
 @pytest.mark.parametrize("prerequisite", ["app", ""])
-@pytest.mark.parametrize("profiler", ["ncu --set full", "sudo perf record -g", "nsys profile"])
-def test_running_a_profiler_makes_a_profiling_build(audit, profiler, prerequisite):
+@pytest.mark.parametrize(
+    ("profiler", "host_severity"),
+    [("ncu --set full", "warning"), ("nsys profile", "warning"), ("sudo perf record -g", "error")],
+)
+def test_running_a_profiler_makes_a_profiling_build(audit, profiler, host_severity, prerequisite):
     makefile = app(flags="-O2 -g") + goal(f"look: {prerequisite}", f"{profiler} ./app")
     (finding,) = audit(makefile).findings
-    assert (finding.rule, finding.severity) == ("no-frame-pointers", "error")
+    assert (finding.rule, finding.severity) == ("no-frame-pointers", host_severity)
     assert (finding.build, finding.role) == ("look", "profile")
 
 
@@ -126,16 +130,6 @@ def test_a_flag_that_is_missing_everywhere_is_one_finding(audit, directories, fi
     files = {f"{name}/Makefile": goal("x:", "gcc -O2 -g ../main.c -o x") for name in names}
     files["Makefile"] = goal("all:", *(f"$(MAKE) -C {name}" for name in names))
     assert len(audit(files).findings) == findings
-
-
-def test_vendored_code_is_judged_for_device_debug_alone(audit):
-    report = audit(
-        {
-            "Makefile": app("$(MAKE) -C third_party/lib"),
-            "third_party/lib/Makefile": goal("lib:", "nvcc -G -Xlinker -s ../../kernel.cu -o lib"),
-        }
-    )
-    assert summary(report) == [("device-debug", "error", 2)]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_real_audit_meets_the_schema_and_has_what_github_requires(validate):
         assert (
             SAMPLES / each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
         ).exists()
-    fingerprints = {r["partialFingerprints"]["primaryLocationLineHash"] for r in run["results"]}
+    fingerprints = {r["partialFingerprints"]["buildaudit/v1"] for r in run["results"]}
     assert len(fingerprints) == len(run["results"])
 
 
