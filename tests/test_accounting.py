@@ -84,7 +84,9 @@ def test_a_very_deep_tree(tmp_path):
 @pytest.mark.parametrize("redirection", [">", ">>"])
 def test_a_report_to_a_redirected_stream_joins_the_log(tmp_path, target, redirection):
     write_tree(tmp_path, {"Makefile": app()})
-    shell(f"{{ echo before; {COMMAND} check -o {target}; echo after; }} {redirection} log", tmp_path)
+    shell(
+        f"{{ echo before; {COMMAND} check -o {target}; echo after; }} {redirection} log", tmp_path
+    )
     first, *report, last = (tmp_path / "log").read_text().splitlines()
     assert (first, last) == ("before", "after")
     assert "no findings" in report[-1]

@@ -26,7 +26,12 @@ FILES = {
 }
 # For each file, what it may come to hold. None deletes it.
 CHANGES = {
-    "local.mk": [None, "FLAGS = -G\n", "FLAGS = -g\n", "# buildaudit: ignore[device-debug]\nFLAGS = -G\n"],
+    "local.mk": [
+        None,
+        "FLAGS = -G\n",
+        "FLAGS = -g\n",
+        "# buildaudit: ignore[device-debug]\nFLAGS = -G\n",
+    ],
     "args": [None, "", "-lineinfo", "-Xlinker -s"],
     "src/k.cu": [None, ""],
     "sub/Makefile": [None, FILES["sub/Makefile"], "lib: ; cc -s -shared x.c -o $@\n", "ifdef X\n"],
@@ -75,7 +80,9 @@ def test_only_the_root_that_changed_is_read_again(project, monkeypatch):
     check(cache=True)
     read, read_project = [], sources.read_project
     monkeypatch.setattr(
-        sources, "read_project", lambda path, request: read.append(path) or read_project(path, request)
+        sources,
+        "read_project",
+        lambda path, request: read.append(path) or read_project(path, request),
     )
     write_tree(project, {"src/a.c": "int main() {}"})
     check(cache=True)
@@ -85,7 +92,9 @@ def test_only_the_root_that_changed_is_read_again(project, monkeypatch):
     assert read == [str(project / "c/CMakeLists.txt")]
 
 
-@pytest.mark.parametrize("options", [{"role": "profile"}, {"select": ["stripped"]}, {"arch": "sm_90"}])
+@pytest.mark.parametrize(
+    "options", [{"role": "profile"}, {"select": ["stripped"]}, {"arch": "sm_90"}]
+)
 def test_options_have_entries_of_their_own(project, options):
     write_tree(project, {"src/k.cu": ""})
     check(cache=True, select=["unoptimized"])
@@ -93,7 +102,9 @@ def test_options_have_entries_of_their_own(project, options):
     assert check(cache=True, **options) == check(**options)
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[::-1]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[::-1]]
+)
 def test_a_damaged_entry_is_rebuilt(project, damage):
     expected = check(cache=True)
     for entry in entries(project):

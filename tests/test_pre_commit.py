@@ -72,7 +72,7 @@ def test_a_commit_that_adds_device_debug_is_stopped_and_its_fix_goes_through(tmp
                 *("CMakeLists.txt", "a/CMakePresets.json", "cmake/Flags.cmake", "GNUmakefile"),
                 *("src/makefile", "Makefile.linux", "Make.inc", "mk/common.mk", "setup.py"),
                 *("pyproject.toml", "buildaudit.toml", "buildaudit-baseline.json"),
-*("pkg/kernels.py", "build.rs", ".cargo/config.toml", "tools/post.sh", "flags.rsp"),
+                *("pkg/kernels.py", "build.rs", ".cargo/config.toml", "tools/post.sh", "flags.rsp"),
             )
         ),
         *((path, False) for path in ("kernel.cu", "README.md", "docs/logo.PNG")),

@@ -22,8 +22,7 @@ _VERSIONS = re.compile(
 )
 # The tags of a package and of the modules in it, which change with Python and the platform.
 _TAGS = (
-    (r"-[^/!]*\.(whl|conda)(?=!|$)", r"-*.\1"),
-    (r"-(?:\*|\d)[^/!]*\.rpm(?=!|$)", "-*.rpm"),
+    (r"-[*\d][^/!]*\.(whl|conda|rpm)(?=!|$)", r"-*.\1"),
     (r"_[^/!]*\.(d?deb)(?=!|$)", r"_*.\1"),
     (r"\.(?:cpython-|cp\d|pypy|graalpy|abi3)[^/!]*\.(so|pyd)$", r".\1"),
     (r"(?<=/python)\d\.\d+t?(?=/)", "*"),

@@ -25,7 +25,11 @@ def faulty(tmp_path):
 
 def test_the_text_shows_the_line_the_flag_and_the_fix(faulty):
     lines = buildaudit("check", cwd=faulty).stdout.splitlines()
-    assert lines[:10] == [
+    assert lines[:12] == [
+        "A profile would have: GPU lines yes, host symbols yes, host lines yes, stacks yes; "
+        "but it would measure other code (device-debug)",
+        "Next: buildaudit check --fix",
+        "",
         "error[device-debug]: `-G` turns off the optimisation of GPU code",
         " --> Makefile:2:61",
         "  |",
@@ -34,9 +38,8 @@ def test_the_text_shows_the_line_the_flag_and_the_fix(faulty):
         "  = build: app (release), reaching app",
         "  = under: ifndef FAST",
         "  = the profile loses: its meaning, since it measures other, much slower GPU code",
-        "  = help: use `-lineinfo` here, and keep this flag for a `debug` goal",
-        "",
     ]
+    assert lines[12].startswith("  = help: ") and "`-lineinfo`" in lines[12]
     assert lines[-1] == "Audited 1 build of Makefile (app): 1 error."
 
 

@@ -17,7 +17,9 @@ def verdicts(report):
 )
 def test_a_build_that_the_main_one_leaves_out_is_a_note(audit, directory):
     path = f"{directory}/Makefile"
-    assert verdicts(audit({"Makefile": app(), path: STRIPS})) == [("stripped", "note", "extra", path)]
+    assert verdicts(audit({"Makefile": app(), path: STRIPS})) == [
+        ("stripped", "note", "extra", path)
+    ]
     assert verdicts(audit(strict=True)) == [("stripped", "error", "extra", path)]
     assert verdicts(audit(paths=directory)) == [("stripped", "error", "own", path)]
     assert verdicts(audit(paths=[".", directory])) == [("stripped", "error", "own", path)]
