@@ -36,6 +36,7 @@ _EXTRA = (
     r"examples?|samples?|demos?|tutorials?|(?:unit|g)?tests?|testing|testsuite|testdata|fixtures"
     r"|(?:micro)?bench|(?:micro)?benchmarks?|benches|benchmarking|fuzz\w*|tools?|scripts|contrib"
     r"|docs?|documentation|stubs?|templates|playground|sandbox|experimental|experiments"
+    r"|dev|attic|legacy|deprecated|obsolete"
 )
 _VENDORED = (
     r"(?i)_?(deps?|dependencies|vendor|vendored|extern|externals?|extlibs?|subprojects|submodules"

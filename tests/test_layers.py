@@ -1,7 +1,9 @@
 """Imports run one way, and each outside library has one home."""
 
 import ast
+import collections
 import graphlib
+import re
 
 import pytest
 
@@ -89,3 +91,29 @@ def test_each_outside_library_has_one_home():
 
 def test_there_are_no_import_cycles():
     assert list(graphlib.TopologicalSorter(imports_by_module()).static_order())
+
+
+def test_readers_touch_the_disk_only_through_the_module_that_the_cache_observes():
+    direct = re.compile(
+        r"\bos\.(listdir|scandir|walk|stat|access|readlink|getcwd)\b|\bglob\.|(?<![\w.])open\("
+        r"|\bos\.path\.(is(file|dir|link)|l?exists|realpath|getsize|samefile|expanduser)\b"
+    )
+    offenders = [
+        (path.name, ast.unparse(node))
+        for package in ("frontends", "flags")
+        for path in (REPOSITORY / "buildaudit" / package).rglob("*.py")
+        if path.name != "filesystem.py"
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call) and direct.match(ast.unparse(node.func) + "(")
+    ]
+    assert not offenders
+
+
+def test_a_type_name_occurs_once():
+    names = collections.Counter(
+        node.name
+        for path in (REPOSITORY / "buildaudit").rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert not [name for name, count in names.items() if count > 1]

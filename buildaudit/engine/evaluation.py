@@ -114,7 +114,5 @@ def _unknown_inputs(build: PlannedBuild) -> Iterator[Unknown]:
         if isinstance(step, Opaque) and step.unknown:
             yield step.unknown
     # Commands with the same flags share their options.
-    for options in {id(s.options.driver): s.options.driver for s in build.compilations}.values():
-        for option in options:
-            if option.meaning == "unknown-text" and option.word.unknown:
-                yield option.word.unknown
+    for options in {id(step.options): step.options for step in build.compilations}.values():
+        yield from options.unknowns()

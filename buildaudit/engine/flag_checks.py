@@ -78,6 +78,26 @@ def no_build_id(build: PlannedBuild, context: Context) -> CheckResults:
     )
 
 
+def mangled_source_paths(build: PlannedBuild, context: Context) -> CheckResults:
+    effect = "turns source paths into ones that do not exist: end both sides in a slash, or neither"
+    return _failures(build, context, _source_paths, effect, "")
+
+
+def _source_paths(step: Compilation) -> Fact | None:
+    has_lines = step.host and step.host.debug_info.holds is not False
+    return step.host.source_paths if step.host and has_lines else None
+
+
+def no_unwind_tables(build: PlannedBuild, context: Context) -> CheckResults:
+    effect = "drops the unwind tables of code that has no frame pointers"
+    return _failures(build, context, _unwind_tables, effect, "host code has no unwind tables")
+
+
+def _unwind_tables(step: Compilation) -> Fact | None:
+    needs_them = step.host and step.host.frame_pointers.holds is False
+    return step.host.unwind_tables if step.host and needs_them else None
+
+
 def instrumented(build: PlannedBuild, context: Context) -> CheckResults:
     for step in build.compilations:
         for option in step.host.instrumentation if step.host else ():

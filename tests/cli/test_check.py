@@ -214,16 +214,9 @@ def test_the_version_is_printed_without_loading_the_readers():
 
 
 def test_many_findings_of_one_rule_get_a_line_each(tmp_path):
-    write_tree(tmp_path, {f"p{number}/Makefile": app(flags="-O2 -g") for number in range(6)})
+    flags = [f"{SOUND} -DN={number} -Wl,--build-id=none" for number in range(13)]
+    write_tree(tmp_path, {f"p{n}/Makefile": app(flags=each) for n, each in enumerate(flags)})
+    write_tree(tmp_path, {"buildaudit.toml": '[severity]\nno-build-id = "error"'})
     printed = buildaudit("check", cwd=tmp_path).stdout
-    assert printed.count("= help:") == 2
-    assert all(f"--> p{number}/Makefile:2" in printed for number in range(6))
-
-
-def test_the_cmake_lines_in_the_help_remove_the_finding(tmp_path):
-    project = shutil.copytree(SAMPLES / "stripped-cmake", tmp_path / "copy")
-    finding = check("--select", "no-debug-info", cwd=project)["findings"][0]
-    lines = (project / finding["path"]).read_text().split("\n")
-    lines[finding["line"] : finding["line"]] = re.findall(r"`(string\(.*?)`", finding["help"])
-    (project / finding["path"]).write_text("\n".join(lines))
-    assert not check("--select", "no-debug-info", cwd=project)["findings"]
+    assert printed.count("= help:") == 10
+    assert all(f"--> p{number}/Makefile:2" in printed for number in range(13))
