@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +10,7 @@ import time
 import pytest
 
 from tests.engine.projects import SOUND, SOUND_NVCC, app, goal
-from tests.support import SAMPLES, buildaudit, check, run, write_tree
+from tests.support import buildaudit, check, run, write_tree
 
 FORMATS = ["text", "json", "sarif", "github", "html"]
 DEVICE_DEBUG = f"ifndef FAST\nFLAGS = {SOUND_NVCC} -G\nendif\n" + goal("app:", "nvcc $(FLAGS) k.cu")
