@@ -37,6 +37,7 @@ def _content(path: str) -> bytes:
         raise InputError.from_os_error(path, error) from None
 
 
+is_file = observed("is_file", os.path.isfile)
 _observed_size = observed("size", _size)
 _observed_content = observed("content", _content)
 

@@ -27,7 +27,7 @@ _CHECKSUM_BYTES = 16
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
-class Cache:
+class OutcomeCache:
     def __init__(self, settings: object) -> None:
         """`settings` are all that changes an outcome, beside the files and a root's own key."""
         self._directory = cache_directory("check")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from buildaudit.config import Config
 from buildaudit.engine.baseline import not_in_baseline, with_fingerprints
 from buildaudit.engine.builds import is_source_tree
-from buildaudit.engine.grouping import Group, group_findings
+from buildaudit.engine.grouping import FindingGroup, group_findings
 from buildaudit.engine.ignores import InlineIgnores
 from buildaudit.engine.outcomes import ProjectOutcome, Violation
 from buildaudit.engine.runner import RuleRunner
@@ -20,7 +20,7 @@ def unsuppressed_findings(
     rules: list[Rule],
     config: Config,
     named: Sequence[str],
-) -> tuple[list[Group], int]:
+) -> tuple[list[FindingGroup], int]:
     """The findings, worst first, and how many more are suppressed."""
     text = SourceText()
     sources = [project for project, _ in outcomes if is_source_tree(project)]
@@ -40,7 +40,7 @@ def unsuppressed_findings(
     return kept, suppressed + len(groups) - len(kept)
 
 
-def _order(group: Group) -> tuple[int, str, int, str, str]:
+def _order(group: FindingGroup) -> tuple[int, str, int, str, str]:
     finding = group.finding
     severity = SEVERITIES.index(finding.severity)
     return severity, finding.path, finding.line or 0, finding.rule, finding.flag

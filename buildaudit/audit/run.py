@@ -12,7 +12,7 @@ from buildaudit.audit.findings import unsuppressed_findings
 from buildaudit.audit.settings import chosen_rules
 from buildaudit.audit.sources import evaluate_one, evaluate_projects
 from buildaudit.config import Config
-from buildaudit.engine.grouping import Group
+from buildaudit.engine.grouping import FindingGroup
 from buildaudit.engine.merging import merge_findings
 from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.runner import RuleRunner
@@ -28,7 +28,7 @@ from buildaudit.model.report import AuditedBuild, Remark, Report
 
 class Audit(NamedTuple):
     report: Report
-    groups: list[Group]  # its findings before merging, which baselines and fixes work on
+    groups: list[FindingGroup]  # its findings before merging, which baselines and fixes work on
     projects: list[ProjectOutcome]
 
 

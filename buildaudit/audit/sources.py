@@ -15,7 +15,7 @@ from buildaudit.frontends.projects import read_project, read_roots, read_togethe
 from buildaudit.model.build import Project, Request
 
 if TYPE_CHECKING:
-    from buildaudit.audit.cache import Cache
+    from buildaudit.audit.cache import OutcomeCache
 
 _Result = TypeVar("_Result", Plan, ProjectOutcome)
 
@@ -35,10 +35,10 @@ def evaluate_projects(
     evaluate = partial(evaluate_one, config=config, rules=rules)
     if not config.cache:
         return _read(inputs, request_of(config), evaluate, None)
-    from buildaudit.audit.cache import Cache
+    from buildaudit.audit.cache import OutcomeCache
 
     roles = (config.directory, config.roles_by_build, config.roles_by_path)
-    cache = Cache((sorted(rules), config.arch, roles))
+    cache = OutcomeCache((sorted(rules), config.arch, roles))
     outcomes = _read(inputs, request_of(config), evaluate, cache)
     cache.prune()
     return outcomes
@@ -52,7 +52,7 @@ def _read(
     inputs: Discovery,
     request: Request,
     finish: Callable[[Project], _Result],
-    cache: "Cache | None",
+    cache: "OutcomeCache | None",
 ) -> tuple[list[_Result], list[InputError]]:
     def finished(key: object, read: Callable[[], list[Project]]) -> list[_Result]:
         def compute() -> list[_Result]:

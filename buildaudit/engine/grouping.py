@@ -20,14 +20,14 @@ _MOST_FILES_APART = 5
 _MOST_SOURCE_CHARACTERS = 2000
 
 
-class Group(NamedTuple):
+class FindingGroup(NamedTuple):
     finding: Finding
     violations: list[Violation]  # the first is the one that the finding shows
 
 
 def group_findings(
     violations: Iterable[Violation], text: SourceText, named: Sequence[str]
-) -> list[Group]:
+) -> list[FindingGroup]:
     violations = list(violations)
     files_lacking: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for each in violations:
@@ -49,7 +49,7 @@ def group_findings(
     return [_group(same, text, named) for same in groups.values()]
 
 
-def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Group:
+def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> FindingGroup:
     # Show the worst case, in the first build that has it, at the place that reaches the most.
     worst = min(group, key=_mildness)
     peers = [
@@ -86,7 +86,7 @@ def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Gr
         notes=(*fault.notes, *details[4:], *_other_roles(lead, group)),
         also=tuple(Position(path=shown_path(other.path), line=other.line) for other in others),
     )
-    return Group(finding, [lead, *(each for each in group if each is not lead)])
+    return FindingGroup(finding, [lead, *(each for each in group if each is not lead)])
 
 
 def _mildness(violation: Violation) -> tuple[int, int, bool]:

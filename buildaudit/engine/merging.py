@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from buildaudit.engine.grouping import Group
+from buildaudit.engine.grouping import FindingGroup
 from buildaudit.engine.scopes import Scopes
 from buildaudit.flags.kinds import without_carrier
 from buildaudit.model.report import Finding, Position
@@ -15,13 +15,13 @@ _FEWEST_SIBLINGS = 3  # two places are still read at a glance
 _MOST_SHOWN_APART = 8  # past this many errors and warnings, looser likenesses count
 
 # A key for the findings that share a cause, and how many of them make it worth merging.
-_Likeness = Callable[[Group], tuple[Hashable, int]]
+_Likeness = Callable[[FindingGroup], tuple[Hashable, int]]
 
 
-def merge_findings(groups: Sequence[Group], scopes: Scopes) -> list[Finding]:
+def merge_findings(groups: Sequence[FindingGroup], scopes: Scopes) -> list[Finding]:
     """`groups` are in the order of the report, which is kept."""
 
-    def closely(group: Group) -> tuple[Hashable, int]:
+    def closely(group: FindingGroup) -> tuple[Hashable, int]:
         finding, (lead, *_) = group
         path = lead.fault.location.path
         if lead.project is None:
@@ -33,7 +33,7 @@ def merge_findings(groups: Sequence[Group], scopes: Scopes) -> list[Finding]:
         cause = "" if lead.fault.is_missing_flag else (finding.flag, finding.source.split())
         return (scopes.top_of(path), lead.project.system, str(cause)), _FEWEST_SIBLINGS
 
-    def loosely(group: Group) -> tuple[Hashable, int]:
+    def loosely(group: FindingGroup) -> tuple[Hashable, int]:
         finding, (lead, *_) = group
         top = scopes.top_of(lead.fault.location.path)
         is_checked_in = lead.project is None and scopes.has_main_build(top)
@@ -48,7 +48,7 @@ def merge_findings(groups: Sequence[Group], scopes: Scopes) -> list[Finding]:
     return [_with_places_noted(finding) for finding in merged]
 
 
-def _merge(groups: Sequence[Group], likeness: _Likeness) -> list[Finding]:
+def _merge(groups: Sequence[FindingGroup], likeness: _Likeness) -> list[Finding]:
     alike: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     places = []
     for group in groups:

@@ -23,7 +23,7 @@ def faulty(tmp_path):
 
 def test_the_text_shows_the_line_the_flag_and_the_fix(faulty):
     lines = buildaudit("check", cwd=faulty).stdout.splitlines()
-    assert lines[:12] == [
+    assert lines[:11] == [
         "A profile would have: GPU lines yes, host symbols yes, host lines yes, stacks yes; "
         "but it would measure other code (device-debug)",
         "Next: buildaudit check --fix",
@@ -37,7 +37,7 @@ def test_the_text_shows_the_line_the_flag_and_the_fix(faulty):
         "  = under: ifndef FAST",
         "  = the profile loses: its meaning, since it measures other, much slower GPU code",
     ]
-    assert lines[12].startswith("  = help: ") and "`-lineinfo`" in lines[12]
+    assert lines[11].startswith("  = help: ") and "`-lineinfo`" in lines[11]
     assert lines[-1] == "Audited 1 build of Makefile (app): 1 error."
 
 

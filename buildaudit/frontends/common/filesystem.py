@@ -20,7 +20,7 @@ def _subdirectories_and_files(directory: str) -> tuple[list[str], list[str]]:
     return sorted(directories), sorted(names)
 
 
-is_file = observed("is_file", os.path.isfile)
+is_file = files.is_file
 is_dir = observed("is_dir", os.path.isdir)
 is_link = observed("is_link", os.path.islink)
 exists = observed("exists", os.path.exists)
