@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from buildaudit.errors import InputError
@@ -43,16 +43,24 @@ def recording() -> Iterator[Observations]:
         _recordings.pop()
 
 
-def still_hold(observations: Mapping[tuple[str, str], bytes]) -> bool:
-    """Whether the disk gives the same answer to every question again."""
-    for (name, path), digest in observations.items():
-        try:
-            answer = _questions[name](path)
-        except InputError as error:
-            answer = error.cause
-        if _digest(answer) != digest:
-            return False
-    return True
+class ObservationChecker:
+    """Asks the disk each question once, however many recordings share it."""
+
+    def __init__(self) -> None:
+        self._digests: Observations = {}
+
+    def still_hold(self, observations: Observations) -> bool:
+        return all(self._digest_now(key) == digest for key, digest in observations.items())
+
+    def _digest_now(self, key: tuple[str, str]) -> bytes:
+        if key not in self._digests:
+            name, path = key
+            try:
+                answer = _questions[name](path)
+            except InputError as error:
+                answer = error.cause
+            self._digests[key] = _digest(answer)
+        return self._digests[key]
 
 
 def _note(name: str, path: str, answer: object) -> None:
@@ -65,4 +73,4 @@ def _digest(answer: object) -> bytes:
     import hashlib
 
     data = answer if isinstance(answer, bytes) else ascii(answer).encode()
-    return hashlib.blake2b(data, digest_size=16).digest()
+    return hashlib.sha256(data).digest()[:16]

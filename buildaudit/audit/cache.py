@@ -33,6 +33,7 @@ class OutcomeCache:
         self._directory = cache_directory("check")
         # Messages hold paths relative to the working directory.
         self._salt = ascii((_code_version(), sys.version, os.getcwd(), settings))
+        self._checker = observations.ObservationChecker()
         self._last_change = self._change_time()
 
     def outcome(self, key: object, compute: Callable[[], _Outcome]) -> _Outcome:
@@ -40,7 +41,7 @@ class OutcomeCache:
         with contextlib.suppress(Exception):  # absent, or damaged in any way
             stored: _Outcome
             observed, stored = _load(path)
-            if observations.still_hold(observed):
+            if self._checker.still_hold(observed):
                 with contextlib.suppress(OSError):
                     os.utime(path)
                 return stored
@@ -95,7 +96,7 @@ def _load(path: str) -> Any:
 
 
 def _checksum(data: bytes) -> bytes:
-    return hashlib.blake2b(data, digest_size=_CHECKSUM_BYTES).digest()
+    return hashlib.sha256(data).digest()[:_CHECKSUM_BYTES]
 
 
 def _code_version() -> str:

@@ -118,10 +118,11 @@ def _nothing_audited(report: Report, paths: Sequence[str]) -> tuple[Remark, ...]
 
 def _audited_builds(outcomes: list[ProjectOutcome]) -> Iterator[AuditedBuild]:
     for project, builds in outcomes:
+        path = shown_path(project.root)
         for build in builds:
             if build.parts:
                 yield AuditedBuild(
-                    path=shown_path(project.root),
+                    path=path,
                     system=project.system,
                     name=build.name,
                     role=build.role,
