@@ -10,7 +10,7 @@ from buildaudit.files import read_text, shown_place
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.frontends.cmake.presets import Preset, read_presets
 from buildaudit.frontends.cmake.project import configure, read_project
-from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY
+from buildaudit.frontends.generated.builds import CMAKE_FILE, DIRECTORY, LAUNCHER, WHEEL_BACKEND
 from buildaudit.generate import release, release_preset, scripts
 from buildaudit.generate.draft import Draft
 from buildaudit.generate.presets_file import BUILD, CONFIGURE, Fields, PresetsFile, is_generated
@@ -56,7 +56,8 @@ def add(draft: Draft, cmakelists: str) -> None:
     generator, hook = _required_generator(file, presets), _free_hook(cmakelists, parent, text)
     split = scripts.is_split(draft, CMAKE_FILE)
     launch_custom = "OFF" if _SHELL_SYNTAX.search(text) else "ON"
-    scripts.add(draft, CMAKE_FILE, {"NAME": name, "LAUNCH_CUSTOM": launch_custom}, split)
+    values = {"NAME": name, "LAUNCH_CUSTOM": launch_custom}
+    scripts.add_build_file(draft, CMAKE_FILE, values, split, needs=[LAUNCHER])
     preset = _configure_preset(name, directory, parent, generator, build_type, hook)
     file.put(draft, CONFIGURE, [preset])
     file.put(draft, BUILD, _build_presets(name, parent_build, build_type, split))
@@ -66,10 +67,16 @@ def add(draft: Draft, cmakelists: str) -> None:
     build = _release_build(cmakelists, parent, build_type, binary_dir)
     release.note_faults(draft, build, project, "-D")
     _note_copies(draft, build, binary_dir)
-    # profile.cmake moves what the project would put among its sources into the build directory.
-    program = release.main_program(build, binary_dir).removeprefix("../")
-    if parent and _MULTI_CONFIG in parent.generator and build_type not in program.split("/"):
-        program = os.path.join(os.path.dirname(program), build_type, os.path.basename(program))
+    is_multi_config = parent is not None and _MULTI_CONFIG in parent.generator
+
+    def built_path(program: str) -> str:
+        # profile.cmake moves what the project would put among its sources into the build directory.
+        path = os.path.relpath(program, binary_dir).removeprefix("../")
+        if is_multi_config and build_type not in path.split("/"):
+            path = os.path.join(os.path.dirname(path), build_type, os.path.basename(path))
+        return f"{directory}/{path}"
+
+    program, gpu_program = release.example_programs(build)
     build_command = f"cmake --preset {name} && cmake --build --preset"
     draft.builds.append(
         ProfilingBuild(
@@ -78,7 +85,8 @@ def add(draft: Draft, cmakelists: str) -> None:
             directory,
             command=f"{build_command} {name}",
             release_command=_release_command(draft, parent, parent_build, build_type),
-            program=shlex.quote(f"{directory}/{program}"),
+            program=program and built_path(program),
+            gpu_program=gpu_program and built_path(gpu_program),
             split_command=f"{build_command} {name}-split" if split else "",
             wheel_command=_wheel_command(draft.directory, directory),
         )
@@ -192,7 +200,7 @@ def _wheel_command(directory: str, build_directory: str) -> str:
     It has a build directory of its own, so that our settings never reach the release wheel.
     """
     pyproject = os.path.join(directory, "pyproject.toml")
-    if not os.path.isfile(pyproject) or "scikit_build_core" not in read_text(pyproject):
+    if not os.path.isfile(pyproject) or WHEEL_BACKEND not in read_text(pyproject):
         return ""
     settings = (
         f'cmake.define.CMAKE_PROJECT_INCLUDE="$PWD/{DIRECTORY}/{CMAKE_FILE}"',

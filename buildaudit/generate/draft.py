@@ -1,12 +1,10 @@
 """What a run of `generate` would do, gathered before anything is written."""
 
-import contextlib
 import os
 from dataclasses import dataclass
 from typing import Literal
 
-from buildaudit.errors import InputError
-from buildaudit.files import decode, encode, read_bytes, write_atomically
+from buildaudit.files import decode, encode, read_bytes
 from buildaudit.model.generation import Change, Generation
 
 MAX_EDITED_BYTES = 16 << 20
@@ -19,11 +17,12 @@ class Draft(Generation):
     layout: Layout | None = None  # None keeps what an earlier run chose
     release: str | None = None  # the preset or goal to derive from; None works it out
     force: bool = False
+    top: str = ""  # the directory that `generate` was given, whose builds share one launcher
 
     def edit(self, file: "TextFile", text: str) -> None:
         """Plan to give `file` this text."""
         after = encode(file.byte_order_mark + text)
-        if after != file.data:
+        if after != file.data and all(change.path != file.path for change in self.changes):
             self.changes.append(Change(file.path, file.data, after))
 
 
@@ -44,22 +43,3 @@ class TextFile:
         while self.text and not (self.text + separator).endswith(self.newline * 2):
             separator += self.newline
         return self.text + separator + paragraph.replace("\n", self.newline)
-
-
-def write(changes: list[Change]) -> None:
-    """Make all the changes or, if one cannot be made, none."""
-    with contextlib.ExitStack() as undo:
-        for path, before, after in changes:
-            directory = os.path.dirname(path)
-            if not os.path.isdir(directory):
-                try:
-                    os.mkdir(directory)
-                except OSError as error:
-                    raise InputError.from_os_error(directory, error) from None
-                undo.callback(os.rmdir, directory)
-            write_atomically(path, after)
-            if before is None:
-                undo.callback(os.unlink, path)
-            else:
-                undo.callback(write_atomically, path, before)
-        undo.pop_all()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 
 from buildaudit.errors import InputError
@@ -21,6 +22,13 @@ build has it measure code that never ships."""
 _WHY_SPLIT = """\
 What ships is that same build with its symbols moved into debug files. Keep those with each
 release: they give names and lines to profiles and crashes of the very binaries that users run."""
+_UNCHANGED = "That is the release build, which none of this changes."
+_IN_PLACE = """\
+`buildaudit build` builds where the command always does. Clean the build before you make a release,
+or that would reuse the profiling objects."""
+_PYTHON_HINTS = """\
+From Python 3.12, `-X perf` shows Python's functions among the callers. Give `ncu` a kernel's name,
+as in `-k regex:NAME`, to skip the kernels of the libraries that the script also uses."""
 
 
 def add(draft: Draft) -> None:
@@ -55,29 +63,58 @@ def _guide_path(directory: str) -> str:
 
 
 def _section(builds: Sequence[ProfilingBuild]) -> str:
-    program = builds[0].program
     wheels = [build.wheel_command for build in builds if build.wheel_command]
-    split = any(build.split_command for build in builds)
     paragraphs = [
         "## Profiling and shipping",
         "For profiling, build this:",
-        _code([f"{build.command}  # into {build.directory}/" for build in builds]),
+        _code([_with_directory(build.command, build.directory) for build in builds]),
         _WHY,
         "For shipping, build this:",
         _code([_shipping(build) for build in builds]),
-        _WHY_SPLIT if split else "That is the release build, which none of this changes.",
-        "To profile:",
-        _code(
-            [
-                f"perf record -g --user-callchains -o perf.data -- {program}",
-                "perf report -i perf.data  # CPU functions and their callers",
-                f"nsys profile --backtrace fp -o timeline {program}  # CPU and GPU timeline",
-                f"ncu --set full --import-source yes -c 5 -o kernels {program}  # GPU lines",
-            ]
-        ),
+        _shipping_remark(builds),
+        *_how_to_profile(builds),
         *(["For a wheel that can be profiled:", _code(wheels)] if wheels else []),
     ]
     return "\n\n".join(paragraphs)
+
+
+def _with_directory(command: str, directory: str) -> str:
+    return f"{command}  # into {directory}/" if directory else command
+
+
+def _shipping_remark(builds: Sequence[ProfilingBuild]) -> str:
+    if any(build.split_command for build in builds):
+        return _WHY_SPLIT
+    return _UNCHANGED if all(build.directory for build in builds) else _IN_PLACE
+
+
+def _how_to_profile(builds: Sequence[ProfilingBuild]) -> list[str]:
+    is_extension = any(build.system == "python" or build.wheel_command for build in builds)
+    program = next((shlex.quote(build.program) for build in builds if build.program), "")
+    gpu_program = next((shlex.quote(b.gpu_program) for b in builds if b.gpu_program), "")
+    if is_extension and not program:
+        commands = [*_cpu_commands("python -X perf SCRIPT.py"), *_gpu_commands("python SCRIPT.py")]
+        return ["To profile a script that uses the extension:", _code(commands), _PYTHON_HINTS]
+    commands = _cpu_commands(program or "PROGRAM")
+    if gpu_program:
+        return ["To profile:", _code([*commands, *_gpu_commands(gpu_program)])]
+    gpu_commands = _code(_gpu_commands("PROGRAM"))
+    return ["To profile:", _code(commands), "For a program that has GPU code:", gpu_commands]
+
+
+def _cpu_commands(program: str) -> list[str]:
+    return [
+        f"perf record -g --user-callchains -o perf.data -- {program}",
+        "perf report -i perf.data  # CPU functions and their callers",
+    ]
+
+
+def _gpu_commands(program: str) -> list[str]:
+    return [
+        f"buildaudit profile -- {program}  # what limits each kernel, and its line",
+        f"nsys profile --backtrace fp -o timeline {program}  # CPU and GPU timeline",
+        f"ncu --set full --import-source yes -c 5 -o kernels {program}  # GPU lines",
+    ]
 
 
 def _shipping(build: ProfilingBuild) -> str:

@@ -7,18 +7,22 @@ from collections.abc import Iterable, Mapping
 
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
+from buildaudit.flags.programs import COMPILERS, program_named
 from buildaudit.frontends.generated.builds import (
     DIRECTORY,
+    LAUNCHER,
     MAKE_FILE,
     MAKE_SCRIPT,
     make_goal,
     make_setting,
 )
+from buildaudit.frontends.make.project import read_project
 from buildaudit.frontends.registry import MAKEFILE_NAMES
 from buildaudit.generate import make_copy, release, scripts
 from buildaudit.generate.draft import Draft, TextFile
-from buildaudit.model.build import Build, Project
+from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.generation import ProfilingBuild
+from buildaudit.roles import purpose_of_goal
 from buildaudit.wording import suggestion
 
 _INCLUDED_PATH = f"{DIRECTORY}/{MAKE_FILE}"
@@ -26,18 +30,20 @@ _INCLUDE = f"-include {_INCLUDED_PATH}"
 _INCLUDED = re.compile(rf"^ *[-s]?include\s.*{re.escape(DIRECTORY)}/{MAKE_FILE}", re.MULTILINE)
 _RULE_TARGETS = re.compile(r"^(?:\.PHONY\s*:(.*)|([^\t#=:\n][^#=:\n]*):(?!:?=))", re.MULTILINE)
 _CATCH_ALL = re.compile(r"^(?:\.DEFAULT|%)\s*:", re.MULTILINE)  # may hand any goal to a sub-make
+_COMPILER_VARIABLE = re.compile(r"\$[({](CC|CXX|FC|NVCC|HIPCC)[)}]")
 _USUAL_GOALS = ("all", "release", "build")
 
 
-def add(draft: Draft, project: Project) -> None:
-    earlier = scripts.existing(draft, MAKE_FILE).text
+def add(draft: Draft, makefile: str) -> None:
+    project = read_project(makefile, Request(every_build=True))
+    earlier = scripts.existing(draft.directory, MAKE_FILE).text
     texts = release.build_file_texts(project)
     builds = [b for b in project.builds if not b.location.path.endswith(_INCLUDED_PATH)]
     own_texts = _top_level_texts(project.root, texts)
     forwards = any(_CATCH_ALL.search(text) for text in own_texts.values())
     taken = _targets(draft.directory, (texts if forwards else own_texts).values(), builds)
     name = release.choose_name(draft, make_goal(earlier), "goal", taken.__contains__)
-    goal = _release_goal(draft, builds, taken, make_setting(earlier, "GOALS"))
+    goal = _release_goal(draft, makefile, builds, taken, make_setting(earlier, "GOALS"))
     build = next((b for b in builds if (b.name == goal if goal else b.default)), None)
     directory = _directory(draft, name, own_texts, make_setting(earlier, "DIR"))
     copy = make_copy.plan(draft, directory, texts, build)
@@ -52,11 +58,10 @@ def add(draft: Draft, project: Project) -> None:
         "KEEP": _spaced(copy.prebuilt),
         "MAKEFILE": make.removeprefix("make"),
     }
-    scripts.add(draft, MAKE_SCRIPT)
-    scripts.add(draft, MAKE_FILE, values, split)
+    scripts.add_build_file(draft, MAKE_FILE, values, split, needs=[LAUNCHER, MAKE_SCRIPT])
     _include(draft, project.root, name)
     release.note_faults(draft, build, project, "")
-    program = release.main_program(build, draft.directory)
+    program, gpu_program = release.example_programs(build)
     draft.builds.append(
         ProfilingBuild(
             "make",
@@ -64,7 +69,8 @@ def add(draft: Draft, project: Project) -> None:
             directory,
             command=f"{make} {name}",
             release_command=make + _spaced([goal] if goal else []),
-            program=shlex.quote(copy.path_of(program)),
+            program=program and copy.path_of(program),
+            gpu_program=gpu_program and copy.path_of(gpu_program),
             split_command=f"{make} {name}-split" if split else "",
         )
     )
@@ -74,6 +80,13 @@ def compiles_by_itself(project: Project) -> bool:
     """False for a makefile that only drives CMake."""
     places = (s.command.location for build in project.builds for s in release.compilations(build))
     return any(not place.path.endswith(("CMakeLists.txt", ".cmake")) for place in places)
+
+
+def mentions_a_compiler(text: str) -> bool:
+    """Whether a recipe seems to run one, be its sources known or not."""
+    recipes = " ".join(re.findall(r"^\t.*", text, re.MULTILINE))
+    is_named = any(program_named(word) in COMPILERS for word in recipes.split() if word != "link")
+    return is_named or bool(_COMPILER_VARIABLE.search(recipes))
 
 
 def _top_level_texts(makefile: str, texts: Mapping[str, str]) -> dict[str, str]:
@@ -110,7 +123,9 @@ def _directory(draft: Draft, name: str, texts: Mapping[str, str], earlier: str) 
     )
 
 
-def _release_goal(draft: Draft, builds: list[Build], targets: set[str], earlier: str) -> str:
+def _release_goal(
+    draft: Draft, makefile: str, builds: list[Build], targets: set[str], earlier: str
+) -> str:
     """The goal that makes the release build; empty for the default goal."""
     if draft.release:
         if draft.release not in targets or not make_copy.is_plain(draft.release):
@@ -119,7 +134,7 @@ def _release_goal(draft: Draft, builds: list[Build], targets: set[str], earlier:
         return draft.release
     if earlier in targets:
         return earlier
-    useful = [build for build in builds if release.compilations(build)]
+    useful = [build for build in builds if release.build_compiles(build)]
     if default := next((build for build in useful if build.default), None):
         named = next((build for build in useful if build.name == "release"), None)
         # A `release` goal often uploads too, so follow it only if it alone optimises.
@@ -127,9 +142,15 @@ def _release_goal(draft: Draft, builds: list[Build], targets: set[str], earlier:
             return ""
         draft.notes.append("the default goal is a debug build, so this one follows `release`")
         return named.name
-    goal = next((name for name in _USUAL_GOALS if name in {b.name for b in useful}), "")
-    advice = f"so the profiling build follows `{goal}`" if goal else "as far as can be seen"
-    draft.notes.append(f"the default goal compiles nothing, {advice}; --release names another goal")
+    goals = [build.name for build in useful if make_copy.is_plain(build.name)]
+    if not goals:
+        draft.notes.append("no goal was seen to compile; --release names the one that does")
+        return ""
+    goal = min(goals, key=lambda name: (name not in _USUAL_GOALS, purpose_of_goal(name) != "build"))
+    draft.notes.append(
+        f"{shown_path(makefile)}: the default goal compiles nothing, so the profiling build "
+        f"follows `{goal}`; --release names another goal"
+    )
     return goal
 
 

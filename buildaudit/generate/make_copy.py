@@ -1,10 +1,13 @@
 """Which files a Make project's profiling build copies, and where the copy goes."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from buildaudit.errors import InputError
+from buildaudit.files import read_text
 from buildaudit.flags.compiler import resolve
 from buildaudit.generate import release
 from buildaudit.generate.draft import Draft
@@ -13,7 +16,10 @@ from buildaudit.wording import listed
 
 _PLAIN = re.compile(r"[\w./+@,-]+", re.ASCII)  # needs no quoting in make or in the shell
 _UPWARD = re.compile(r"(?:\.\./)+(?!\.\.)[\w.+-]+")
-_OPTION = re.compile(r"^(-I|-L|-isystem|-include|-o|@)")
+_OPTION = re.compile(r"^(-I|-L|-isystem|-iquote|-include|--include-path=|-o|@)")
+_ABSOLUTE = re.compile(r"""(?:[\s="']|-[IL])(/[\w.+-]+/[\w.+-]+)""")
+_QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"/\n][^"\n]*)"', re.MULTILINE)
+_MAX_SOURCE_BYTES = 16 << 20
 _COMPILED = re.compile(r"\.(a|o|so[\d.]*|cubin|fatbin|ptx)$")
 # A search of the makefile's own directory and all below it. A variable may name that directory.
 _SEARCH = re.compile(
@@ -28,11 +34,11 @@ class SourceCopy(NamedTuple):
     sources: tuple[str, ...]  # ".", and all that the build reaches through ".."
     prebuilt: tuple[str, ...]  # patterns to copy, relative to the sources' common directory
     stamps: tuple[str, ...]  # patterns to leave out, relative to the same
-    inside: str  # the makefile's directory, relative to the same
+    top: str  # that common directory
 
     def path_of(self, path: str) -> str:
-        """Where a path that is relative to the makefile lies in the copy."""
-        return f"{self.directory}/tree/{os.path.normpath(f'{self.inside}/{path}')}"
+        """Where the copy has the file at this absolute path."""
+        return f"{self.directory}/tree/{os.path.relpath(path, self.top)}"
 
 
 def is_plain(word: str) -> bool:
@@ -42,7 +48,7 @@ def is_plain(word: str) -> bool:
 def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | None) -> SourceCopy:
     here = draft.directory
     # What the build itself names counts even if it is not there yet: the build may make it.
-    outside = {_outside_entry(path, here) for path in _used_paths(build)}
+    outside = {_outside_entry(path, here) for path in _used_paths(build, texts)}
     mentioned = {_outside_entry(path, here) for path in _mentioned_paths(texts)}
     outside.update(path for path in mentioned if os.path.exists(f"{here}/{path}"))
     outside.update(_output_places(build, here))
@@ -64,7 +70,7 @@ def plan(draft: Draft, directory: str, texts: Mapping[str, str], build: Build | 
         tuple(sources),
         tuple(map(_pattern, prebuilt)),
         tuple(sorted(_pattern(os.path.relpath(path, top)) for path in _stamps(build))),
-        os.path.relpath(here, top),
+        top,
     )
 
 
@@ -83,13 +89,32 @@ def _value(name: str, text: str) -> str:
     return "." if name in ("CURDIR", "PWD") else found[1] if found else name
 
 
-def _used_paths(build: Build | None) -> Iterator[str]:
-    for step in release.compilations(build):
+def _used_paths(build: Build | None, texts: Mapping[str, str]) -> Iterator[str]:
+    steps = release.compilations(build)
+    for step in steps:
         yield from (step.command.directory, *step.sources)
+    yield from _included_files({source for step in steps for source in step.sources})
+    # An absolute path that no makefile spells was made from the makefile's own, as by $(abspath).
+    spelled = tuple({path for text in texts.values() for path in _ABSOLUTE.findall(text)})
     for command in build.commands if build else ():
         for word in command.words:
-            if ".." in word.text and not word.unknown:
-                yield resolve(command, _OPTION.sub("", word.text))
+            path = _OPTION.sub("", word.text)
+            moves_with_copy = not path.startswith(spelled) if path[:1] == "/" else ".." in path
+            if moves_with_copy and not word.unknown:
+                yield resolve(command, path)
+
+
+def _included_files(sources: set[str]) -> Iterator[str]:
+    """The headers that are found from the including file, as by `#include "../common.h"`."""
+    pending, seen = list(sources), set(sources)
+    while pending:
+        path = pending.pop()
+        with contextlib.suppress(InputError):  # it is generated, or found through -I
+            names = _QUOTED_INCLUDE.findall(read_text(path, _MAX_SOURCE_BYTES))
+            headers = {os.path.normpath(os.path.join(os.path.dirname(path), n)) for n in names}
+            pending += headers - seen
+            seen |= headers
+            yield path
 
 
 def _mentioned_paths(texts: Mapping[str, str]) -> Iterator[str]:

@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator
 from buildaudit.errors import InputError
 from buildaudit.files import read_text, shown_path, shown_place
 from buildaudit.flags.interpret import interpret
-from buildaudit.flags.programs import find_program
-from buildaudit.flags.steps import Compilation, Step
+from buildaudit.flags.programs import COMPILERS, find_program
+from buildaudit.flags.steps import Compilation, Opaque, Step
 from buildaudit.flags.tokenizer import Option
 from buildaudit.frontends.generated.builds import DIRECTORY, LAUNCHER, TOOLS_DIRECTORY
 from buildaudit.generate.draft import Draft
 from buildaudit.model.build import Build, Project
+from buildaudit.roles import purpose_of_goal
 
-_NOT_A_PROGRAM = re.compile(r"\.(so|dylib|o|a)\b|[{<*]|test", re.IGNORECASE)
+_NOT_A_PROGRAM = re.compile(r"\.(so|dylib|o|a)\b|[{<*]")
 
 
 def compilations(build: Build | None) -> list[Compilation]:
@@ -27,15 +28,50 @@ def steps_of(build: Build | None) -> Iterator[Step]:
     return (step for command in (build.commands if build else ()) for step in interpret(command))
 
 
-def main_program(build: Build | None, directory: str) -> str:
-    """The path from `directory` of a program to show in the guide, or a stand-in for one."""
-    paths = [
-        os.path.relpath(step.output, directory)
-        for step in compilations(build)
+def compiles(project: Project) -> bool:
+    return any(map(build_compiles, project.builds))
+
+
+def build_compiles(build: Build) -> bool:
+    """A compiler counts even if it is not audited, or if its sources cannot be told."""
+    launched = (find_program(command) for command in build.commands if command.words)
+    return any(each.program in COMPILERS and each.arguments for each in launched) or any(
+        isinstance(step, Opaque) and step.unknown for step in steps_of(build)
+    )
+
+
+def example_programs(build: Build | None) -> tuple[str, str]:
+    """For the guide, the path of a program and of one with GPU code. Either may be empty."""
+    steps = compilations(build)
+    programs = [
+        step.output
+        for step in steps
         if step.link and step.output and all(w.text != "-shared" for w in step.command.words)
+        if not _NOT_A_PROGRAM.search(os.path.basename(step.output))
     ]
-    programs = (path for path in paths if not _NOT_A_PROGRAM.search(path))
-    return min(programs, key=lambda path: (path.count("/"), len(path)), default="PROGRAM")
+    programs.sort(key=lambda path: (_is_test(path), path.count("/"), len(path)))
+    with_gpu_code = _files_with_gpu_code(build) if any(step.device for step in steps) else set()
+    gpu_program = next((path for path in programs if path in with_gpu_code), "")
+    return gpu_program or next(iter(programs), ""), gpu_program
+
+
+def _is_test(path: str) -> bool:
+    return any(purpose_of_goal(name) == "test" for name in path.split("/")[-2:])
+
+
+def _files_with_gpu_code(build: Build | None) -> set[str]:
+    """Follows GPU code into objects, libraries and programs, by file name or by target."""
+    found: set[str] = set()
+    names: set[str] = set()
+    for command in build.commands if build else ():
+        steps = [step for step in interpret(command) if isinstance(step, Compilation)]
+        words = {os.path.basename(word.text) for word in command.words} | {command.target}
+        if any(step.device for step in steps) or not names.isdisjoint(words):
+            outputs = [step.output for step in steps if step.output]
+            found.update(outputs)
+            for name in map(os.path.basename, (*outputs, command.target)):
+                names.update((name, re.sub(r"^lib(.*)\.(a|so)$", r"-l\1", name)))
+    return found
 
 
 def is_optimized(build: Build) -> bool:

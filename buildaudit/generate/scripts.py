@@ -2,10 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 
-from buildaudit.frontends.generated.builds import DIRECTORY, STAMP
+from buildaudit.frontends.generated.builds import (
+    CMAKE_FILE,
+    DIRECTORY,
+    MAKE_FILE,
+    STAMP,
+    scripts_directory,
+)
 from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.generate.stamp import may_replace, stamp_of
 
@@ -13,15 +19,38 @@ _SPLIT_ONLY = re.compile(r"^@IF SPLIT@\n(.*?)^@END@\n", re.MULTILINE | re.DOTALL
 _PLACEHOLDER = re.compile(r"@([A-Z_]+)@")
 
 
-def existing(draft: Draft, name: str) -> TextFile:
-    return TextFile(os.path.join(draft.directory, DIRECTORY, name))
+def existing(directory: str, name: str) -> TextFile:
+    return TextFile(os.path.join(directory, DIRECTORY, name))
+
+
+def home(draft: Draft) -> str:
+    """The directory whose .buildaudit/ has this project's launcher. An earlier choice stays."""
+    texts = (existing(draft.directory, name).text for name in (MAKE_FILE, CMAKE_FILE))
+    earlier = next(filter(None, texts), None)
+    if earlier is None:
+        return draft.top
+    chosen = os.path.dirname(scripts_directory(draft.directory, earlier))
+    return chosen if os.path.isdir(os.path.join(chosen, DIRECTORY)) else draft.top
+
+
+def add_build_file(
+    draft: Draft, name: str, values: Mapping[str, str], split: bool, needs: Sequence[str]
+) -> None:
+    """Add profile.cmake or profile.mk, and the scripts that it `needs`."""
+    shared = home(draft)
+    for script in needs:
+        _add(draft, existing(shared, script), render(script, {}, split))
+    scripts = os.path.relpath(os.path.join(shared, DIRECTORY), draft.directory)
+    fresh = render(name, {**values, "SCRIPTS": scripts}, split)
+    _add(draft, existing(draft.directory, name), fresh)
+    _add(draft, existing(shared, ".gitattributes"), render("gitattributes", {}, split))
 
 
 def is_split(draft: Draft, name: str) -> bool:
     """Whether the split layout is asked for or, if none is, the one that `name` has now."""
     if draft.layout:
         return draft.layout == "split"
-    return "buildaudit split" in existing(draft, name).text
+    return "buildaudit split" in existing(draft.directory, name).text
 
 
 def render(name: str, values: Mapping[str, str], split: bool) -> str:
@@ -30,14 +59,10 @@ def render(name: str, values: Mapping[str, str], split: bool) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
 
 
-def add(
-    draft: Draft, name: str, values: Mapping[str, str] | None = None, split: bool = False
-) -> None:
-    fresh = render(name, values or {}, split)
-    file = existing(draft, name)
+def _add(draft: Draft, file: TextFile, fresh: str) -> None:
     stamp, _, rest = file.text.partition("\n")
     current = rest if re.search(STAMP, stamp) else file.text
     if file.data is None or may_replace(draft, file.path, "this file", stamp, current, fresh):
         draft.edit(file, f"# Written by `buildaudit generate` {stamp_of(fresh)}.\n{fresh}")
-    elif name.endswith(".sh"):
+    elif file.path.endswith(".sh"):
         draft.edit(file, file.text.replace("\r\n", "\n"))  # bash cannot run it otherwise

@@ -1,7 +1,7 @@
 """What `generate` changes in a project, and how to use the builds that it adds."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 
 class Change(NamedTuple):
@@ -11,14 +11,15 @@ class Change(NamedTuple):
 
 
 class ProfilingBuild(NamedTuple):
-    """Commands run, and paths start, in the project's directory."""
+    """Commands run, and paths start, in the directory that `generate` was given."""
 
-    system: Literal["cmake", "make"]
+    system: str  # "cmake" and "make" get a preset or a goal, and the others only a command
     name: str
-    directory: str
+    directory: str  # empty if it builds where the release build does
     command: str
     release_command: str
-    program: str  # one that it builds, as a shell word; PROGRAM stands in if none is known
+    program: str = ""  # one that it builds, if any is known
+    gpu_program: str = ""  # one that has GPU code
     split_command: str = ""  # only in the split layout
     wheel_command: str = ""
 

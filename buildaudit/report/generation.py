@@ -1,13 +1,14 @@
 """What `generate` tells its user, as text and as JSON."""
 
-import difflib
-import io
 import os
 import shlex
 
-from buildaudit.files import decode, shown_path
+from buildaudit.changes import unified_diff
+from buildaudit.files import shown_path
 from buildaudit.model.generation import Change, Generation
 from buildaudit.wording import printable
+
+_MOST_NAMED = 2
 
 
 def render(result: Generation) -> str:
@@ -15,17 +16,21 @@ def render(result: Generation) -> str:
     lines = lines or ["Nothing to change: the profiling build is up to date."]
     here = shown_path(result.directory)
     enter = "" if here == os.curdir else f"cd {shlex.quote(here)} && "
+    uses: dict[str, list[str]] = {}
     for build in result.builds:
-        uses = (
-            (f"To build for profiling, into {build.directory}/:", build.command),
-            (
-                f"To make what ships and its debug files, in {build.directory}/ship/:",
-                build.split_command,
-            ),
+        # Among many builds, the guide gives each one's directory.
+        is_named = build.directory and len(result.builds) <= _MOST_NAMED
+        into = f", into {build.directory}/" if is_named else ""
+        ship = f", in {build.directory}/ship/" if is_named else ""
+        for purpose, command in (
+            (f"To build for profiling{into}:", build.command),
+            (f"To make what ships and its debug files{ship}:", build.split_command),
             ("To build a wheel for profiling:", build.wheel_command),
-        )
-        for purpose, command in uses:
-            lines += ["", purpose, f"  {enter}{command}"] if command else []
+        ):
+            if command:
+                uses.setdefault(purpose, []).append(f"  {enter}{command}")
+    for purpose, commands in uses.items():
+        lines += ["", purpose, *commands]
     notes = note_lines(result)
     return "\n".join([*map(printable, lines), *([""] if notes else []), *notes])
 
@@ -39,7 +44,7 @@ def to_json(result: Generation, written: bool) -> dict[str, object]:
         "schema": 1,
         "written": written,
         "changes": [
-            {"path": shown_path(c.path), "action": _action(c), "diff": unified_diff(c)}
+            {"path": shown_path(c.path), "action": _action(c), "diff": os.fsdecode(unified_diff(c))}
             for c in result.changes
         ],
         "builds": [
@@ -59,16 +64,3 @@ def to_json(result: Generation, written: bool) -> dict[str, object]:
 
 def _action(change: Change) -> str:
     return "create" if change.before is None else "update"
-
-
-def unified_diff(change: Change) -> str:
-    """In the form that `git apply` and `patch -p1` take."""
-    name = shown_path(change.path)
-    tab = "\t" if " " in name else ""
-    old_name = "/dev/null" if change.before is None else f"a/{name}{tab}"
-    before = io.StringIO(decode(change.before or b"", change.path)).readlines()
-    after = io.StringIO(decode(change.after, change.path)).readlines()
-    lines = difflib.unified_diff(before, after, old_name, f"b/{name}{tab}")
-    return "".join(
-        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
-    )

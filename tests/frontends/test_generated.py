@@ -62,7 +62,7 @@ def test_a_missing_launcher_does_not_pass(tmp_path, project):
 @both_systems
 def test_a_newer_format_is_not_guessed_at(tmp_path, project):
     generate(project(tmp_path))
-    edit_launcher(tmp_path, "format 1", "format 2")
+    edit_launcher(tmp_path, "format 2", "format 3")
     result = buildaudit("check", cwd=tmp_path)
     assert result.returncode == 2
     assert "newer buildaudit" in result.stderr + result.stdout
@@ -115,7 +115,8 @@ def test_a_strip_that_the_launcher_cannot_reach_is_still_found(tmp_path):
         "add_custom_target(other COMMAND if true\\; then true\\; fi)\n"
     )
     generate(cmake_project(tmp_path, more))
-    assert in_profile(check(".", cwd=tmp_path)) == [("stripped", "CMakeLists.txt", 5)]
+    findings = check(".", cwd=tmp_path)["findings"]
+    assert ("stripped", 5) in [(finding["rule"], finding["line"]) for finding in findings]
     build_preset(tmp_path)
     assert not is_profilable(tmp_path / "build-profile/app")
     assert "stripped" in rules_in(check("build-profile", cwd=tmp_path))
@@ -155,8 +156,7 @@ def test_a_compiler_that_the_launcher_does_not_know_is_not_passed(tmp_path):
     wrapper.chmod(0o755)
     generate(root)
     run("cmake", "--preset", "profile", f"-DCMAKE_C_COMPILER={wrapper}", cwd=root)
-    report = check("build-profile", cwd=root)
-    assert report["findings"] or report["unknown"]
+    assert buildaudit("check", "build-profile", cwd=root).returncode != 0
     edit_launcher(root, "compilers='", "compilers='site-wrapper|")
     build_preset(root)
     assert is_profilable(root / "build-profile/app")

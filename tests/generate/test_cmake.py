@@ -100,7 +100,7 @@ def test_a_binary_among_the_sources_is_not_overwritten(tmp_path, setting):
     build_preset(tmp_path)
     assert is_profilable(tmp_path / "build-profile/bin/app")
     assert not (tmp_path / "bin/app").exists()
-    assert " build-profile/bin/app " in (tmp_path / "CONTRIBUTING.md").read_text()
+    assert " build-profile/bin/app\n" in (tmp_path / "CONTRIBUTING.md").read_text()
 
 
 def test_a_glob_of_the_whole_tree_never_finds_the_build(tmp_path):
@@ -221,7 +221,7 @@ def test_a_multi_config_release_preset_from_an_included_file(tmp_path):
     generate(cmake_project(tmp_path, presets={"version": 4, "include": ["more.json"]}))
     build_preset(tmp_path)
     assert is_profilable(tmp_path / "build-profile/RelWithDebInfo/app")
-    assert " build-profile/RelWithDebInfo/app " in (tmp_path / "CONTRIBUTING.md").read_text()
+    assert " build-profile/RelWithDebInfo/app\n" in (tmp_path / "CONTRIBUTING.md").read_text()
     assert not check("--role", "profile", "build-profile", cwd=tmp_path)["findings"]
 
 

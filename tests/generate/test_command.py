@@ -1,12 +1,7 @@
 """What holds for every project: reruns, --diff, users' edits, the guide, bad input."""
 
-import os
-
 import pytest
 
-from buildaudit.errors import InputError
-from buildaudit.generate.draft import write
-from buildaudit.model.generation import Change
 from tests.generate.projects import (
     LAUNCHER,
     MAKEFILE,
@@ -140,7 +135,7 @@ def test_a_file_that_is_not_ours_is_not_overwritten(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     generate(make_project(tmp_path))
-    replace_in(tmp_path / LAUNCHER, "format 1", "format 2")
+    replace_in(tmp_path / LAUNCHER, "format 2", "format 3")
     assert "newer buildaudit" in refusal(tmp_path, "--force")
 
 
@@ -197,20 +192,7 @@ def test_what_generate_cannot_mend_is_said(tmp_path, makefile, note):
 
 def test_paths_without_a_project(tmp_path):
     make_project(tmp_path / "src")
-    assert "such as src/" in refusal(tmp_path)
+    (tmp_path / "empty").mkdir()
+    assert "no build here that compiles" in refusal(tmp_path, "empty")
     assert "no such file" in refusal(tmp_path, "absent")
-    assert "no CMakeLists.txt or makefile" in refusal(tmp_path, "src/main.c")
-
-
-def test_a_failed_write_undoes_the_others(tmp_path):
-    write_tree(tmp_path, {"old": "before", "file": ""})
-    before = snapshot(tmp_path)
-    changes = [
-        Change(str(tmp_path / "directory/new"), None, b"new"),
-        Change(str(tmp_path / "old"), b"before", b"after"),
-        Change(str(tmp_path / "file/inside"), None, b"cannot be"),
-    ]
-    with pytest.raises(InputError, match="file exists"):
-        write(changes)
-    assert snapshot(tmp_path) == before
-    assert sorted(os.listdir(tmp_path)) == ["file", "old"]
+    assert "not a build file" in refusal(tmp_path, "src/main.c")

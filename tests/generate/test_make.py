@@ -108,7 +108,10 @@ def test_line_ends_are_kept(tmp_path):
     assert b"\n" not in (tmp_path / "Makefile").read_bytes().replace(b"\r\n", b"")
 
 
-@pytest.mark.parametrize("name", ["with space", "it's", 'a "b" $c', "ünï", ".hidden", "tree"])
+@pytest.mark.parametrize(
+    "name",
+    ["with space", "it's", 'a "b" $c', "ünï", ".hidden", "tree", "12:30", os.fsdecode(b"caf\xe9")],
+)
 def test_awkward_paths(tmp_path, name):
     root = make_project(tmp_path / name, MAKEFILE.replace("cc", "/usr/bin/cc") + "\tstrip $@\n")
     assert is_profilable(profile(root))
@@ -321,6 +324,39 @@ def test_a_directory_of_the_users_is_never_built_in(tmp_path):
     assert generate(tmp_path)["builds"][0]["directory"] == "build-profile-2"
     assert "holds other files" in failing_profile(tmp_path, "BUILDAUDIT_DIR=build-profile")
     assert os.listdir(tmp_path / "build-profile") == ["notes"]
+
+
+@pytest.mark.parametrize("flag", ["-s", "-g"])
+def test_a_strip_that_is_out_of_reach_fails_the_build(tmp_path, flag):
+    makefile = MAKEFILE + "\tsh finish\n"
+    generate(make_project(tmp_path, makefile, finish=f"{need('strip')} {flag} app\n"))
+    for _ in range(2):
+        assert "does not reach: app" in failing_profile(tmp_path)
+
+
+def test_a_goal_that_compiles_nothing_fails(tmp_path):
+    generate(make_project(tmp_path, MAKEFILE + "idle:\n\t@true\n"))
+    assert "compiled nothing" in failing_profile(tmp_path, "BUILDAUDIT_GOALS=idle")
+
+
+@pytest.mark.parametrize(
+    ("flags", "include"),
+    [
+        ("-I$(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)/include", "name.h"),
+        ("-I $(dir $(realpath $(CURDIR)/..))include", "name.h"),
+        ("", "../shared.h"),
+    ],
+)
+def test_headers_outside_the_directory_come_along(tmp_path, flags, include):
+    headers = {
+        "include/name.h": '#define GREETING "found"\n',
+        "apps/shared.h": '#include "../include/name.h"\n',
+    }
+    makefile = f"FLAGS := {flags}\napp:\n\tcc -O2 $(FLAGS) -o $@ main.c\n"
+    root = write_tree(tmp_path, headers) / "apps/one"
+    generate(make_project(root, makefile, **{"main.c": f'#include "{include}"\n{MAIN}'}))
+    run("make", "profile", cwd=root)
+    assert run(copy_in(root) / "apps/one/app") == "found\n"
 
 
 def test_a_failing_build_fails(tmp_path):

@@ -13,7 +13,7 @@ from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.place import Location, Unknown
 from buildaudit.roles import role_of_name
 
-FORMAT = 1  # of all generated files
+FORMAT = 2  # of all generated files
 STAMP = r"\(format (\d{1,9}), checksum (\w+)\)"
 
 DIRECTORY = ".buildaudit"
@@ -23,7 +23,10 @@ MAKE_FILE = "profile.mk"
 MAKE_SCRIPT = "make.sh"
 TOOLS_DIRECTORY = ".profile-tools"  # marks a profiling build's directory
 
+WHEEL_BACKEND = "scikit_build_core.build"  # the one that takes CMake settings from pip
+
 _NAME = "profile"
+_SCRIPT_PATH = r" ((?:\.\./)*\.buildaudit)/(?:make|launch)\.sh "
 
 
 def apply(project: Project, request: Request) -> Project:
@@ -39,7 +42,7 @@ def apply(project: Project, request: Request) -> Project:
         return _make(project, request, generated)
     if not reader.can_generate:
         return _wheel(project, generated)
-    return _cmake(project, os.path.join(generated, LAUNCHER))
+    return _cmake(project, _launcher_for(os.path.join(generated, CMAKE_FILE)))
 
 
 def require_known_format(stamped_line: str, path: str) -> None:
@@ -52,6 +55,18 @@ def read_generated(path: str) -> str:
     text = filesystem.read_text(path)
     require_known_format(text.partition("\n")[0], path)
     return text
+
+
+def scripts_directory(project_directory: str, text: str) -> str:
+    """Where profile.mk or profile.cmake, with this text, has its launcher. Projects share one."""
+    found = re.search(_SCRIPT_PATH, text)
+    return os.path.normpath(os.path.join(project_directory, found[1] if found else DIRECTORY))
+
+
+def _launcher_for(build_file: str) -> str:
+    text = read_generated(build_file) if filesystem.is_file(build_file) else ""
+    project_directory = os.path.dirname(os.path.dirname(build_file))
+    return os.path.join(scripts_directory(project_directory, text), LAUNCHER)
 
 
 def make_setting(text: str, name: str) -> str:
@@ -81,7 +96,7 @@ def _cmake(project: Project, launcher: str) -> Project:
         if not _uses_launcher(build):
             builds.append(build)
             continue
-        builds.append(_with_launcher(build, launcher))
+        builds.append(_with_launcher(build._replace(generated=True), launcher))
         # The reader turns GPU code on for the release build alone. The switch works here too.
         builds += [
             _derived(other, build.name, build.location, launcher)
@@ -133,7 +148,7 @@ def _make(project: Project, request: Request, generated: str) -> Project:
     own = [build for build in project.builds if build.name not in (name, f"{name}-split")]
     goals = request.defines.get("BUILDAUDIT_GOALS", make_setting(text, "GOALS")).split()
     goals = goals or [build.name for build in own if build.default]
-    launcher = os.path.join(generated, LAUNCHER)
+    launcher = _launcher_for(path)
     derived = [_derived(build, name, place, launcher) for build in own if build.name in goals]
     return project._replace(builds=(*own, *derived))
 
@@ -141,14 +156,14 @@ def _make(project: Project, request: Request, generated: str) -> Project:
 def _wheel(project: Project, generated: str) -> Project:
     """The guide's `pip wheel` command is scikit-build-core's profiling build."""
     path = os.path.join(generated, CMAKE_FILE)
-    uses_cmake = "scikit_build_core" in filesystem.read_text(project.root)
+    uses_cmake = WHEEL_BACKEND in filesystem.read_text(project.root)
     if not uses_cmake or not filesystem.is_file(path):
         return project
-    launcher = os.path.join(generated, LAUNCHER)
+    launcher = _launcher_for(path)
     derived = [_derived(b, _NAME, Location(path), launcher) for b in project.builds if b.default]
     return project._replace(builds=(*project.builds, *derived))
 
 
 def _derived(release: Build, name: str, place: Location, launcher: str) -> Build:
     build = release._replace(name=name, location=place, default=False, inherits=release.name)
-    return _with_launcher(build, launcher, reaches_all=True)
+    return _with_launcher(build._replace(generated=True), launcher, reaches_all=True)

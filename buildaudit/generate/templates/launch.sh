@@ -8,13 +8,17 @@ host_flags=(-g -fno-omit-frame-pointer)
 link_flags=(-Wl,--build-id)
 # -dopt=on (CUDA 11.7) cancels a -G wherever that is written, and changes nothing else.
 nvcc_flags=(-lineinfo -dopt=on -g -Xcompiler=-fno-omit-frame-pointer -Xlinker=--build-id)
+rustc_flags=(-Cdebuginfo=1 -Cforce-frame-pointers=yes -Cstrip=none)
 
-compilers='cc|c\+\+|gcc|g\+\+|gfortran|(amd)?clang(\+\+)?|hipcc|icp?x|mpi(cc|cxx|c\+\+|f90|fort)'
-tools="([[:alnum:]_.]+-)*($compilers|nvcc|ld|strip|objcopy|buildaudit)(-[0-9.]+|\.bfd|\.gold|\.lld)?"
+compilers='cc|c\+\+|gcc|g\+\+|gfortran|(amd)?clang(\+\+)?|flang(-new)?|hipcc|icp?x|mpi(cc|cxx|c\+\+|f90|fort)'
+tools="([[:alnum:]_.]+-)*($compilers|nvcc|rustc|ld|strip|objcopy|buildaudit)(-[0-9.]+|\.bfd|\.gold|\.lld)?"
 strip_flags='-s|-S|-x|--?strip-(all|debug|unneeded)|--discard-all'
 
+# For sh, which knows none of bash's other forms of quoting.
+quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
+
 setup() {
-  local self name
+  local self name path LC_ALL=C
   self=$(realpath "$0") && mkdir -p "$1" && cd "$1" || exit
   printf '#!/usr/bin/env bash\nPATH=${PATH//"${0%%/*}:"} exec bash %q "${0##*/}" "$@"\n' "$self" >stand-in
   chmod +x stand-in
@@ -22,27 +26,36 @@ setup() {
   for name in strip buildaudit $(compgen -c | grep -xE "$tools" | grep -v nvcc); do
     [[ -L $name ]] || ln -s stand-in "$name"
   done
+  echo "${nvcc_flags[*]}" >flags
+  path="export PATH=$(quoted "$PWD"):\$PATH"
+  # PATH cannot hold a colon, so such a directory is named by an open file.
+  [[ $PWD != *:* ]] || path="exec 9<$(quoted "$PWD"); export PATH=/proc/\$\$/fd/9:\$PATH"
   cat >env.sh <<END
-export BUILDAUDIT_LAUNCH=${self@Q} BUILDAUDIT_TOOLS=${tools@Q} PATH=${PWD@Q}:"\$PATH"
+export BUILDAUDIT_LAUNCH=$(quoted "$self") BUILDAUDIT_TOOLS=$(quoted "$tools")
+$path
 export NVCC_APPEND_FLAGS="\${NVCC_APPEND_FLAGS-} ${nvcc_flags[*]}"
 # A compiler cache does not see these flags, and must not mix up the two builds.
-export CCACHE_EXTRAFILES="\$BUILDAUDIT_LAUNCH" SCCACHE_C_CUSTOM_CACHE_BUSTER=profile
+export CCACHE_EXTRAFILES="\${PATH%%:*}/flags" SCCACHE_C_CUSTOM_CACHE_BUSTER=profile
 launched() {
-  if echo "\$1" | grep -qE "/\$BUILDAUDIT_TOOLS\$"; then set -- bash "\$BUILDAUDIT_LAUNCH" "\$@"; fi
-  case \$1 in *=*) env "\$@" ;; *) "\$@" ;; esac
+  if echo "\${1##*/}" | grep -qxE "\$BUILDAUDIT_TOOLS" && [ "\${1##*/}" != "\$1" ]; then
+    set -- bash "\$BUILDAUDIT_LAUNCH" "\$@"
+  fi
+  case \${1%%/*} in *=*) env "\$@" ;; *) "\$@" ;; esac
 }
 END
 }
 
 # Adds the arguments to `command`, less those that match $dropped or tell the linker to strip.
 add_unstripped() {
-  local word list
+  local word list LC_ALL=C
   while (($#)); do
     word=$1 && shift
     case $word in
       -Xlinker | -Xcompiler | --linker-options | --compiler-options) command+=("$word"); add_list "$1"; shift ;;
       -Wl,* | -Xlinker=* | -Xcompiler=* | --linker-options=* | --compiler-options=*) add_list "$word" ;;
-      @*) if grep -qswE -e "$strip_flags|@.*" "${word#@}"; then
+      link-arg*=* | -Clink-arg*=* | --codegen=link-arg*=*) add_list "$word" ;;
+      -[DILW]*) command+=("$word") ;;
+      @*) if [[ $tool != rustc ]] && grep -qswE -e "$strip_flags|@.*" "${word#@}"; then
             mapfile -t list < <(xargs printf '%s\n' <"${word#@}") && add_unstripped "${list[@]}"
           else command+=("$word"); fi ;;
       *) [[ $word =~ ^($dropped)$ ]] || command+=("$word") ;;
@@ -89,10 +102,11 @@ case "$tool: $* " in
   strip:*) keep_symbols "$@"; exit ;;
   objcopy:*) dropped="-g|$strip_flags" ;;
   ld:*) dropped=$strip_flags added=(--build-id) ;;
-  nvcc:*) added=("${nvcc_flags[@]}") ;;
-  *" -E "* | *" -M "* | *" -MM "*) ;;
-  *" -c "* | *" -S "* | *"c++-header "* | *"c-header "* | *".gch "*) added=("${host_flags[@]}") ;;
-  *) added=("${host_flags[@]}" "${link_flags[@]}") ;;
+  nvcc:*) dropped='-s|-G|--device-debug' added=("${nvcc_flags[@]}") ;;
+  rustc:*) added=("${rustc_flags[@]}") ;;
+  *" -E "* | *" -M "* | *" -MM "* | *": -cc1"*) ;;
+  *" -c "* | *" -S "* | *" -fsyntax-only "* | *"c++-header "* | *"c-header "* | *".gch "*) added=("${host_flags[@]}") ;;
+  *:*" "[!-\ ]* | *" - "*) added=("${host_flags[@]}" "${link_flags[@]}") ;; # else it has no input
 esac
 add_unstripped "$@"
 exec "${command[@]}" "${added[@]}"

@@ -123,11 +123,37 @@ run_recipe() {
   local start='(^|[;&|({]|[^\\]\n|\b(if|then|else|do|env|exec|time|nice|xargs) )(\s|\\\n|\w+=\S*\s)*'
   local tool="([^ ;&|]*(ccache|distcc) +)?(\"?[^ ;&|=\"']*/$BUILDAUDIT_TOOLS\"?|nvcc)\s"
   refuse_release_files "${!#}"
-  exec "${@:1:$#-1}" "$(sed -zE "s#($start)($tool)#\1bash \"\$BUILDAUDIT_LAUNCH\" \5#g" <<<"${!#}")"
+  exec "${@:1:$#-1}" "$(LC_ALL=C sed -zE "s#($start)($tool)#\1bash \"\$BUILDAUDIT_LAUNCH\" \5#g" <<<"${!#}")"
+}
+
+# A tool that a script calls by its path is out of reach, so look at what was really built.
+require_symbols() {
+  local file sections stripped=() without_lines=() with_lines=()
+  cd "$copy"
+  while IFS= read -r -d '' file; do
+    ! matches "$file" "${keep[@]}" && sections=$(readelf -hSW "$file" 2>/dev/null) || continue
+    case $sections in
+      *'Type:'*' REL ('* | *'NVIDIA CUDA'*) ;;
+      *debug_line* | *.gnu_debuglink*) with_lines+=("$file") ;;
+      *.symtab*) without_lines+=("$file") ;;
+      *) stripped+=("$file") ;;
+    esac
+  done < <(find . -type f \( -perm -u+x -o -name '*.so' \) -size +0 -print0)
+  if ((${#with_lines[@]} + ${#without_lines[@]} + ${#stripped[@]} == 0)) &&
+    [[ -z $(find . -regextype egrep -regex '.*\.(o|a|ptx|cubin|fatbin|hsaco|co|bc|ko)' -print -quit) ]]; then
+    echo "error: this goal compiled nothing: set BUILDAUDIT_GOALS to one that does" >&2 && exit 1
+  fi
+  ((${#with_lines[@]})) || stripped+=("${without_lines[@]}")
+  for file in "${without_lines[@]}"; do echo "warning: ${file#./} has no line tables" >&2; done
+  ((${#stripped[@]})) || return 0
+  echo "error: built without symbols or lines, by a tool that launch.sh does not reach: ${stripped[*]#./}" >&2
+  echo "Use \`buildaudit build -- make\`, or add the files to BUILDAUDIT_KEEP if they are prebuilt." >&2
+  exit 1
 }
 
 [[ $1 != --recipe ]] || run_recipe "${@:2}"
 [[ ! ${MAKEFLAGS=} =~ ^[a-zA-Z]*[nqt] ]] || exit 0  # make -n
+export LC_ALL=C  # file names are bytes; the build itself gets make's own environment
 
 # make's own environment: the copy must not inherit what the makefile exports, such as its paths.
 mapfile -d '' environment <"/proc/$1/environ"
@@ -135,10 +161,12 @@ read -r -a sources <<<"$3"
 read -r -a skip <<<"$4"
 read -r -a keep <<<"$5"
 make=("${@:6}")
+command -v readelf >/dev/null || { echo "the profiling build needs readelf (binutils)" >&2 && exit 1; }
 if [[ -n $(ls -A "$2" 2>/dev/null) && ! -d $2/.profile-tools ]]; then
   echo "$2 holds other files: set BUILDAUDIT_DIR to another directory" >&2 && exit 1
 fi
-bash .buildaudit/launch.sh --setup "$2/.profile-tools"
+[[ $(pwd -P) != *$'\n'* ]] || { echo "the project's path must not hold a line break" >&2 && exit 1; }
+bash "${0%/*}/launch.sh" --setup "$2/.profile-tools"
 echo '*' >"$2/.gitignore"
 
 here=$(pwd -P)
@@ -156,4 +184,5 @@ mapfile -t sources < <(xargs -d '\n' realpath -ms --relative-to="$top" <<<"$BUIL
 cd "$top"
 copy_sources "${sources[@]}"
 run_make "$copy${here#"$top"}"
+require_symbols
 echo "The profiling build is in $2/tree${here#"$top"}"

@@ -10,7 +10,7 @@ endif()
 # starts with shell syntax such as `if`, `for` or `(`.
 set(BUILDAUDIT_LAUNCH_CUSTOM_COMMANDS @LAUNCH_CUSTOM@)
 
-set(BUILDAUDIT_LAUNCH "${CMAKE_CURRENT_LIST_DIR}/launch.sh")
+get_filename_component(BUILDAUDIT_LAUNCH @SCRIPTS@/launch.sh ABSOLUTE BASE_DIR "${CMAKE_CURRENT_LIST_DIR}/..")
 set(BUILDAUDIT_TOOLS "${CMAKE_BINARY_DIR}/.profile-tools")
 execute_process(COMMAND bash "${BUILDAUDIT_LAUNCH}" --setup "${BUILDAUDIT_TOOLS}" COMMAND_ERROR_IS_FATAL ANY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${BUILDAUDIT_LAUNCH}")
@@ -72,7 +72,9 @@ function(buildaudit_directory directory launcher custom_launcher)
     buildaudit_prepend(TARGET ${target} RULE_LAUNCH_COMPILE "${launcher}")
     buildaudit_prepend(TARGET ${target} RULE_LAUNCH_LINK "${launcher}")
     buildaudit_prepend(TARGET ${target} RULE_LAUNCH_CUSTOM "${custom_launcher}")
-    buildaudit_contain(${target} "${directory}")
+    if(NOT SKBUILD)  # a wheel collects its files from where the project puts them
+      buildaudit_contain(${target} "${directory}")
+    endif()
 @IF SPLIT@
     get_target_property(type ${target} TYPE)
     get_target_property(excluded ${target} EXCLUDE_FROM_ALL)

@@ -15,7 +15,7 @@ BUILDAUDIT_KEEP ?=@KEEP@
 buildaudit_default_goal := $(.DEFAULT_GOAL)
 
 .PHONY: @NAME@
-@NAME@: ; +@bash .buildaudit/make.sh $$PPID '$(BUILDAUDIT_DIR)' '$(BUILDAUDIT_SOURCES)' '$(BUILDAUDIT_SKIP)' '$(BUILDAUDIT_KEEP)' $(MAKE)@MAKEFILE@ $(BUILDAUDIT_GOALS)
+@NAME@: ; +@bash @SCRIPTS@/make.sh $$PPID '$(BUILDAUDIT_DIR)' '$(BUILDAUDIT_SOURCES)' '$(BUILDAUDIT_SKIP)' '$(BUILDAUDIT_KEEP)' $(MAKE)@MAKEFILE@ $(BUILDAUDIT_GOALS)
 @IF SPLIT@
 
 # What ships, and its debug files, both from that one build.

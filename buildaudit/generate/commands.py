@@ -1,0 +1,106 @@
+"""The `buildaudit build` commands for projects that have no preset or goal to add."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from buildaudit.files import read_text
+from buildaudit.generate import release
+from buildaudit.model.build import Project
+from buildaudit.model.generation import ProfilingBuild
+from buildaudit.roles import is_extra_name
+
+BAZEL_FLAGS = (
+    "-c opt --strip=never --copt=-g --copt=-fno-omit-frame-pointer --linkopt=-Wl,--build-id"
+)
+
+_PREFIX = "buildaudit build -- "
+_PYTHON_FILES = ("setup.py", "pyproject.toml")
+_NATIVE_BACKEND = re.compile(r"""build-backend\s*=\s*["'](mesonpy|maturin|scikit_build_core)""")
+_BUILDS_EXTENSION = re.compile(r"\b(ext_modules|rust_extensions|cffi_modules)\b")
+_IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
+_MESON_SETUP = "meson setup --buildtype=release"
+
+# By the file that marks each: the system, the release command, the profiling command if it is not
+# that one under `buildaudit build`, and where it builds. The first that a directory has is used.
+_SYSTEMS = {
+    "meson.build": (
+        "meson",
+        f"{_MESON_SETUP} build && meson compile -C build",
+        f"{_MESON_SETUP} build-profile && {_PREFIX}meson compile -C build-profile",
+        "build-profile",
+    ),
+    "Cargo.toml": (
+        "cargo",
+        "cargo build --release",
+        f"{_PREFIX}cargo build --release --target-dir target/profile",
+        "target/profile/release",
+    ),
+    "configure": ("autotools", "./configure && make", f"./configure && {_PREFIX}make", ""),
+    "configure.ac": (
+        "autotools",
+        "autoreconf -i && ./configure && make",
+        f"autoreconf -i && ./configure && {_PREFIX}make",
+        "",
+    ),
+    **dict.fromkeys(
+        ("MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE"),
+        ("bazel", "bazel build -c opt //...", f"bazel build {BAZEL_FLAGS} //...", "bazel-bin"),
+    ),
+    # SCons goes by its own record of each command, so it must be told to start afresh.
+    "SConstruct": ("scons", "scons", f"scons --clean && {_PREFIX}scons", ""),
+    "build.ninja": ("ninja", "ninja", "", ""),
+    "build.sh": ("script", "bash build.sh", "", ""),
+}
+FILE_NAMES = (*_PYTHON_FILES, *_SYSTEMS)
+
+
+def for_other_systems(
+    top: str, projects: Sequence[Project], added: Sequence[ProfilingBuild]
+) -> list[tuple[str, ProfilingBuild]]:
+    """Each with its directory. `added` are the builds that have a preset or a goal."""
+    builds = [(top, build) for build in _builds_in(top, projects, added)]
+    if builds or added:
+        return builds
+    directories = sorted({os.path.dirname(project.root) for project in projects})
+    for directory in directories:
+        is_covered = any(directory.startswith(other + os.sep) for other, _ in builds)
+        is_extra = any(map(is_extra_name, os.path.relpath(directory, top).split(os.sep)))
+        if directory.startswith(top + os.sep) and not is_covered and not is_extra:
+            builds += [(directory, build) for build in _builds_in(directory, projects, ())]
+    if not builds and any(p.system == "jit" and release.compiles(p) for p in projects):
+        run = "python SCRIPT.py"
+        builds.append((top, ProfilingBuild("python", "profile", "", _PREFIX + run, run)))
+    return builds
+
+
+def _builds_in(
+    directory: str, projects: Sequence[Project], added: Sequence[ProfilingBuild]
+) -> Iterator[ProfilingBuild]:
+    if not any(build.wheel_command for build in added) and _has_extension(directory, projects):
+        # torch's extensions must be built against the torch that will load them.
+        needs_torch = _IMPORTS_TORCH.search(_text_of(directory, "setup.py"))
+        install = "pip install --no-build-isolation ." if needs_torch else "pip install ."
+        yield ProfilingBuild("python", "profile", "", _PREFIX + install, install)
+        return
+    # Where there is a preset or a goal, another system's files are most often a lesser port.
+    has_own_build = any(not build.command.startswith("(") for build in added)
+    for name, (system, release_command, command, output) in _SYSTEMS.items():
+        if not has_own_build and os.path.isfile(os.path.join(directory, name)):
+            command = command or _PREFIX + release_command
+            yield ProfilingBuild(system, "profile", output, command, release_command)
+            return
+
+
+def _has_extension(directory: str, projects: Sequence[Project]) -> bool:
+    roots = [os.path.join(directory, name) for name in _PYTHON_FILES]
+    return (
+        any(project.root in roots and release.compiles(project) for project in projects)
+        or bool(_NATIVE_BACKEND.search(_text_of(directory, "pyproject.toml")))
+        or bool(_BUILDS_EXTENSION.search(_text_of(directory, "setup.py")))
+    )
+
+
+def _text_of(directory: str, name: str) -> str:
+    path = os.path.join(directory, name)
+    return read_text(path) if os.path.isfile(path) else ""
