@@ -1,0 +1,1 @@
+"""`buildaudit build`: runs any build command, and audits the compilers that it starts."""

@@ -1,0 +1,94 @@
+"""Keeps a profiling build from reusing release results, and lets it reuse its own."""
+
+import configparser
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+
+from buildaudit.build.jobs import BuildJob
+from buildaudit.build.records import RecordedCommand, parse_record
+from buildaudit.build.session import BuildSession
+from buildaudit.errors import InputError
+from buildaudit.files import cache_directory, read_bytes
+
+# Each installer's variable, its usual cache, and the entries there that hold wheels it has built.
+_WHEEL_CACHES = (
+    ("PIP_CACHE_DIR", "pip", ("wheels",)),
+    ("UV_CACHE_DIR", "uv", ("sdists-", "built-wheels-")),
+)
+_REMEMBERED_SECONDS = 30 * 24 * 3600
+
+
+def python_settings(session: BuildSession) -> dict[str, str]:
+    """The environment in which pip, uv and setuptools compile again, and cache no wheel."""
+    settings = {}
+    for variable, name, built in _WHEEL_CACHES:
+        settings[variable] = private = os.path.join(session.directory, name)
+        usual = os.path.join(os.path.dirname(cache_directory("")), name)
+        usual = os.path.abspath(os.environ.get(variable) or usual)
+        os.mkdir(private)
+        # Downloads are shared: an isolated build may need gigabytes of them.
+        for entry in os.listdir(usual) if os.access(usual, os.R_OK | os.X_OK) else ():
+            if not entry.startswith(built):
+                os.symlink(os.path.join(usual, entry), os.path.join(private, entry))
+    settings["DIST_EXTRA_CONFIG"] = _forcing_setuptools_config(session)
+    return settings
+
+
+def _forcing_setuptools_config(session: BuildSession) -> str:
+    config = configparser.RawConfigParser()
+    with contextlib.suppress(configparser.Error, UnicodeError):  # setuptools would reject it too
+        config.read(os.environ.get("DIST_EXTRA_CONFIG", ""), "utf-8")
+    config.read_dict({"build_ext": {"force": "1"}, "build_clib": {"force": "1"}})
+    with open(os.path.join(session.directory, "setup.cfg"), "w", encoding="utf-8") as file:
+        config.write(file)
+    return file.name
+
+
+class ProfilingObjects:
+    """The objects that earlier profiling builds compiled, each with the record of its command.
+
+    A file is known by its inode and time, which is all that intercept.c needs to look it up.
+    """
+
+    def __init__(self, session: BuildSession, launcher: str) -> None:
+        self._directory = os.path.join(session.directory, "built")
+        flags = hashlib.sha256(launcher.encode()).hexdigest()[:16]
+        kept = os.path.join(cache_directory("build"), f"objects-{flags}")
+        try:
+            os.makedirs(kept, exist_ok=True)
+            os.symlink(kept, self._directory)
+        except OSError:  # with no cache, every build starts afresh
+            os.mkdir(self._directory)
+
+    def commands_of(self, paths: Iterable[str]) -> list[RecordedCommand]:
+        """The commands that made those of `paths` which are still as they left them."""
+        found = {}
+        for path in paths:
+            with contextlib.suppress(OSError, InputError):
+                record = parse_record(read_bytes(self._entry(path)), path)
+                if not isinstance(record, str):
+                    found[record.data] = (os.stat(path).st_mtime_ns, record)
+        return [record for _, record in sorted(found.values(), key=lambda pair: pair[0])]
+
+    def remember(self, jobs: Iterable[BuildJob]) -> None:
+        """Links run every time, since make cannot see that an old library of theirs has changed."""
+        with contextlib.suppress(OSError):
+            for job in jobs:
+                if job.sources and (not job.links or job.sources[0].endswith(".rs")):
+                    self._remember_outputs(job)
+            for entry in os.scandir(self._directory):
+                if entry.stat().st_mtime < time.time() - _REMEMBERED_SECONDS:
+                    os.unlink(entry)
+
+    def _remember_outputs(self, job: BuildJob) -> None:
+        for path in job.outputs:
+            if os.path.isfile(path):
+                with open(self._entry(path), "wb") as file:
+                    file.write(job.recorded.data)
+
+    def _entry(self, path: str) -> str:
+        status = os.stat(path)
+        return os.path.join(self._directory, f"{status.st_ino}-{status.st_mtime_ns}")

@@ -1,0 +1,78 @@
+"""Where the results of a build are, once it has ended."""
+
+import contextlib
+import glob
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator, Sequence
+
+from buildaudit.build.jobs import BuildJob, is_newer
+from buildaudit.errors import InputError
+from buildaudit.files import read_text
+
+_WHEEL_PATTERNS = ("*.whl", "dist/*.whl", "target/wheels/*.whl")
+_INSTALLED_PATTERNS = ("*.dist-info/RECORD", "lib*/python*/*-packages/*.dist-info/RECORD")
+
+
+def results_of(jobs: Sequence[BuildJob]) -> list[str]:
+    """Programs and shared libraries, and whatever else no later command reads."""
+    read = {path for job in jobs for path in job.inputs}
+    results = (
+        path
+        for job in jobs
+        if job.links or read.isdisjoint(job.outputs)
+        for path in job.outputs
+        if not path.endswith((".rmeta", ".gch", ".pch", ".d", ".i", ".ii"))
+    )
+    return list(dict.fromkeys(results))
+
+
+def find_outputs(results: Sequence[str], argv: Sequence[str], start_ns: int) -> list[str]:
+    """The results that are still there, and the wheels and installed packages that hold some."""
+    outputs = [_public_name(path) for path in results if os.path.isfile(path)]
+    names = {os.path.basename(path) for path in results}
+    for directory in _places_to_look(argv):
+        for wheel in _new_files(directory, _WHEEL_PATTERNS, start_ns):
+            with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as file:
+                if not names.isdisjoint(map(os.path.basename, file.namelist())):
+                    outputs.append(wheel)
+        for record in _new_files(directory, _INSTALLED_PATTERNS, start_ns):
+            outputs += [path for path in _installed(record) if os.path.basename(path) in names]
+    return list(dict.fromkeys(outputs))
+
+
+def _public_name(path: str) -> str:
+    """Cargo links in deps/, and gives the file a second name above that."""
+    directory = os.path.dirname(path)
+    if os.path.basename(directory) != "deps" or os.stat(path).st_nlink == 1:
+        return path
+    above = os.scandir(os.path.dirname(directory))
+    return next((entry.path for entry in above if entry.inode() == os.stat(path).st_ino), path)
+
+
+def _places_to_look(argv: Sequence[str]) -> list[str]:
+    """The directories that the command names, and the Python environments that it may use."""
+    named = [text.rpartition("=")[2] for text in argv]
+    programs = [shutil.which(argv[0]) or "", *(text for text in named if "/bin/" in text)]
+    prefixes = [os.path.dirname(os.path.dirname(path)) for path in programs]
+    prefixes += [os.environ.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
+    places = (".", ".venv", os.path.expanduser("~/.local"), *named, *prefixes)
+    return list(dict.fromkeys(map(os.path.abspath, filter(os.path.isdir, places))))
+
+
+def _new_files(directory: str, patterns: Sequence[str], start_ns: int) -> Iterator[str]:
+    for pattern in patterns:
+        for path in sorted(glob.glob(os.path.join(glob.escape(directory), pattern))):
+            if is_newer(path, start_ns):
+                yield os.path.realpath(path)  # lib64 is often a link to lib
+
+
+def _installed(record: str) -> list[str]:
+    """The files that a package's RECORD lists, each before its hash and size."""
+    try:
+        lines = read_text(record).splitlines()
+    except InputError:
+        return []
+    site = os.path.dirname(os.path.dirname(record))
+    return [os.path.normpath(os.path.join(site, line.rsplit(",", 2)[0])) for line in lines]

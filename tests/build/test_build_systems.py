@@ -1,0 +1,149 @@
+"""Real build systems, each built for release first, with their configure probes."""
+
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from tests.build.support import PART, build, c_project
+from tests.generate.projects import CMAKELISTS, is_profilable, is_stripped, sections
+from tests.support import buildaudit, need, rules_in, run, write_tree
+
+CONFIGURE_SCRIPT = """\
+echo 'int main(void) { return 0; }' >try.c
+cc -s try.c -o try && ./try
+cc -c try.c -o try.o && cc try.o -o try && strip try
+echo 'nonsense' >try.c && cc -c try.c
+cc -c main.c -o /dev/null
+rm -f try try.o try.c
+"""
+SYSTEMS = {
+    "cmake": (
+        {
+            "CMakeLists.txt": CMAKELISTS
+            + "include(CheckFunctionExists)\ncheck_function_exists(puts HAS_PUTS)\n"
+        },
+        "cmake --fresh -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b",
+        "b/app",
+    ),
+    "meson": (
+        {
+            "meson.build": "project('p', 'c')\nmeson.get_compiler('c').has_function('puts')\n"
+            "executable('app', 'main.c', link_args: '-s')\n"
+        },
+        "rm -rf b && meson setup b --buildtype=release && meson compile -C b",
+        "b/app",
+    ),
+    "autoreconf": (
+        {
+            "configure.ac": "AC_INIT([p], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n"
+            "AC_CHECK_FUNCS([puts absent])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+            "Makefile.am": "bin_PROGRAMS = app\napp_SOURCES = main.c\n",
+        },
+        "[ -f configure ] || autoreconf -i; ./configure --prefix=$PWD/to && make install-strip",
+        "to/bin/app",
+    ),
+    "scons": (
+        {"SConstruct": "Program('app', 'main.c', CCFLAGS='-O2', LINKFLAGS='-s')\n"},
+        "scons --clean && scons",
+        "app",
+    ),
+    "sh": ({"configure": CONFIGURE_SCRIPT}, "sh configure; make", "app"),
+}
+SETUP = """\
+from setuptools import Extension, setup
+setup(name="pkg", version="1", ext_modules=[Extension("pkg", ["pkg.c"], extra_link_args=["-s"])])
+"""
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+OFFLINE = ("--no-build-isolation", "--no-index", "--no-deps")
+
+
+@pytest.mark.parametrize("tool", SYSTEMS)
+def test_a_system_with_its_probes(tmp_path, tool):
+    need(tool)
+    files, script, program = SYSTEMS[tool]
+    c_project(tmp_path, **files)
+    observed = build(tmp_path, "sh", "-c", script, options=["--observe"], status=1)
+    assert is_stripped(tmp_path / program)
+    assert {"stripped", "no-frame-pointers"} <= rules_in(observed)
+    assert not rules_in(observed) & {"unoptimized", "not-reached"}
+    report = build(tmp_path, "sh", "-c", script, options=["--commands", "commands.json"])
+    assert is_profilable(tmp_path / program)
+    assert (report["findings"], report["unknown"]) == ([], [])
+    assert [path.rpartition("/")[2] for path in report["outputs"]] == ["app"]
+    assert (tmp_path / "commands.json").read_text().count('"file"') == 1 + (tool == "sh")
+
+
+def test_configuring_alone_is_nothing_to_audit(tmp_path):
+    c_project(tmp_path, configure=CONFIGURE_SCRIPT)
+    result = buildaudit("build", "--", "sh", "configure", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "only tested the compiler" in result.stderr
+
+
+def test_cargo_with_a_build_script(tmp_path):
+    need("cargo", "rustc", "ar")
+    manifest = '[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n'
+    build_script = """fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        let script = "cc -O2 -fPIC -c part.c -o $0/part.o && ar rc $0/libpart.a $0/part.o";
+        std::process::Command::new("sh").args(["-c", script, &out]).status().unwrap();
+        println!("cargo:rustc-link-search=native={out}\\ncargo:rustc-link-lib=static=part");
+    }"""
+    main = 'extern "C" { fn part(x: i32) -> i32; }\nfn main() { print!("{}", unsafe { part(2) }) }'
+    files = {"build.rs": build_script, "src/main.rs": main, "part.c": PART}
+    write_tree(tmp_path, {"Cargo.toml": manifest + "[profile.release]\nstrip = true\n", **files})
+    cargo = ("cargo", "build", "--release", "--offline")
+    assert "stripped" in rules_in(build(tmp_path, *cargo, options=["--observe"], status=1))
+    assert is_stripped(tmp_path / "target/release/app")
+    report = build(tmp_path, *cargo)
+    assert (report["findings"], report["outputs"]) == ([], ["target/release/app"])
+    lines = run("readelf", "--debug-dump=decodedline", tmp_path / "target/release/app")
+    assert "main.rs" in lines
+    assert "part.c" in lines
+    again = build(tmp_path, *cargo)
+    assert "Compiling" not in again["log"]
+    assert (again["findings"], again["outputs"]) == ([], report["outputs"])
+
+
+@pytest.fixture
+def package(tmp_path):
+    return write_tree(tmp_path / "pkg-1", {"setup.py": SETUP, "pkg.c": PART})
+
+
+def has_lines(directory):
+    (library,) = directory.glob("pkg*.so")
+    return ".debug_line" in sections(library)
+
+
+def test_setuptools_compiles_again(package):
+    run(*PIP, "wheel", *OFFLINE, "-w", "dist", ".", cwd=package)
+    report = build(package, *PIP, "wheel", *OFFLINE, "-w", "dist", ".")
+    (wheel,) = package.glob("dist/*.whl")
+    assert f"dist/{wheel.name}" in report["outputs"]
+    zipfile.ZipFile(wheel).extractall(package / "unpacked")
+    assert has_lines(package / "unpacked")
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer):
+    (tmp_path / "index").mkdir()
+    with tarfile.open(tmp_path / "index/pkg-1.tar.gz", "w:gz") as archive:
+        archive.add(package, "pkg-1")
+    start = (*PIP, "install")
+    if installer == "uv":
+        start = (need("uv"), "pip", "install", "--python", sys.executable)
+    install = (*start, *OFFLINE, "--find-links", "index", "pkg", "--target", "site")
+    env = {f"{installer.upper()}_CACHE_DIR": str(tmp_path / "cache"), "PIP_NO_CACHE_DIR": ""}
+
+    run(*install, cwd=tmp_path, env=env)
+    assert list((tmp_path / "cache").rglob("pkg*.whl"))
+    shutil.rmtree(tmp_path / "site")
+    report = build(tmp_path, *install, env=env)
+    assert has_lines(tmp_path / "site")
+    assert [path.partition(".")[0] for path in report["outputs"]] == ["site/pkg"]
+    shutil.rmtree(tmp_path / "site")
+    run(*install, cwd=tmp_path, env=env)
+    assert not has_lines(tmp_path / "site")
