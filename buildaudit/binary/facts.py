@@ -9,6 +9,13 @@ from buildaudit.wording import listed, shortened
 
 HOST_CODE, GPU_CODE, DATA = "host code", "GPU code", "data"
 DEBUG_INFO, SYMBOLS, UNWIND_TABLES = "debug info", "symbols", "unwind tables"
+
+LINE_RULES = ("no-debug-info", "unusable-debug-info")
+FRAME_RULES = ("no-frame-pointers", "no-unwind-tables")
+OPTIMIZATION_RULES = ("unoptimized",)
+HOST_CODE_RULES = (*LINE_RULES, *FRAME_RULES, *OPTIMIZATION_RULES, "instrumented")
+DEVICE_RULES = ("device-debug", "no-lineinfo", "missing-arch", "device-printf", "register-spills")
+
 _PLACES_SHOWN = 3
 _PLACE_WIDTH = 60
 
@@ -18,10 +25,20 @@ class DeviceCode(NamedTuple):
     loadable: bool = True
 
 
+class Undecided(NamedTuple):
+    reason: str  # the same text for every file that has this cause, so that they are grouped
+    rules: tuple[str, ...] = ()  # those whose verdict it holds back; empty for all
+
+
+ELF_ONLY = Undecided(
+    "frame pointers and optimisation are read from ELF files only", FRAME_RULES + OPTIMIZATION_RULES
+)
+
+
 class HostFacts(NamedTuple):
     host: Host | None = None
     device_code: tuple[DeviceCode, ...] = ()
-    unknowns: tuple[str, ...] = ()
+    unknowns: tuple[Undecided, ...] = ()
     sampling: str = ""
 
 

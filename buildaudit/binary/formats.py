@@ -9,12 +9,13 @@ from typing import Literal
 
 from buildaudit.binary.codecs import codec_of
 from buildaudit.binary.elf.constants import ELF_MAGIC, EM_AMDGPU, EM_CUDA, ET_CORE
+from buildaudit.binary.magic import has_cupy_checksum, is_coff_object
 
 HEAD_BYTES = 4096
 THIN_ARCHIVE_MAGIC = b"!<thin>\n"
 
 Format = Literal[
-    "elf", "pe", "mach-o", "device", "bitcode", "pdb",
+    "elf", "pe", "coff", "mach-o", "device", "bitcode", "pdb",
     "ar", "deb", "rpm", "universal", "zip", "tar", "compressed",
     "unread",  # see why_not_read
 ]  # fmt: skip
@@ -79,6 +80,8 @@ def format_of(head: bytes) -> Format | None:
         return "universal" if 0 < slices <= _MOST_UNIVERSAL_SLICES else None
     if _SQUASHFS.match(head):
         return "unread"
+    if is_coff_object(head):
+        return "coff"
     return "pe" if _is_pe(head) else None
 
 
@@ -109,7 +112,7 @@ def is_image_directory(path: str) -> bool:
 def _is_device_file(head: bytes) -> bool:
     is_gpu_elf = head.startswith(ELF_MAGIC) and head[18:19] in _GPU_MACHINES
     may_be_ptx = b".version" in head and b".target" in head
-    if not (is_gpu_elf or may_be_ptx or head.startswith(_DEVICE_STARTS)):
+    if not (is_gpu_elf or may_be_ptx or head.startswith(_DEVICE_STARTS) or has_cupy_checksum(head)):
         return False
     from buildaudit.binary.device.images import is_device_file
 

@@ -11,7 +11,8 @@ from buildaudit.errors import InputError
 
 MAX_PARSED_BYTES = 2 << 30  # lief holds the whole file in memory, twice
 
-NOT_JUDGED = "frame pointers and optimisation are read from ELF files only"
+# Objects that are still alive at exit are no leak, and would fill standard error.
+lief.disable_leak_warning()
 
 _Parsed = TypeVar("_Parsed")
 

@@ -6,8 +6,8 @@ import lief
 
 from buildaudit.binary import facts, lief_support
 from buildaudit.binary.debug_files import DebugFinder
-from buildaudit.binary.facts import HostFacts
-from buildaudit.binary.mapping import part
+from buildaudit.binary.facts import HostFacts, Undecided
+from buildaudit.binary.mapping import ZERO_FILLED, part, zero_tail_start
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import DebugFile, Host, HostKind, LoadedSection
@@ -32,6 +32,8 @@ def read_macho(
         part(data, segment.file_offset, segment.file_size, source.path, "a segment")
     if table := binary.symbol_command:
         part(data, table.strings_offset, table.strings_size, source.path, "the symbol table")
+        if table.numberof_symbols and table.strings_offset >= zero_tail_start(data):
+            raise InputError(source.path, f"damaged Mach-O file: {ZERO_FILLED}")
     kind = _KINDS.get(file_type, "shared-library")
     stored = [section for section in binary.sections if section.offset]
     symbol_types = {symbol.raw_type for symbol in binary.symbols}
@@ -54,8 +56,9 @@ def read_macho(
         host = _with_dsym(host, source, finder)
     if not host.lines and not host.debug_file and _OBJECT_FILE_STAB in symbol_types:
         reason = "its line tables are in its object files; dsymutil gathers them into a dSYM"
-        return HostFacts(host._replace(lines=None), unknowns=(reason, lief_support.NOT_JUDGED))
-    return HostFacts(host, unknowns=(lief_support.NOT_JUDGED,))
+        in_objects = Undecided(reason, facts.LINE_RULES)
+        return HostFacts(host._replace(lines=None), unknowns=(in_objects, facts.ELF_ONLY))
+    return HostFacts(host, unknowns=(facts.ELF_ONLY,))
 
 
 def _parse(data: memoryview, path: str) -> list[lief.MachO.Binary]:

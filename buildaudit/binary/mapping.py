@@ -9,6 +9,9 @@ from buildaudit.errors import InputError
 
 MAX_NAME_BYTES = 1 << 16  # a longer name is cut; C++ symbols reach tens of thousands
 
+ZERO_FILLED = "its end is filled with zeros, as an unfinished copy's is"
+
+_TAIL_CHUNK_BYTES = 1 << 16
 _C_STRING = re.compile(rb"[^\0]*")
 
 
@@ -47,6 +50,17 @@ def part(data: memoryview, offset: int, size: int, path: str, what: str) -> memo
             f"and the file at {len(data):,}",
         )
     return data[offset : offset + size]
+
+
+def zero_tail_start(data: memoryview) -> int:
+    """Where the zeros that `data` ends with begin."""
+    end, size = len(data), 256  # most files have few, so the first look is a short one
+    while end:
+        start = max(end - size, 0)
+        if kept := len(bytes(data[start:end]).rstrip(b"\0")):
+            return start + kept
+        end, size = start, _TAIL_CHUNK_BYTES
+    return 0
 
 
 def c_bytes(data: memoryview | bytes, offset: int) -> bytes:

@@ -6,17 +6,19 @@ import uuid
 import lief
 
 from buildaudit.binary import facts, lief_support
+from buildaudit.binary.coff import section_name
 from buildaudit.binary.debug_files import DebugFinder
-from buildaudit.binary.facts import DeviceCode, HostFacts
-from buildaudit.binary.mapping import c_string, part
+from buildaudit.binary.facts import DeviceCode, HostFacts, Undecided
+from buildaudit.binary.magic import COFF_MACHINES
+from buildaudit.binary.mapping import ZERO_FILLED, part, zero_tail_start
 from buildaudit.binary.pdb import read_pdb
 from buildaudit.binary.source import Source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import DebugFile, Host, LoadedSection
 from buildaudit.model.reading import ReadOptions
 
-_MACHINES = {0x14C: "x86", 0x8664: "x86-64", 0x1C4: "arm", 0xAA64: "aarch64"}
 _DLL, _EXECUTE = 0x2000, 0x20000000
+_NEVER_BLANK = (".pdata", ".reloc", ".rsrc")
 _SYMBOL_BYTES = 18
 # Section names are cut to eight characters.
 _LINKED_CODE, _RELOCATABLE_COPY = ".nv_fatb", "__nv_rel"
@@ -35,10 +37,9 @@ def read_pe(
         raise InputError(source.path, "cut off or damaged PE file: its section table is incomplete")
     strings = data[header.pointerto_symbol_table + _SYMBOL_BYTES * header.numberof_symbols :]
     sections = []
+    zeros_from = zero_tail_start(data)
     for section in binary.sections:
-        name = lief_support.text(section.name)
-        if name.startswith("/") and name[1:].isdecimal():  # MinGW keeps long names apart
-            name = c_string(strings, int(name[1:]))
+        name = section_name(lief_support.text(section.name), strings)
         stored = part(
             data,
             section.pointerto_raw_data,
@@ -46,12 +47,15 @@ def read_pe(
             source.path,
             f"section {name}",
         )
+        is_never_blank = name in _NEVER_BLANK or section.characteristics & _EXECUTE
+        if stored and is_never_blank and section.pointerto_raw_data >= zeros_from:
+            raise InputError(source.path, f"damaged PE file: {ZERO_FILLED}")
         sections.append((name, section, stored[: section.virtual_size or None]))
     at = binary.dos_header.addressof_new_exeheader + 4
     machine = int.from_bytes(data[at : at + 2], "little")  # lief raises on an unknown one
     host = Host(
         "pe",
-        _MACHINES.get(machine, f"machine {machine:#x}"),
+        COFF_MACHINES.get(machine, f"machine {machine:#x}"),
         "shared-library" if header.characteristics & _DLL else "executable",
         has_code=any(s.characteristics & _EXECUTE for _, s, _ in sections)
         and not _is_managed(binary),
@@ -69,7 +73,7 @@ def read_pe(
             if options.code and not n.startswith(".debug_")
         ),
     )
-    unknowns = [lief_support.NOT_JUDGED] if host.has_code else []
+    unknowns = [facts.ELF_ONLY] if host.has_code else []
     if reference := binary.codeview_pdb:
         guid = uuid.UUID(bytes_le=bytes(reference.signature)).hex
         host = host._replace(
@@ -78,7 +82,8 @@ def read_pe(
     if host.debug_link and not host.lines:
         host = _with_pdb(host, ntpath.basename(host.debug_link), source, finder)
         if host.symbols is None and host.has_code:
-            unknowns.append(f"its symbols and lines are in {host.debug_link}, which was not found")
+            reason = "its symbols and lines are in a PDB, which was not found (see --debug-dir)"
+            unknowns.append(Undecided(reason, ("stripped", "bad-debug-file", *facts.LINE_RULES)))
     is_linked = any(name.startswith(_LINKED_CODE) for name, _, _ in sections)
     device_code = tuple(
         DeviceCode(stored, loadable=not (is_linked and name.startswith(_RELOCATABLE_COPY)))

@@ -47,7 +47,7 @@ def is_for_windows_or_macos(path: str) -> bool:
         from buildaudit.binary.containers.ar import holds_foreign_objects
 
         return holds_foreign_objects(path)
-    return kind in ("pe", "mach-o", "universal")
+    return kind in ("pe", "coff", "mach-o", "universal")
 
 
 def _head(path: str) -> bytes | None:

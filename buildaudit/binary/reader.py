@@ -9,6 +9,7 @@ from buildaudit.binary.containers.listing import CONTAINERS, list_members, open_
 from buildaudit.binary.debug_files import DebugFinder, DebugKey
 from buildaudit.binary.facts import DeviceCode, HostFacts
 from buildaudit.binary.formats import HEAD_BYTES, why_not_read
+from buildaudit.binary.host_formats import read_host
 from buildaudit.binary.mapping import release_pages
 from buildaudit.binary.source import Address, NotAudited, Source
 from buildaudit.errors import InputError
@@ -87,7 +88,7 @@ class Reader:
             len(data),
             facts.host,
             tuple(images),
-            unknowns=tuple(Unknown(location, reason) for reason in facts.unknowns),
+            unknowns=tuple(Unknown(location, why, rules=rules) for why, rules in facts.unknowns),
             sampling=tuple(filter(None, (facts.sampling, skimming))),
             library=library.path if library else None,
             package=package.path if package else None,
@@ -118,26 +119,11 @@ class Reader:
 
     def _read_host(self, source: Source, data: memoryview) -> HostFacts | None:
         """None for a member that is not an artifact."""
-        if source.format == "elf":
-            from buildaudit.binary.elf.host import read_elf
-
-            return read_elf(source, data, self._options, self.finder)
-        if source.format in ("pe", "mach-o"):
-            from buildaudit.binary import lief_support, macho, pe
-
-            readers = {"pe": (pe.read_pe, "PE"), "mach-o": (macho.read_macho, "Mach-O")}
-            read, kind = readers[source.format]
-            with lief_support.guarded(source.path, kind):
-                return read(source, data, self._options, self.finder)
-        if source.format == "device":
-            return HostFacts(device_code=(DeviceCode(data),))
-        if source.format == "bitcode":
-            return HostFacts(unknowns=("it holds LLVM bitcode, so its code is made at link time",))
+        if facts := read_host(source, data, self._options, self.finder):
+            return facts
         if reason := why_not_read(bytes(data[:HEAD_BYTES]), source.base_name):
             raise NotAudited(source.path, reason)
         if not source.archive:
             cause = "not a binary or an archive that buildaudit reads"
             raise InputError(source.path, cause if data else "the file is empty")
-        if source.name.endswith((".o", ".obj")):
-            return HostFacts(unknowns=("it is not in an object format that buildaudit reads",))
         return None

@@ -1,10 +1,10 @@
 """The checks on built files."""
 
-import os
 from collections.abc import Callable, Sequence
 
 from buildaudit.binary.device.names import demangle, is_runtime
 from buildaudit.binary.facts import some_places
+from buildaudit.engine import artifact_advice
 from buildaudit.engine.flag_checks import lacks_arch
 from buildaudit.engine.results import CheckResult, CheckResults, Context
 from buildaudit.files import shown_path
@@ -16,33 +16,24 @@ from buildaudit.wording import counted, listed, shortened
 
 _NAMES_SHOWN = 3
 _NVCC_DEFAULT = "nvcc compiles host code at `-O0` unless it is given `-O2` or `-O3`"
-# The rules' own advice is for ELF files, the only ones that `split` and `generate` serve.
-_DEBUG_FILE_HELP = {
-    "pe": "compile with `/Z7` and link with `/DEBUG /OPT:REF /OPT:ICF` (MinGW: `-g`, and no `-s`), "
-    "and keep the PDB of the file that ships",
-    "mach-o": "compile with `-g`, run `dsymutil` before `strip`, "
-    "and keep the dSYM of the file that ships",
-}
+_NAMES_REMAIN = ("host-symbols",)
+_FEW_FUNCTIONS_SHARE = 0.05  # of the code, by size
+_MISSING_FILES = ("shared-dwarf", "split-dwarf")  # the kinds of fault that lie in another file
 _ELSEWHERE_HELP = "put that file beside it, or name its directory with `--debug-dir`"
-_BUNDLED_HELP = (
-    "it was copied into the wheel: bundle a build of it that has symbols, "
-    'or leave such libraries out with `exclude = ["*.libs/*"]` in buildaudit.toml'
-)
 
 
 def stripped(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if not host or host.kind == "object" or host.symbols is not False or host.debug_file:
         return
-    message, advice = "it is stripped, and no debug file has its symbols", ""
+    message = "it is stripped, and no debug file has its symbols"
+    advice = artifact_advice.for_host(host, "symbols")
     if host.debug_link:
         message = f"it is stripped, and its debug file {host.debug_link} was not found"
         advice = _ELSEWHERE_HELP
     elif host.format == "pe":
         message = "it has no symbols, and names no PDB"
-    if ".whl!" in artifact.path and os.path.dirname(artifact.path).endswith(".libs"):
-        advice = _BUNDLED_HELP
-    yield _symbols_cause(artifact, message, advice)
+    yield _cause(artifact, message)._replace(help=advice)
 
 
 def no_debug_info(artifact: Artifact, context: Context) -> CheckResults:
@@ -51,22 +42,64 @@ def no_debug_info(artifact: Artifact, context: Context) -> CheckResults:
         return
     if host.symbols is False and host.kind != "object":  # one cause, which `stripped` reports
         return
+    if any(fault.kind not in ("split-dwarf", "source-path") for fault in host.debug_faults):
+        return  # they are there, and another rule says why they cannot be used
     if host.line_coverage:
         message = f"only {host.line_coverage:.0%} of its host code has line tables"
         notes = [f"none in {some_places(host.without_lines)}"] if host.without_lines else []
-        yield _cause(artifact, message, *notes)
+        yield _host_cause(artifact, "lines", message, *notes)
+    elif host.mini_debuginfo and host.debug_link:
+        missing = f"its debug file {host.debug_link} was not found"
+        message = f"its MiniDebugInfo has names but no lines, and {missing}"
+        yield _cause(artifact, message)._replace(help=_ELSEWHERE_HELP)
     else:
-        yield _symbols_cause(artifact, "its host code has no line tables")
+        yield _host_cause(artifact, "lines", "its host code has no line tables")
 
 
 def bad_debug_file(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if host and host.debug_file and host.debug_file.problem:
         path, problem = host.debug_file
-        yield _symbols_cause(artifact, f"its debug file {shown_path(path)} {problem}")
+        message = f"its debug file {shown_path(path)} {problem}"
+        spares = _NAMES_REMAIN if host.symbols else ()
+        yield _host_cause(artifact, "debug file", message)._replace(spares=spares)
     if host and host.missing_dwo:
         files = counted(len(host.missing_dwo), "`.dwo` file")
-        yield _cause(artifact, f"{files} that it needs cannot be found: {listed(host.missing_dwo)}")
+        message = f"{files} that it needs cannot be found: {listed(host.missing_dwo)}"
+        yield _cause(artifact, message)._replace(spares=_NAMES_REMAIN)
+    yield from _debug_faults(artifact, in_other_files=True)
+
+
+def unusable_debug_info(artifact: Artifact, context: Context) -> CheckResults:
+    return _debug_faults(artifact, in_other_files=False)
+
+
+def debug_info_compatibility(artifact: Artifact, context: Context) -> CheckResults:
+    host = _program(artifact)
+    if host and host.debug_compression == "zstd":
+        message = "its debug sections are compressed with zstd, which older profilers cannot read"
+        advice = "use zlib: `-gz=zlib`, or `objcopy --compress-debug-sections=zlib`"
+        yield _cause(artifact, message)._replace(help=advice, flag="zstd")
+    if host and host.lacks_aranges:
+        message = "clang left it out of `.debug_aranges`, so older elfutils finds no lines in it"
+        yield _cause(artifact, message)._replace(help="add `-gdwarf-aranges`", flag="aranges")
+
+
+def no_unwind_tables(artifact: Artifact, context: Context) -> CheckResults:
+    host = _program(artifact)
+    if host and host.not_unwindable_share:
+        places = _in_places(host.not_unwindable)
+        message = f"it has host code with neither unwind tables nor frame pointers{places}"
+        cause = _host_cause(artifact, "unwind tables", message)
+        is_little = host.not_unwindable_share < _FEW_FUNCTIONS_SHARE
+        yield cause._replace(severity="note", spares=("stacks",)) if is_little else cause
+
+
+def untyped_functions(artifact: Artifact, context: Context) -> CheckResults:
+    host = artifact.host
+    if host and host.untyped_symbols:
+        names = some_places(host.untyped_symbols)
+        yield _cause(artifact, f"it has assembly functions with no `.type` or `.size`: {names}")
 
 
 def no_frame_pointers(artifact: Artifact, context: Context) -> CheckResults:
@@ -77,7 +110,7 @@ def no_frame_pointers(artifact: Artifact, context: Context) -> CheckResults:
     whose = "its host code" if host.frame_pointers == "absent" else "part of its host code"
     notes = [f"{share:.1%} of the functions with a frame keep the pointer"] if share else []
     message = f"{whose} omits frame pointers{_in_places(host.without_frame_pointers)}"
-    yield _cause(artifact, message, *notes)
+    yield _host_cause(artifact, "frame pointers", message, *notes)
 
 
 def unoptimized(artifact: Artifact, context: Context) -> CheckResults:
@@ -85,27 +118,30 @@ def unoptimized(artifact: Artifact, context: Context) -> CheckResults:
     if host and host.optimized is False:
         message = f"it has host code built at `-O0`{_in_places(host.unoptimized_sources)}"
         is_cuda = any(image.arch.startswith("sm_") for image in artifact.images)
-        yield _cause(artifact, message, *[_NVCC_DEFAULT] if is_cuda else [])
+        notes = [_NVCC_DEFAULT] if is_cuda and host.compiler != "rustc" else []
+        yield _host_cause(artifact, "optimisation", message, *notes)
 
 
 def instrumented(artifact: Artifact, context: Context) -> CheckResults:
     host = _program(artifact)
     if host and host.instrumentation:
-        yield _cause(artifact, f"it is instrumented for {listed(host.instrumentation)}")
+        message = f"it is instrumented for {listed(host.instrumentation)}"
+        yield _host_cause(artifact, "plain code", message)
 
 
 def no_build_id(artifact: Artifact, context: Context) -> CheckResults:
     host = artifact.host
     linked = host and host.format == "elf" and host.kind in ("executable", "shared-library")
     if host and linked and not host.build_id:
-        yield _cause(artifact, "it has no build-id")
+        yield _host_cause(artifact, "build-id", "it has no build-id")
 
 
 def device_debug(artifact: Artifact, context: Context) -> CheckResults:
     images = judged_images(artifact)
     if debug := [image for image in images if image.debug]:
         message = f"{_some_of(debug, images)} unoptimised code, as `-G` builds it"
-        yield _cause(artifact, message + _among(_sources(debug)))
+        advice = artifact_advice.for_images(artifact.path, debug, "optimisation")
+        yield _cause(artifact, message + _among(_sources(debug)))._replace(help=advice)
     yield from _undecided(artifact, [image for image in images if image.debug is None])
 
 
@@ -116,7 +152,9 @@ def no_lineinfo(artifact: Artifact, context: Context) -> CheckResults:
         lacking += sorted({name for image in bare for name in image.functions_without_lines})
         partial = any(kernel.lineinfo for image in images for kernel in image.kernels or ())
         message = f"{_some_of(bare, images)} code without line info"
-        yield _cause(artifact, message + _among(_names(lacking) if partial else ()))
+        message += _among(_names(lacking) if partial else ())
+        advice = artifact_advice.for_images(artifact.path, bare, "lines")
+        yield _cause(artifact, message)._replace(help=advice)
     yield from _undecided(artifact, [image for image in images if image.lineinfo is None])
 
 
@@ -169,10 +207,18 @@ def _cause(artifact: Artifact, message: str, *notes: str) -> CheckResult:
     return CheckResult(Location(artifact.path), message, notes=notes)
 
 
-def _symbols_cause(artifact: Artifact, message: str, advice: str = "") -> CheckResult:
-    """A cause whose remedy depends on the file's format."""
-    usual = _DEBUG_FILE_HELP.get(artifact.host.format, "") if artifact.host else ""
-    return _cause(artifact, message)._replace(help=advice or usual)
+def _host_cause(artifact: Artifact, lacking: str, message: str, *notes: str) -> CheckResult:
+    """A result whose remedy depends on the file's format and compiler."""
+    advice = artifact_advice.for_host(artifact.host, lacking) if artifact.host else ""
+    return _cause(artifact, message, *notes)._replace(help=advice)
+
+
+def _debug_faults(artifact: Artifact, in_other_files: bool) -> CheckResults:
+    host = _program(artifact)
+    for kind, detail in host.debug_faults if host else ():
+        if (kind in _MISSING_FILES) == in_other_files:
+            advice = artifact_advice.DEBUG_FAULT_ADVICE[kind]
+            yield _cause(artifact, detail)._replace(help=advice, flag=kind, spares=_NAMES_REMAIN)
 
 
 def _flag_for(gpu: str) -> str:

@@ -6,12 +6,20 @@ from buildaudit.model.device import Image
 from buildaudit.model.place import Unknown
 
 HostKind = Literal["executable", "shared-library", "object", "debug-file"]
+HostCompiler = Literal["gcc", "clang", "rustc", "go"]
 FramePointers = Literal["kept", "mixed", "absent"]
 
 
 class DebugFile(NamedTuple):
     path: str
     problem: str = ""  # empty if sound; else completes "its debug file X ...": "has no DWARF"
+
+
+class DebugFault(NamedTuple):
+    """A reason why tools cannot use debug information that seems to be there."""
+
+    kind: Literal["shared-dwarf", "split-dwarf", "missing-section", "line-table", "source-path"]
+    detail: str  # a sentence about the binary: "its shared DWARF file X was not found"
 
 
 class LoadedSection(NamedTuple):
@@ -45,9 +53,17 @@ class Host(NamedTuple):
     debug_link: str | None = None  # the debug file or PDB that it names
     debug_file: DebugFile | None = None  # the one found: a sound one if any is
     missing_dwo: tuple[str, ...] = ()
+    debug_faults: tuple[DebugFault, ...] = ()
+    mini_debuginfo: bool = False  # its symbols come from .gnu_debugdata
+    debug_compression: str = ""  # of its DWARF: "zlib" or "zstd"
+    lacks_aranges: bool = False  # .debug_aranges does not list the user's units
+    compiler: HostCompiler | None = None  # of most of the user's code
     frame_pointers: FramePointers | None = None
     frame_pointer_share: float | None = None  # of the user's functions that have a frame
     without_frame_pointers: tuple[str, ...] = ()  # offending source files, else functions
+    not_unwindable: tuple[str, ...] = ()  # the same, for code with no unwind entry either
+    not_unwindable_share: float = 0.0  # of the user's code, by size
+    untyped_symbols: tuple[str, ...] = ()  # functions without .type or .size
     optimized: bool | None = None
     unoptimized_sources: tuple[str, ...] = ()
     instrumentation: tuple[str, ...] = ()  # "AddressSanitizer", "gcov", "gprof"

@@ -39,6 +39,7 @@ class Image(NamedTuple):
     debug: bool | None = None  # unoptimised: -G without -dopt on, or ptxas -O0
     loadable: bool = True  # False for the __nv_relfatbin copy of code that is linked elsewhere
     size: int = 0  # bytes in the file
+    compression: str = ""  # "lz4", "zstd" or "zlib"; empty if it is stored as it is
     lineinfo_size: int | None = None  # how many of those bytes are line and debug information
     source: str = ""  # the source file, where the image names one
     kernels: tuple[Kernel, ...] | None = None  # None where they were not read

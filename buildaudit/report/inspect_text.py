@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from buildaudit.binary.device.names import demangling_note
 from buildaudit.binary.device.summary import (
     KIND_NAMES,
     ArchSummary,
@@ -54,7 +55,7 @@ def _description(artifact: Artifact) -> str:
 def _host_facts(host: Host | None) -> Iterator[tuple[str, str]]:
     if not host:
         return
-    yield "symbols", _YES_NO[host.symbols]
+    yield "symbols", _YES_NO[host.symbols] + (" (MiniDebugInfo)" if host.mini_debuginfo else "")
     yield "lines", _YES_NO[host.lines] + _share(host.line_coverage, "of the code")
     yield "build-id", host.build_id or "none"
     if host.debug_file:
@@ -64,6 +65,11 @@ def _host_facts(host: Host | None) -> Iterator[tuple[str, str]]:
         yield "debug file", f"{host.debug_link}, not found"
     if host.missing_dwo:
         yield "missing .dwo", listed(host.missing_dwo)
+    yield from (("unusable", fault.detail) for fault in host.debug_faults)
+    if host.debug_compression:
+        yield "debug sections", f"compressed with {host.debug_compression}"
+    if host.lacks_aranges:
+        yield "address index", "no .debug_aranges for its own code"
     if not host.has_code:
         yield "host code", "none"
     elif host.kind != "debug-file":
@@ -74,6 +80,10 @@ def _host_facts(host: Host | None) -> Iterator[tuple[str, str]]:
                 frames += f"; not in {some_places(host.without_frame_pointers)}"
         yield "frame pointers", frames
         yield "optimised", _YES_NO[host.optimized]
+    if host.not_unwindable:
+        yield "no unwind info", some_places(host.not_unwindable)
+    if host.untyped_symbols:
+        yield "no .type or .size", some_places(host.untyped_symbols)
     if host.instrumentation:
         yield "instrumented", listed(host.instrumentation)
     if sizes := sorted((item for item in host.sizes if item[1]), key=lambda item: -item[1]):
@@ -98,6 +108,10 @@ def _device_facts(artifact: Artifact, damaged: bool) -> Iterator[tuple[str, str]
         (listed(counts, 5) or ("unreadable" if damaged else "none"))
         + (f"; {empty:,} with no code" if empty else ""),
     )
+    codecs = Counter(image.compression for image in images if image.compression)
+    if codecs:
+        parts = [f"{counted(count, 'image')} with {codec}" for codec, count in codecs.items()]
+        yield "compressed", listed(parts)
     if copies := [image.size for image in artifact.images if not image.loadable]:
         size = byte_size(sum(copies))
         yield "unlinked copy", f"{counted(len(copies), 'image')} in __nv_relfatbin, {size}"
@@ -139,4 +153,6 @@ def _kernels(artifact: Artifact, query: KernelQuery, width: int | None) -> list[
     lines = render_table(rows, width and width - 2)
     if any(row.occupancy for row in rows):
         lines += ["Occupancy is theoretical, and counts no dynamic shared memory."]
+    if note := demangling_note():
+        lines += [f"Names are mangled: {note}."]
     return lines

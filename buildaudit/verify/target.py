@@ -9,14 +9,13 @@ from buildaudit.binary.debug_files import DebugFinder
 from buildaudit.binary.device.images import cubins
 from buildaudit.binary.device.names import is_runtime
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.dwarf import read_units
+from buildaudit.binary.elf.dwarf import has_dwarf, read_units
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.host import device_code
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.elf.scan import scan
-from buildaudit.binary.elf.separate import has_dwarf
 from buildaudit.binary.facts import DeviceCode
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.read import read_artifacts

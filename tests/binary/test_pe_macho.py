@@ -54,7 +54,7 @@ def test_a_dll_and_its_pdb(directory):
     os.rename(directory / "lib.pdb", directory / "old.pdb")
     missing = artifact(directory / "lib.dll")
     assert (missing.host.symbols, missing.host.lines) == (None, None)
-    assert any("lib.pdb" in unknown.reason for unknown in missing.unknowns)
+    assert any("PDB" in unknown.reason for unknown in missing.unknowns)
 
     sh(directory, WINDOWS, f"{LINK} /debug")
     assert host(directory / "lib.dll").lines is False

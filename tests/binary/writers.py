@@ -27,7 +27,7 @@ def elf(sections, kind=3, machine=62, bits=64, order="<"):
 
     header_size, segment_size, entry_size = (64, 56, 64) if bits == 64 else (52, 32, 40)
     names = b"\0" + b"".join(s.name.encode() + b"\0" for s in sections) + b".shstrtab\0"
-    body = bytes(segment_size) if kind != 1 else b""
+    body = pack("I", 1).ljust(segment_size, b"\0") if kind != 1 else b""
     table = bytes(entry_size)
     for s in [*sections, Section(".shstrtab", names, 3)]:
         name = names.index(b"\0" + s.name.encode() + b"\0") + 1
@@ -72,6 +72,18 @@ def eh_frame(keeps):
     return Section(".eh_frame", b"".join(parts), flags=2, address=UNWIND_ADDRESS)
 
 
+def line_table(version):
+    """One row, in unit.c."""
+    files = b"\0unit.c\0\0\0\0\0"
+    if version == 5:
+        files = b"\1\1\x08\1/src\0" + b"\2\1\x08\2\x0b\1unit.c\0\0"
+    header = b"\1\1\1\xfb\x0e\x0d" + bytes(12) + files
+    rows = b"\0\x09\2" + struct.pack("<Q", TEXT_ADDRESS) + b"\1\0\1\1"
+    start = struct.pack("<H", version) + b"\x08\0" * (version == 5)
+    table = start + struct.pack("<I", len(header)) + header + rows
+    return struct.pack("<I", len(table)) + table
+
+
 def dwarf(size, version=4):
     """One unit that covers `size` bytes of code, by a range list."""
     abbrev = b"\x02\x24\0\x0b\x21\x04\0\0\x01\x11\0\x25\x0e\x03\x08\x10\x17\x55\x17\0\0\0"
@@ -84,7 +96,7 @@ def dwarf(size, version=4):
         Section(".debug_str", b"GNU C17 12 -O2\0"),
         Section(".debug_ranges", span + bytes(16)),
         Section(".debug_rnglists", b"\x06" + span + b"\0"),
-        Section(".debug_line", bytes(16)),
+        Section(".debug_line", line_table(version)),
     ]
 
 

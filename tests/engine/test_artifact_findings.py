@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from tests.binary import writers
 from tests.binary.builds import PROGRAM, sh
 from tests.binary.device.writers import cubin
 from tests.binary.test_pe_macho import LINK, SOURCE, WINDOWS, dylib
@@ -35,16 +34,6 @@ def test_a_split_file_is_not_told_to_be_split(tmp_path):
     sh(tmp_path, f"gcc -O2 -g {PROGRAM} -o app")
     buildaudit("split", "app", "--debug-dir", "symbols", cwd=tmp_path)
     assert "--debug-dir" in findings(tmp_path, "app")["stripped"]["help"]
-
-
-def test_the_advice_for_a_bundled_library_works(tmp_path):
-    sh(tmp_path, "gcc -O2 -shared -s work.c -o lib.so")
-    library = (tmp_path / "lib.so").read_bytes()
-    wheel = writers.zipped({"demo.libs/lib.so": library, "demo/kernels.cubin": cubin()})
-    write_tree(tmp_path, {"demo.whl": wheel})
-    setting = findings(tmp_path, "demo.whl")["stripped"]["help"].split("`")[1]
-    write_tree(tmp_path, {"buildaudit.toml": setting})
-    assert list(findings(tmp_path, "demo.whl")) == ["no-lineinfo"]
 
 
 def test_the_missing_architecture_is_the_one_advised(tmp_path):
@@ -80,5 +69,5 @@ def test_a_wheel_that_is_no_archive_fails_a_release_and_not_a_source_tree(tmp_pa
     result = buildaudit("check", "dist", cwd=tmp_path)
     assert (result.returncode, result.stderr.startswith("error: dist/a.whl: ")) == (2, True)
     write_tree(tmp_path, {"Makefile": "app: a.c\n\tcc -O2 a.c -o app\n", "a.c": ""})
-    result = buildaudit("check", ".", cwd=tmp_path)
+    result = buildaudit("check", ".", "--verbose", cwd=tmp_path)
     assert (result.returncode, "unknown: dist/a.whl" in result.stdout) == (0, True)

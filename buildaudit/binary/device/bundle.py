@@ -96,7 +96,9 @@ def _compressed(data: memoryview, allowance: Allowance) -> tuple[list[Payload], 
         raise streams.StreamError("is cut off")
     plain = streams.spool(streams.unpack(data[header.size : size], codec), unpacked)
     payloads, _ = _plain(plain, allowance)
-    return [p._replace(file_size=p.size * size // unpacked) for p in payloads], size
+    return [
+        p._replace(file_size=p.size * size // unpacked, bundle_codec=codec) for p in payloads
+    ], size
 
 
 def _stream_size(data: memoryview, codec: Codec, unpacked: int) -> int:

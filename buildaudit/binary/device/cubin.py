@@ -9,7 +9,7 @@ from itertools import takewhile
 from sys import intern
 from typing import NamedTuple
 
-from buildaudit.binary.device import nvinfo, sass
+from buildaudit.binary.device import nvinfo, sass, toolkits
 from buildaudit.binary.device.calls import reaching
 from buildaudit.binary.device.names import is_runtime, is_written_in_source
 from buildaudit.binary.elf import constants as c
@@ -49,6 +49,10 @@ class Cubin:
         self._names = elf.linked(table) if table else b""
         self.functions = list(self._functions())
         self._attached: defaultdict[int, list[Section]] = defaultdict(list)
+        self._tool_notes = self.contents(elf.section(".note.nv.tkinfo"))
+        self._runs = toolkits.ptxas_runs(self._tool_notes)
+        self._recorded_debug = toolkits.recorded_as_unoptimized(self._runs, self.sm)
+        self._attributes_by_section: dict[int, nvinfo.FunctionAttributes] = {}
         for section in elf.sections:
             if section.info and not section.name.startswith(_CODE_PREFIX):
                 self._attached[section.info].append(section)
@@ -57,7 +61,7 @@ class Cubin:
     def arch(self) -> str:
         if self.elf.abi_version < 8:
             return f"sm_{self.sm}{'a' if self.elf.flags & _ARCH_SPECIFIC else ''}"
-        option = _ARCH_OPTION.search(self.contents(self.elf.section(".note.nv.tkinfo")))
+        option = _ARCH_OPTION.search(self._tool_notes)
         return f"sm_{self.sm}{option[1].decode() if option else ''}"
 
     def symbol_name(self, number: int) -> str:
@@ -80,14 +84,20 @@ class Cubin:
 
     def image(self) -> Image:
         try:
-            kernels = tuple(self._kernel(f) for f in self.functions if f.is_kernel)
+            return self._image()
         except struct.error:
             raise self.elf.damaged("a record of .nv.info is cut off") from None
+
+    def _image(self) -> Image:
+        kernels = tuple(self._kernel(f) for f in self.functions if f.is_kernel)
         own = [f for f in self.functions if not is_runtime(f.symbol)]
         judged = [f for f in own if f.is_kernel or self._is_exported(f)]
         lacking = [f for f in judged if not self._has_lines(f)]
-        unoptimized = {self._is_unoptimized(f) for f in own}
-        debug = True if True in unoptimized else None if None in unoptimized else False
+        undecided = [f for f in own if self._is_unoptimized(f) is None]
+        debug: bool | None = any(map(self._is_unoptimized, own))
+        problem = ""
+        if undecided and not debug:
+            debug, problem = None, toolkits.why_untested(self._toolkit(undecided[0]), self.sm)
         line_sections = {s.offset: s.stored_size for s in self._line_sections()}
         return Image(
             "cubin",
@@ -97,7 +107,7 @@ class Cubin:
             debug=debug,
             lineinfo_size=sum(line_sections.values()),
             kernels=kernels,
-            problem="" if debug is not None else "its code does not show whether it is optimised",
+            problem=problem,
             functions_without_lines=tuple(f.symbol for f in lacking if not f.is_kernel),
         )
 
@@ -118,7 +128,7 @@ class Cubin:
 
     def _kernel(self, function: CubinFunction) -> Kernel:
         section = function.section
-        attributes = nvinfo.read_attributes(self.contents(self.attached(section, ".nv.info.")))
+        attributes = self._attributes(function)
         frame = self._sizes.frames.get(function.number)
         shared_section = self.attached(section, ".nv.shared.")
         shared = shared_section.size if shared_section else 0
@@ -158,13 +168,34 @@ class Cubin:
         return function.section.number in self._sections_with_lines
 
     def _is_unoptimized(self, function: CubinFunction) -> bool | None:
-        verdict = sass.is_unoptimized(self.sm, self.elf.raw(function.section))
-        if verdict is None and self.elf.section(".nv_debug_info_reg_sass"):
+        """By what ptxas recorded; where that is absent or mixed, by the function's own code."""
+        if self._recorded_debug is not None:
+            return self._recorded_debug
+        if sass.is_unscheduled(self.sm, self.elf.raw(function.section)):
             return True
-        return verdict
+        if toolkits.is_tested(self._toolkit(function), self.sm):
+            return False
+        has_register_maps = self.elf.section(".nv_debug_info_reg_sass")  # only ptxas -g writes them
+        return True if has_register_maps or any(run.unoptimized for run in self._runs) else None
+
+    def _toolkit(self, function: CubinFunction) -> int:
+        """The version that compiled it, or 0. A linked cubin may mix several."""
+        return self._attributes(function).toolkit or self._newest_toolkit
+
+    def _attributes(self, function: CubinFunction) -> nvinfo.FunctionAttributes:
+        section = function.section
+        if section.number not in self._attributes_by_section:
+            records = self.contents(self.attached(section, ".nv.info."))
+            self._attributes_by_section[section.number] = nvinfo.read_attributes(records)
+        return self._attributes_by_section[section.number]
 
     def _line_sections(self) -> Iterator[Section]:
         return (s for s in self.elf.sections if s.stored_size and _LINE_INFO.match(s.name))
+
+    @cached_property
+    def _newest_toolkit(self) -> int:
+        versions = [run.toolkit for run in self._runs]
+        return max(versions or (self._attributes(f).toolkit for f in self.functions))
 
     @cached_property
     def _sizes(self) -> nvinfo.FunctionSizes:

@@ -4,12 +4,17 @@ import contextlib
 from collections.abc import Iterator
 
 from buildaudit.binary import streams
-from buildaudit.binary.device import parts, ptx
+from buildaudit.binary.device import parts, ptx, toolkits
 from buildaudit.binary.device.cubin import Cubin
+from buildaudit.binary.device.occupancy import sm_number
 from buildaudit.binary.device.payload import Payload, pieces, unpack
 from buildaudit.binary.device.skim import skim
+from buildaudit.binary.elf.constants import ELF_MAGIC
+from buildaudit.binary.mapping import ZERO_FILLED
 from buildaudit.errors import InputError
 from buildaudit.model.device import Image
+
+_ZERO_TAIL_BYTES = 16  # saved PTX may end with a NUL and its padding, and no more
 
 
 def decode(payload: Payload, path: str, with_parts: bool = False) -> Image:
@@ -24,6 +29,7 @@ def decode(payload: Payload, path: str, with_parts: bool = False) -> Image:
     return image._replace(
         arch=max(payload.arch, image.arch, key=len),  # older containers leave the suffix out
         size=payload.file_size,
+        compression=payload.compression,
         lineinfo_size=image.lineinfo_size and round(image.lineinfo_size * share),
         source=payload.source or image.source,
     )
@@ -43,18 +49,24 @@ def decode_unit(unit: list[Payload], path: str, may_skim: bool, with_parts: bool
         optimized |= image.kind == "cubin" and image.has_code is True and image.debug is False
     return [
         image._replace(debug=False, problem="")
-        if optimized and image.kind == "cubin" and image.has_code and image.debug is None
+        if optimized and image.kind == "cubin" and image.has_code and _is_too_old_to_tell(image)
         else image
         for _, image in sorted(images.items())
     ]
 
 
+def _is_too_old_to_tell(image: Image) -> bool:
+    return image.debug is None and (sm_number(image.arch) or 0) < min(toolkits.TESTED_ARCHITECTURES)
+
+
 def _skimmed(payload: Payload, path: str, optimized: bool) -> Image | None:
     """None where the start of the image does not settle its verdicts."""
-    if payload.kind != "cubin" or payload.problem:
+    sm = sm_number(payload.arch) or 0
+    is_new = sm > min(toolkits.TESTED_ARCHITECTURES) and sm not in toolkits.TESTED_ARCHITECTURES
+    if payload.kind != "cubin" or payload.problem or is_new:
         return None
     with _naming_the_image(payload, path):
-        start = skim(pieces(payload, path), read_options=not optimized)
+        start = skim(pieces(payload, path), sm, read_options=not optimized)
     if not start or (start.has_code and not optimized and not start.known_optimized):
         return None
     return _from_header(payload)._replace(
@@ -73,15 +85,22 @@ def _read(payload: Payload, data: memoryview, path: str, with_parts: bool) -> Im
 
         return read_code_object(data, path, with_parts)
     if payload.kind == "cubin":
+        abi = int.from_bytes(data[8:9], "little") if data[:4] == ELF_MAGIC else 0
+        if abi > toolkits.NEWEST_CUBIN_ABI:
+            problem = f"its cubin format (ABI {abi}) is newer than buildaudit"
+            return Image("cubin", payload.arch or "unknown", problem=problem)
         cubin = Cubin(data, path)
         return cubin.image()._replace(parts=parts.of_cubin(cubin) if with_parts else None)
+    if not payload.arch and bytes(data[-_ZERO_TAIL_BYTES:]) == bytes(_ZERO_TAIL_BYTES):
+        raise InputError(path, f"damaged PTX: {ZERO_FILLED}")
     text = data if payload.arch else ptx.without_comments(data)  # a fatbin's are emptied
     image = ptx.read_ptx(text, payload.options, path)
     return image._replace(parts=parts.of_ptx(text, path) if with_parts else None)
 
 
 def _from_header(payload: Payload) -> Image:
-    return Image(payload.kind, payload.arch, size=payload.file_size, source=payload.source)
+    image = Image(payload.kind, payload.arch, size=payload.file_size, source=payload.source)
+    return image._replace(compression=payload.compression)
 
 
 def _from_options(payload: Payload) -> Image:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from buildaudit.binary.device.payload import Allowance, ImageCodec, Payload
 from buildaudit.binary.mapping import MAX_NAME_BYTES, c_string
+from buildaudit.binary.optional import is_installed, needs_package
 from buildaudit.errors import InputError
 from buildaudit.model.device import ImageKind
 
@@ -18,6 +19,7 @@ _ENTRY = struct.Struct("<H2xIQII4xIIIQQQ")
 _PLACE = struct.Struct("<II")
 _PADDING = re.compile(rb"\0*")
 
+_NEWEST_VERSION = 1
 _KINDS: dict[int, ImageKind] = {1: "ptx", 2: "cubin", 8: "lto"}
 _LZ4, _ZSTD = 0x2000, 0x8000
 _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x100000, 0x200000
@@ -34,9 +36,13 @@ def containers(data: memoryview, path: str) -> Iterator[list[Payload]]:
     while at < len(data):
         if at + _CONTAINER.size > len(data):
             raise _damaged(path, at, "is cut off")
-        magic, _, header_size, size = _CONTAINER.unpack_from(data, at)
+        magic, version, header_size, size = _CONTAINER.unpack_from(data, at)
         if magic != MAGIC or header_size < _CONTAINER.size:
             raise _damaged(path, at, "does not start with a fatbin header")
+        if version > _NEWEST_VERSION:  # so where it ends is not known either
+            problem = f"its fatbin format (version {version}) is newer than buildaudit"
+            yield [Payload("unknown", "unknown", data[at:], 0, len(data) - at, problem=problem)]
+            return
         end = at + header_size + size
         if end > len(data):
             raise _damaged(path, at, f"is cut off: {end - len(data):,} bytes are missing")
@@ -75,6 +81,8 @@ def _entry(data: memoryview, path: str, at: int) -> Payload:
         problem = "it is obfuscated"
     elif packed and codec == "none":
         problem = "it is compressed in a way that is not known"
+    elif codec == "lz4" and kind != "lto" and not is_installed("lz4.block"):
+        problem = f"unpacking it {needs_package('lz4')}"
     return Payload(
         kind,
         f"sm_{sm}{suffix}",

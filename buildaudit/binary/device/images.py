@@ -11,6 +11,7 @@ from buildaudit.binary.device import bundle, fatbin, ptx
 from buildaudit.binary.device.decode import decode, decode_unit
 from buildaudit.binary.device.payload import Payload, unpack
 from buildaudit.binary.elf import constants as c
+from buildaudit.binary.magic import CUPY_CHECKSUM_BYTES, has_cupy_checksum
 from buildaudit.binary.mapping import release_pages
 from buildaudit.errors import InputError
 from buildaudit.model.device import Image, ImageKind
@@ -32,6 +33,7 @@ _Result = TypeVar("_Result")
 
 def is_device_file(head: bytes) -> bool:
     """Whether a file that starts so is a fatbin, an offload bundle or a bare image."""
+    head = bytes(_without_checksum(memoryview(head)))
     return head.startswith(fatbin.MAGIC) or _is_bundle(head) or bool(_bare_kind(head))
 
 
@@ -43,6 +45,7 @@ def read_images(
     progress: Progress = no_progress,
 ) -> tuple[Image, ...]:
     """Raises InputError, naming `path`, if `data` is damaged."""
+    data = _without_checksum(data)
     if _is_bundle(data):
         images = _read_bundles(data, path, options, progress)
     else:  # nobody asks for the kernels of a copy that is never loaded
@@ -53,6 +56,7 @@ def read_images(
 
 def cubins(data: memoryview, path: str) -> Iterator[tuple[Image, bytes]]:
     """Each cubin in `data`, with its kernels, and its bytes as the driver would load them."""
+    data = _without_checksum(data)
     if _is_bundle(data):
         return
     for payload in chain.from_iterable(_units(data, path)):
@@ -69,6 +73,11 @@ def sampling_note(images: Sequence[Image]) -> str:
         f"{counted(skimmed, 'cubin')} judged by the start alone, without reading the kernels, "
         f"since the GPU code unpacks to more than {KERNEL_BUDGET_BYTES >> 20} MiB"
     )
+
+
+def _without_checksum(data: memoryview) -> memoryview:
+    """CuPy's cache puts a checksum before each image."""
+    return data[CUPY_CHECKSUM_BYTES:] if has_cupy_checksum(data) else data
 
 
 def _is_bundle(data: bytes | memoryview) -> bool:

@@ -8,6 +8,8 @@ import signal
 from collections import Counter
 from collections.abc import Callable
 
+from buildaudit.binary.optional import is_installed, needs_package
+
 MAX_DEMANGLING_SECONDS = 0.1  # of CPU time for one name; a real one takes a thousandth of it
 
 # The demangler recurses on the C stack, and each back-reference can double its output.
@@ -43,16 +45,21 @@ def stable_symbol(symbol: str) -> str:
 @functools.lru_cache(maxsize=1 << 16)
 def demangle(symbol: str) -> str:
     """As in `tile(float*)`; the symbol itself where it is not a C++ name."""
+    plain = stable_symbol(symbol)
+    if not plain.startswith("_Z") or not plain.isascii() or not is_installed("pydemumble"):
+        return plain
     import pydemumble
 
-    plain = stable_symbol(symbol)
-    if not plain.startswith("_Z") or not plain.isascii():
-        return plain
     if _is_safe(plain) or not hasattr(os, "fork"):
         name = pydemumble.demangle(plain)
     else:
         name = _in_a_child(pydemumble.demangle, plain)
     return str(name or plain).replace("_INTERNAL::", "")
+
+
+def demangling_note() -> str:
+    """Why C++ names are shown mangled; empty if they are not."""
+    return "" if is_installed("pydemumble") else f"demangling names {needs_package('pydemumble')}"
 
 
 def _is_safe(symbol: str) -> bool:

@@ -37,6 +37,11 @@ class Payload(NamedTuple):
     options: str = ""  # compiler options, where the container records them
     source: str = ""
     problem: str = ""  # why the bytes cannot be decoded, though nothing is damaged
+    bundle_codec: str = ""  # how the bundle that it was unpacked from is compressed
+
+    @property
+    def compression(self) -> str:
+        return self.bundle_codec if self.codec == "none" else self.codec
 
 
 class Allowance:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from buildaudit.binary.device.calls import reaching
 from buildaudit.binary.device.names import is_runtime
+from buildaudit.binary.device.toolkits import disables_optimization
 from buildaudit.errors import InputError
 from buildaudit.model.device import Image, Kernel
 
@@ -25,13 +26,13 @@ _NAME = re.compile(
     rb"\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^()]*\)\s*)?([\w$%]+)"
 )
 _BODY_OR_END = re.compile(rb'\{|(?<!");')  # `.pragma "...";` may come before a body
-_LOCATION = re.compile(rb"\.loc\s+\d[^\r\n]*")
-_FILE = re.compile(rb'\.file\s+\d+\s+"([^"\r\n]*)"')
+_LOCATION = re.compile(rb"\.loc\s+(\d+)[^\r\n]*")
+_FILE = re.compile(rb'\.file\s+(\d+)\s+"([^"\r\n]*)"')
+_HEADER = re.compile(rb"\.(?:h|hh|hpp|cuh|inl)$")
 _DEBUG_SECTION = re.compile(rb"\.section\s+\.debug_")
 _PRINTF = re.compile(rb"vprintf")
 _CALL = re.compile(rb"call(?:\.uni)?\s+(?:\([^()]*\)\s*,\s*)?([\w$%]+)")
 _THREADS = re.compile(rb"\.(?:max|req)ntid\s+(\d{1,9}(?:\s*,\s*\d{1,9}){0,2})")
-_UNOPTIMIZED_OPTION = re.compile(r"(?<!\S)(?:-g|--device-debug|(?:-O|--opt-level)[= ]?0)(?!\S)")
 
 
 class PtxFunction(NamedTuple):
@@ -78,7 +79,7 @@ def read_ptx(text: memoryview, options: str, path: str) -> Image:
         raise InputError(path, "cut off or damaged: its last PTX function does not end")
     source = _FILE.search(text)
     with_lines = {f.symbol for f in defined if source and _LOCATION.search(f.body)}
-    debug = b"debug" in target[2] or bool(_UNOPTIMIZED_OPTION.search(options))
+    debug = b"debug" in target[2] or disables_optimization(options)
     printing = reaching(["vprintf"] if _PRINTF.search(text) else [], _calls(defined))
     own = [f for f in defined if not is_runtime(f.symbol)]
     lacking = any(f.is_kernel and f.symbol not in with_lines for f in own)
@@ -89,7 +90,7 @@ def read_ptx(text: memoryview, options: str, path: str) -> Image:
         lineinfo=not lacking and bool(with_lines),
         debug=debug,
         lineinfo_size=_line_bytes(text) if source else 0,
-        source=source[1].decode(errors="surrogateescape") if source else "",
+        source=_main_source(text, own) if source else "",
         kernels=tuple(
             Kernel(
                 f.symbol,
@@ -102,6 +103,16 @@ def read_ptx(text: memoryview, options: str, path: str) -> Image:
             if f.is_kernel
         ),
     )
+
+
+def _main_source(text: memoryview, defined: list[PtxFunction]) -> str:
+    """The file where a kernel starts. `.file 1` is often one of the toolkit's headers."""
+    files = dict(_FILE.findall(text))
+    kernels_first = sorted(defined, key=lambda function: not function.is_kernel)
+    starts = filter(None, (_LOCATION.search(function.body) for function in kernels_first))
+    names = [*(files[start[1]] for start in starts if start[1] in files), *files.values()]
+    name: bytes = min(names, key=lambda name: bool(_HEADER.search(name)))
+    return name.decode(errors="surrogateescape")
 
 
 def _is_unclosed(body: bytes) -> bool:

@@ -5,9 +5,10 @@ and soon after them a note with ptxas's options. The start can show that a cubin
 information; every other answer needs the whole of it.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from buildaudit.binary.device import toolkits
 
 _HEADER_BYTES = 64
 _NAMES_START = b"\0.shstrtab\0"
@@ -17,7 +18,6 @@ _TOOL_NOTES = b"\xd0\x07\0\0NVIDIA Corp\0"
 _NOTE_AFTER_THEM = b"\xe8\x03\0\0NVIDIA Corp\0"
 _OVERLAP = len(_TOOL_NOTES)  # no text that is looked for is longer
 _MAX_NOTE_BYTES = 1 << 20
-_LOWERS_OPTIMIZATION = re.compile(rb"[ \0](?:-g |-O ?[^3 ]|--(?:opt-level|device-debug|Ofast))")
 
 
 class Skim(NamedTuple):
@@ -25,10 +25,12 @@ class Skim(NamedTuple):
     known_optimized: bool  # False also where it was not asked, or is not recorded
 
 
-def skim(pieces: Iterator[bytes], read_options: bool) -> Skim | None:
+def skim(pieces: Iterator[bytes], sm: int | None, read_options: bool) -> Skim | None:
     """None if the cubin may have line information, or is not laid out in the usual way."""
     window = next(pieces, b"")
     if not window.startswith(b"\x7fELF\2") or not window.startswith(_NAMES_START, _HEADER_BYTES):
+        return None
+    if window[8] > toolkits.NEWEST_CUBIN_ABI:
         return None
     has_notes = window[8] >= 8  # the ABI version
     has_code = False
@@ -46,7 +48,8 @@ def skim(pieces: Iterator[bytes], read_options: bool) -> Skim | None:
             return None
     asked = read_options and has_code and has_notes
     notes = _tool_notes(window[end:], pieces) if asked else None
-    return Skim(has_code, notes is not None and not _LOWERS_OPTIMIZATION.search(notes))
+    recorded = toolkits.recorded_as_unoptimized(toolkits.ptxas_runs(notes or b""), sm)
+    return Skim(has_code, known_optimized=recorded is False)
 
 
 def _advance(window: bytes, pieces: Iterator[bytes]) -> bytes:

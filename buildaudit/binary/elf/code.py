@@ -1,5 +1,6 @@
 """What a function's machine code says about how it was compiled."""
 
+from collections.abc import Container
 from functools import cached_property
 
 from buildaudit.binary.elf import aarch64, x86
@@ -55,6 +56,17 @@ class Code:
             return None
         return False if self._makes_calls(function, code) else None
 
+    def breaks_frame_chain(self, function: Function, starts: Container[int]) -> bool:
+        """Whether code with no unwind entry calls others, or reuses the register, with no frame.
+
+        `starts` are the addresses of all functions.
+        """
+        code = self._bytes(function)
+        if self._machine.sets_frame_pointer(code):
+            return False
+        reuses_register = self.is_x86 and x86.saves_frame_pointer(code)
+        return reuses_register or self._makes_calls(function, code, starts)
+
     def is_optimized(self, function: Function) -> bool | None:
         return self._machine.is_optimized(self._bytes(function)) if self.is_readable else None
 
@@ -68,7 +80,7 @@ class Code:
     def _relocated_places(self) -> set[int]:
         return self._memory.relocated_places() if self._memory.is_object else set()
 
-    def _makes_calls(self, function: Function, code: bytes) -> bool:
+    def _makes_calls(self, function: Function, code: bytes, starts: Container[int] = ()) -> bool:
         if not self.is_x86:
             return aarch64.makes_calls(code)
         # A call's opcode is also a common byte inside other instructions: trust its target only.
@@ -78,6 +90,6 @@ class Code:
                 return True
             if any(target in table and not target % 8 for table in self._memory.linkage):
                 return True
-            if not is_pointer and self._table.find(target) is not None:
+            if not is_pointer and (target in starts or self._table.find(target) is not None):
                 return True
         return False

@@ -1,4 +1,4 @@
-"""Reading the numbers that DWARF and unwind tables are written in."""
+"""Reading the numbers that DWARF and unwind tables are written in, and what can go wrong."""
 
 from typing import Literal
 
@@ -9,6 +9,14 @@ _MAX_LEB_BITS = 140  # twice what a number needs: assemblers may pad
 
 class MalformedTable(Exception):
     """A DWARF or unwind table is damaged. The message says how."""
+
+
+class UnsupportedDwarf(Exception):
+    """Valid DWARF, as far as can be told, of a kind that is not read. The message says which."""
+
+
+class MissingSection(Exception):
+    """The DWARF refers to data that the file lacks. The argument is the NAME of `.debug_NAME`."""
 
 
 class Cursor:

@@ -13,13 +13,13 @@ from typing import Any
 from elftools.dwarf.abbrevtable import AbbrevDecl
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 
-from buildaudit.binary.elf.cursor import Cursor, MalformedTable
+from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
 from buildaudit.binary.elf.memory import Memory
 
 _BUFFER_BYTES = 128
 _MAX_READS = 64  # of each byte: entries may share their data, and must not multiply the work
-_USED = ("abbrev", "addr", "line", "line_str", "ranges", "rnglists", "str", "str_offsets")
-_UNUSED = ("aranges", "frame", "loc", "loclists", "pubnames", "pubtypes", "sup", "types")
+_USED = ("abbrev", "addr", "line_str", "ranges", "rnglists", "str", "str_offsets")
+_UNUSED = ("aranges", "frame", "line", "loc", "loclists", "pubnames", "pubtypes", "sup", "types")
 
 # One abbreviation: its code, tag and children flag, then pairs of attribute and form, of which
 # implicit_const (0x21) has a value after it.
@@ -56,11 +56,17 @@ class _SectionStream(io.RawIOBase):
         return len(piece)
 
 
+def _required(memory: Memory, name: str) -> memoryview:
+    if not memory.elf.debug_section(name):
+        raise MissingSection(name)
+    return memory.debug_data(name)
+
+
 class MappedDwarfInfo(DWARFInfo):
     """`info` is the contents of `.debug_info`."""
 
     def __init__(self, memory: Memory, info: memoryview) -> None:
-        self._streams = {name: _SectionStream(partial(memory.debug_data, name)) for name in _USED}
+        self._streams = {name: _SectionStream(partial(_required, memory, name)) for name in _USED}
         self._streams["info"] = _SectionStream(lambda: info)
         sections: dict[str, DebugSectionDescriptor | None] = {}
         for name, stream in self._streams.items():
@@ -83,7 +89,11 @@ class MappedDwarfInfo(DWARFInfo):
         return SimpleNamespace(get_abbrev=partial(self._abbreviation, offset))
 
     def _abbreviation(self, table: int, code: int) -> AbbrevDecl:
-        return AbbrevDecl(code, self._parse(self._search(table, code)))
+        declaration = self._parse(self._search(table, code))
+        for attribute in declaration.attr_spec:
+            if attribute.form not in self.structs.Dwarf_dw_form:
+                raise UnsupportedDwarf(f"its DWARF has a form that is not known ({attribute.form})")
+        return AbbrevDecl(code, declaration)
 
     def _search_table(self, at: int, code: int) -> bytes:
         data = self._streams["abbrev"].data

@@ -17,12 +17,23 @@ from typing import Any, NamedTuple
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import Codec
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.mapping import c_bytes, c_string, map_file, part
+from buildaudit.binary.elf.cursor import Cursor, MalformedTable
+from buildaudit.binary.mapping import (
+    ZERO_FILLED,
+    c_bytes,
+    c_string,
+    map_file,
+    part,
+    zero_tail_start,
+)
 from buildaudit.errors import InputError
 
 MAX_SECTIONS = 1 << 20
 MAX_SECTION_NAME_BYTES = 1 << 28  # all names together; they may overlap in the file
 MAX_UNPACKED_SECTION_BYTES = 1 << 32
+
+_NEVER_BLANK = (c.SHT_STRTAB, c.SHT_DYNAMIC, c.SHT_NOTE)
+_SHORTEST_ZERO_TAIL = 32  # the least of any table's entry
 
 SymbolRow = tuple[int, int, int, int, int, int]  # name offset, info, other, section, value, size
 
@@ -74,6 +85,17 @@ class DebugLink(NamedTuple):
     crc: int
 
 
+class AltLink(NamedTuple):
+    """The file that `dwz -m` moved shared DWARF to."""
+
+    name: str
+    build_id: str
+
+
+class UnknownCompression(InputError):
+    """A section is compressed in a way that may be newer than buildaudit."""
+
+
 def parse_errors() -> tuple[type[Exception], ...]:
     """What pyelftools raises on damaged input: it does not check every value before using it."""
     from elftools.common.exceptions import DWARFError, ELFError
@@ -114,6 +136,8 @@ class ElfFile:
         if segment_count == c.PN_XNUM and self.sections:
             segment_count = self.sections[0].info
         self.segments = self._read_segments(segments_at, segment_size, segment_count)
+        if self._is_zero_filled(sections_at, section_size, segments_at):
+            raise self.damaged(ZERO_FILLED)
         grouped_last = sorted(self.sections, key=lambda section: section.flags & c.SHF_GROUP)
         self._by_name = {section.name: section for section in reversed(grouped_last)}
 
@@ -247,6 +271,67 @@ class ElfFile:
         crc_at = (len(c_bytes(raw, 0)) + 4) & ~3
         return DebugLink(c_string(raw, 0), *self.unpack("I", raw, crc_at, "the debug link"))
 
+    @cached_property
+    def alt_link(self) -> AltLink | None:
+        section = self.section(".gnu_debugaltlink")
+        if section and section.stored_size:
+            raw = self.contents(section)
+            return AltLink(c_string(raw, 0), raw[len(c_bytes(raw, 0)) + 1 :].hex())
+        return self._debug_sup(is_supplementary=False)
+
+    @property
+    def supplementary_id(self) -> str | None:
+        """What stands for the build-id in a shared file of `dwz --dwarf-5`."""
+        link = self._debug_sup(is_supplementary=True)
+        return link.build_id if link else None
+
+    @property
+    def debug_compression(self) -> str:
+        """The codec of its debug sections, if they are compressed; zstd if both are used."""
+        methods: set[int] = set()
+        for section in self.sections:
+            if section.is_dwarf and section.flags & c.SHF_COMPRESSED and section.stored_size:
+                methods.update(self.unpack("I", self.raw(section), 0, f"section {section.name}"))
+            elif section.name.startswith(".zdebug_"):
+                methods.add(c.ELFCOMPRESS_ZLIB)
+        if c.ELFCOMPRESS_ZSTD in methods:
+            return "zstd"
+        return "zlib" if c.ELFCOMPRESS_ZLIB in methods else ""
+
+    def _debug_sup(self, is_supplementary: bool) -> AltLink | None:
+        """pyelftools does not read this section's checksum, which is what identifies the file."""
+        section = self.debug_section("sup")
+        if not section:
+            return None
+        cursor = Cursor(self.contents(section), self.order, 2)  # after the version
+        try:
+            if bool(cursor.fixed(1)) != is_supplementary:
+                return None
+            name, size = cursor.string().decode(errors="surrogateescape"), cursor.leb()
+        except MalformedTable:
+            raise self.damaged("section .debug_sup is cut off") from None
+        return AltLink(name, cursor.data[cursor.at : cursor.at + size].hex())
+
+    def _is_zero_filled(self, sections_at: int, section_size: int, segments_at: int) -> bool:
+        """Whether the zeros that the file ends with cover something that is never all zeros."""
+        zeros_from = zero_tail_start(self.data)
+        if len(self.data) - zeros_from < _SHORTEST_ZERO_TAIL:
+            return False
+        starts = [
+            section.offset
+            for section in self.sections
+            if section.stored_size > _SHORTEST_ZERO_TAIL
+            and (section.type in _NEVER_BLANK or section.flags & c.SHF_EXECINSTR)
+        ]
+        if len(self.sections) > 1:
+            starts.append(sections_at + section_size * (len(self.sections) - 1))
+        if self.segments:
+            starts.append(segments_at)
+        if not self.sections:
+            needed = (s for s in self.segments if s.type == c.PT_DYNAMIC or s.flags & c.PF_X)
+            starts += (segment.offset for segment in needed if segment.file_size)
+        return max(starts, default=0) >= zeros_from
+
     def _table(self, fields: str, offset: int, size: int, count: int, what: str) -> list[Any]:
         spare = size - struct.calcsize(self.layout(fields))
         if spare < 0:
@@ -308,7 +393,8 @@ class ElfFile:
                 f"past the limit of {MAX_UNPACKED_SECTION_BYTES:,}",
             )
         if method not in (c.ELFCOMPRESS_ZLIB, c.ELFCOMPRESS_ZSTD):
-            raise self.damaged(f"section {section.name} is compressed in an unknown way")
+            cause = f"section {section.name} is compressed in a way that is not known ({method})"
+            raise UnknownCompression(self.path, cause)
         codec: Codec = "zlib" if method == c.ELFCOMPRESS_ZLIB else "zstd"
         try:
             return streams.spool(streams.unpack(packed, codec), size)

@@ -35,7 +35,7 @@ class Function(NamedTuple):
         name = self.unit.name if self.unit else ""
         if not name or name == "<artificial>":  # split DWARF, or a unit made by LTO
             name = "" if self.file.endswith((".o", "-temp.o", ">")) else self.file
-        return source_name(name)
+        return source_name(name.partition("/@/")[0])  # rustc adds the name of a codegen unit
 
 
 def source_name(recorded: str) -> str:
@@ -64,7 +64,7 @@ class _Name(NamedTuple):
 def list_functions(
     memory: Memory,
     table: UnwindTable,
-    symbols: Memory,
+    name_sources: Sequence[Memory],
     units: Sequence[Unit],
     full: bool,
     main: int | None,
@@ -74,10 +74,10 @@ def list_functions(
     if total > SAMPLE_ABOVE and not full:
         chosen = {*_spread(total), table.find(main) if main else None}
         entries = {(e := table.entry(i)).start: e for i in chosen if i is not None}
-        names = _names(symbols, entries.keys())
+        names = _all_names(name_sources, entries.keys())
     else:
         entries = {(e := table.entry(i)).start: e for i in range(total)}
-        names = _names(symbols, None)
+        names = _all_names(name_sources, None)
         for start, name in names.items():  # code with no unwind entry
             size = name.size or int(name.text == "frame_dummy")  # a landmark that has no size
             if size and start not in entries:
@@ -98,6 +98,10 @@ def list_functions(
 
 def _spread(total: int) -> Iterable[int]:
     return ((2 * step + 1) * total // (2 * SAMPLE_SIZE) for step in range(SAMPLE_SIZE))
+
+
+def _all_names(sources: Sequence[Memory], wanted: Collection[int] | None) -> dict[int, _Name]:
+    return {start: name for source in sources for start, name in _names(source, wanted).items()}
 
 
 def _names(memory: Memory, wanted: Collection[int] | None) -> dict[int, _Name]:

@@ -16,6 +16,7 @@ from buildaudit.binary.elf.functions import Function, Functions
 from buildaudit.binary.elf.linkage import Linkage
 
 _CUDART = "the CUDA runtime"
+_RUST = "the Rust library"
 # Measured on CUDA 12.4 and 13.0, where the run is about 1,400 functions and the layer 245.
 _CUDART_RUN = 400
 _CUDART_OS_LAYER = 270  # built without frame pointers on x86-64
@@ -30,6 +31,10 @@ class Ownership(NamedTuple):
     # Without symbols a runtime is known to be there, but not where: these may be its or the user's.
     doubtful: Sequence[Function] = ()
     runtimes: tuple[str, ...] = ()  # those that are among `doubtful`
+
+    @property
+    def has_rust_library(self) -> bool:
+        return _RUST in self.runtimes
 
 
 def classify_functions(
@@ -150,7 +155,7 @@ def _static_runtimes(linkage: Linkage) -> Iterator[str]:
     if linkage.has_text(b"cudaErrorMissingConfiguration") and linkage.has_text(b"libcuda.so"):
         yield _CUDART
     if linkage.has_text(b"/rustc/"):
-        yield "the Rust library"
+        yield _RUST
     if linkage.has_coverage_runtime:
         yield "the coverage runtime"
     if linkage.has_sanitizer_runtime:

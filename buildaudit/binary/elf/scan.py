@@ -12,7 +12,7 @@ from buildaudit.binary.elf.functions import Functions, list_functions
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.elf.ownership import Ownership, classify_functions
-from buildaudit.binary.elf.unwind import read_unwind_table
+from buildaudit.binary.elf.unwind import UnwindTable, read_unwind_tables
 
 _NAMELESS_SHARE = 0.01  # of the functions; a linker's own stubs have no names
 
@@ -23,24 +23,35 @@ class Scan(NamedTuple):
     functions: Functions
     ownership: Ownership
     has_names: bool  # of local functions too
+    symbols: Memory  # the file that names them
+    unwind_tables: Sequence[UnwindTable]
 
 
 def scan(
-    linkage: Linkage, memory: Memory, debug: Memory, units: Sequence[Unit], full: bool
+    linkage: Linkage,
+    memory: Memory,
+    debug: Memory,
+    units: Sequence[Unit],
+    full: bool,
+    mini_debuginfo: Memory | None = None,
 ) -> Scan:
     """`debug` is the debug file, or else `memory` again."""
-    symbols = debug if has_symbols(debug.elf) else memory
+    symbols = debug if has_symbols(debug.elf) else mini_debuginfo or memory
+    # MiniDebugInfo leaves out the names that the binary exports.
+    name_sources = [memory, symbols] if symbols is mini_debuginfo else [symbols]
     try:
-        table = read_unwind_table(memory, debug)
-        code = Code(memory, table)
-        functions = list_functions(memory, table, symbols, units, full, code.main_address())
+        tables = read_unwind_tables(memory, debug)
+        code = Code(memory, tables[0])
+        functions = list_functions(
+            memory, tables[0], name_sources, units, full, code.main_address()
+        )
     except MalformedTable as error:
         raise memory.elf.damaged(f"its unwind table is unreadable: {error}") from None
     has_names = has_symbols(symbols.elf) and (
         memory.is_object or _names_static_functions(functions, code)
     )
     ownership = classify_functions(functions, linkage, code, has_names)
-    return Scan(memory, code, functions, ownership, has_names)
+    return Scan(memory, code, functions, ownership, has_names, symbols, tables)
 
 
 def has_symbols(elf: ElfFile) -> bool:

@@ -13,7 +13,7 @@ from buildaudit.binary.mapping import c_string
 
 _NAME_BYTES = 1024  # enough to know a symbol by; C++ names reach tens of thousands
 _ROW = struct.Struct("=IBBHQQ")
-_SECTION, _VALUE = 3, 4  # in a SymbolRow
+_SECTION, _VALUE, _SIZE = 3, 4, 5  # in a SymbolRow
 
 
 class SymbolTable:
@@ -36,6 +36,9 @@ class SymbolTable:
 
     def undefined(self) -> Iterator[tuple[int, SymbolRow]]:
         return self._matching(_SECTION, self._data.cast("H")[3::12], {c.SHN_UNDEF})
+
+    def without_size(self) -> Iterator[tuple[int, SymbolRow]]:
+        return self._matching(_SIZE, self._data.cast("Q")[2::3], {0})
 
     @cached_property
     def files(self) -> list[int]:

@@ -5,14 +5,16 @@ pyelftools decodes a whole table before it gives one entry: over 27 s for libtor
 against 0.05 s to read a sample of them through the linker's index.
 """
 
+import contextlib
 import sys
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable
+from buildaudit.binary.elf.file import UnknownCompression
 from buildaudit.binary.elf.frames import FrameKind, classify
 from buildaudit.binary.elf.memory import Memory
 
@@ -57,6 +59,14 @@ class UnwindTable:
         start = address - self._start_base
         index = bisect_left(self._starts, start)
         return index if index < len(self._starts) and self._starts[index] == start else None
+
+    def covers(self, address: int) -> bool:
+        index = bisect_right(self._starts, address - self._start_base) - 1
+        try:
+            entry = self.entry(index) if index >= 0 else None
+        except MalformedTable:  # as good as none to an unwinder
+            return False
+        return entry is not None and address < entry.start + entry.size
 
     def entry(self, index: int) -> UnwindEntry:
         cursor, end, common = self._open(self._places[index] + self._place_base)
@@ -149,15 +159,14 @@ class UnwindTable:
         return base + cursor.fixed(_POINTER_SIZES.get(form, self._elf.bits // 8), signed)
 
 
-def read_unwind_table(memory: Memory, debug: Memory) -> UnwindTable:
-    """The fuller of the program's own table and the one among its debug information."""
-    table = _eh_frame(memory)
-    section = debug.elf.debug_section("frame")
-    if section and debug.can_relocate:
-        other = UnwindTable(debug, debug.relocated(section), None)
-        other.build_index()
-        return max(table, other, key=len)
-    return table
+def read_unwind_tables(memory: Memory, debug: Memory) -> list[UnwindTable]:
+    """The program's own table and any among its debug information, the fuller one first."""
+    tables = [_eh_frame(memory)]
+    if debug.elf.debug_section("frame") and debug.can_relocate:
+        with contextlib.suppress(UnknownCompression):
+            tables.append(UnwindTable(debug, debug.debug_data("frame"), None))
+            tables[-1].build_index()
+    return sorted(tables, key=len, reverse=True)
 
 
 def _eh_frame(memory: Memory) -> UnwindTable:

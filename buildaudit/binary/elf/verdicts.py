@@ -39,7 +39,7 @@ class Verdict(Generic[_Value]):
         why: str = "",
     ) -> None:
         self.value, self.share, self.why = value, share, why
-        self.offenders = _named(offenders)
+        self.offenders = names_of(offenders)
 
 
 class _Switches(NamedTuple):
@@ -144,7 +144,7 @@ def _read_producer(producer: str) -> _Switches:
     return _Switches(level != "-O0")
 
 
-def _named(functions: Sequence[Function]) -> tuple[str, ...]:
+def names_of(functions: Sequence[Function]) -> tuple[str, ...]:
     """Their source files, the worst first, and then the largest of those with no known source."""
     sources = Counter(function.source for function in functions)
     others = sorted((f for f in functions if f.name and not f.source), key=lambda f: -f.size)

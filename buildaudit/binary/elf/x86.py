@@ -57,6 +57,8 @@ _FEW_PUSHES = (b"", b"\x53", b"\x50")  # none, rbx, or clang's way to reserve ei
 _ENTRY_BYTES = 512
 _ALL_PUSHED = 7  # bytes: four registers or more
 
+_SETS_RBP = _pattern(rb"\x48(?:\x89\xe5|\x8b\xec)")  # mov rbp, rsp, in either encoding
+_SAVES_RBP = _pattern(_ENDBR, _PUSH, rb"{0,5}\x55")
 _CALL = _pattern(rb"\xe8(?=(....))|\xff\x15(?=(....))")
 # sub rsp, reg; and rsp, -n; mov rsp, reg
 _DYNAMIC_FRAME = _pattern(rb"\x48(?:\x29[\xc4\xcc\xd4\xf4\xfc]|[\x81\x83]\xe4|\x89[\xc4\xd4\xfc])")
@@ -75,6 +77,14 @@ def call_sites(code: bytes) -> Iterator[tuple[int, int, bool]]:
 
 def has_dynamic_frame(code: bytes) -> bool:
     return bool(_DYNAMIC_FRAME.search(code))
+
+
+def sets_frame_pointer(code: bytes) -> bool:
+    return bool(_SETS_RBP.search(code))
+
+
+def saves_frame_pointer(code: bytes) -> bool:
+    return bool(_SAVES_RBP.match(code))
 
 
 def is_startup(code: bytes) -> bool:

@@ -52,7 +52,7 @@ def launches():
 
 
 def test_blocks_and_limiters_equal_the_toolkits(tmp_path):
-    oracle = compile_to(tmp_path / "oracle", ORACLE, "nvcc -cudart=none", ".cpp")
+    oracle = compile_to(tmp_path / "oracle", ORACLE, "nvcc-newest -cudart=none", ".cpp")
     cases = list(launches())
     rows = (
         (sm, unit.threads, unit.shared_kib << 10, unit.registers, unit.registers_per_block, *launch)
@@ -71,14 +71,14 @@ def test_blocks_and_limiters_equal_the_toolkits(tmp_path):
     assert seen == set(LIMITERS)
 
 
-@pytest.mark.parametrize("compiler", ["nvcc", "nvcc-12"])
+@pytest.mark.parametrize("compiler", ["nvcc-newest", "nvcc-12"])
 def test_threads_per_multiprocessor_equal_what_ptxas_allows(tmp_path, compiler):
     """The calculator is told a GPU's size, so that needs an oracle of its own."""
     known = {
         int(name[3:]) for name in run(compiler, "--list-gpu-code").split() if name[3:].isdigit()
     }
-    assert len(known & MULTIPROCESSORS.keys()) >= 10
-    for sm in known & MULTIPROCESSORS.keys():
+    assert known <= MULTIPROCESSORS.keys()
+    for sm in known:
         most = MULTIPROCESSORS[sm].threads // 256
         source = ".version 8.0\n.target sm_50\n.address_size 64\n" + "".join(
             f".entry {name}() .maxntid 256 .minnctapersm {blocks} {{ ret; }}\n"

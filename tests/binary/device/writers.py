@@ -92,11 +92,19 @@ def cubin(functions=None, sm=80, abi=8, options="", toolkit=130, extra=()):
         code.append(Section(f".text.{f.name}", data=f.code))
         attached.append(Section(f".nv.info.{f.name}", NV_INFO, info, info=section))
         attached.append(Section(f".nv.shared.{f.name}", 8, info=section, size=f.shared))
-    tool = bytes(24) + f"\0ptxas\0{options} -arch sm_{sm} -m 64 \0".encode()
+    version = f"Cuda compilation tools, release {toolkit / 10}, V{toolkit / 10}.1\0Build 1"
+    # As in a linked cubin, there is a note for each set of options.
+    recorded = {"-O 0" if f.code.startswith(UNSCHEDULED) else options for f in functions}
+    tools = b"".join(
+        note(
+            "NVIDIA Corp", 2000, bytes(24) + f"\0ptxas\0{version}\0{each} -arch sm_{sm} \0".encode()
+        )
+        for each in sorted(recorded or {options})
+    )
     sections = [
         Section(".strtab", 3, names),
         Section(".symtab", 2, symbols, link=2),
-        Section(".note.nv.tkinfo", 7, note("NVIDIA Corp", 2000, tool) * (abi >= 8)),
+        Section(".note.nv.tkinfo", 7, tools * (abi >= 8)),
         Section(".note.nv.cuinfo", 7, note("NVIDIA Corp", 1000, bytes(8)) * (abi >= 8)),
         Section(".nv.info", NV_INFO, sizes),
         *code,

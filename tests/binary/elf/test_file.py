@@ -10,7 +10,7 @@ from buildaudit.binary.elf import file as elf_file
 from buildaudit.binary.elf.dwarf import read_units
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.elf.memory import Memory
-from buildaudit.binary.elf.unwind import read_unwind_table
+from buildaudit.binary.elf.unwind import read_unwind_tables
 from buildaudit.errors import InputError
 from tests.binary import writers
 from tests.binary.builds import ARM_GCC, PROGRAM, sh
@@ -66,7 +66,7 @@ def test_symbols_and_build_id(program):
 
 def test_unwind_entries(program):
     memory = Memory(program)
-    table = read_unwind_table(memory, memory)
+    table = read_unwind_tables(memory, memory)[0]
     ranges = readelf(program, "--debug-dump=frames", r"FDE cie=\w+ pc=(\w+)\.\.(\w+)")
     assert [(e.start, e.start + e.size) for e in map(table.entry, range(len(table)))] == sorted(
         (int(start, 16), int(end, 16)) for start, end in ranges

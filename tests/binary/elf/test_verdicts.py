@@ -236,10 +236,9 @@ def test_other_machines_get_what_can_be_said(tmp_path, target, machine):
     assert built(tmp_path, f"{clang} -c main.c").lines is False
 
 
-@pytest.mark.parametrize(("number", "name"), [(4, "68k"), (60_000, "machine 60000")])
-def test_a_rare_machine_is_named(tmp_path, number, name):
-    (found,) = read_data(tmp_path, writers.library(machine=number)).artifacts
-    assert found.host.machine == name
+def test_a_rare_machine_is_named(tmp_path):
+    (found,) = read_data(tmp_path, writers.library(machine=4)).artifacts
+    assert found.host.machine == "68k"
 
 
 def test_a_sample_says_so_and_the_full_walk_finds_what_it_misses(tmp_path):

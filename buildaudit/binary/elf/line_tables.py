@@ -1,0 +1,113 @@
+"""The tables of `.debug_line`: whether they can be read, and which source files they name."""
+
+import io
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from elftools.dwarf.structs import DWARFStructs
+
+from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
+from buildaudit.binary.elf.dwarf import (
+    check_version,
+    read_debug_info,
+    unit_starts,
+)
+from buildaudit.binary.elf.file import ElfFile, parse_errors
+from buildaudit.binary.elf.memory import Memory
+from buildaudit.binary.mapping import c_string
+
+_END_OF_SEQUENCE = b"\0\1\1"
+_SPARE_HEADER_BYTES = 8  # ptxas adds a field of its own, and assemblers may pad
+_STRING_SECTIONS = {"DW_FORM_line_strp": "line_str", "DW_FORM_strp": "str"}
+
+
+class LineTables:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._sections = {"line": memory.debug_data("line")}
+
+    def check(self, offset: int) -> None:
+        """Raises MalformedTable, MissingSection or UnsupportedDwarf if tools cannot use it."""
+        header, unread, program = self._parse(offset)
+        if not program:
+            return
+        if len(unread) > _SPARE_HEADER_BYTES and any(unread):
+            raise MalformedTable("its list of files ends early")
+        if not header.line_range or not (header.get("file_names") or header.file_entry):
+            raise MalformedTable("its header is not valid")
+        if not bytes(program[-16:]).rstrip(b"\0").endswith(_END_OF_SEQUENCE):
+            raise MalformedTable("its rows do not end")
+        for field in header.get("file_name_entry_format") or ():
+            section = _STRING_SECTIONS.get(field.form)
+            if section and not self._memory.elf.debug_section(section):
+                raise MissingSection(section)
+
+    def paths(self, offset: int, directory: str) -> Iterator[str]:
+        """The files of one table. `directory` is where its unit was compiled."""
+        header = self._parse(offset)[0]
+        if header.version >= 5:
+            folders = self._entry_paths(header.directory_entry_format, header.directories)
+            names = self._entry_paths(header.file_name_entry_format, header.file_names)
+            indexes = [entry.get("DW_LNCT_directory_index") or 0 for entry in header.file_names]
+        else:
+            folders = ["", *map(_decoded, header.include_directory)]
+            names = [_decoded(entry.name) for entry in header.file_entry]
+            indexes = [entry.dir_index for entry in header.file_entry]
+        for name, index in zip(names, indexes, strict=True):
+            if name and index < len(folders):
+                yield posixpath.normpath(posixpath.join(directory, folders[index], name))
+
+    def starts(self) -> Iterator[int]:
+        return unit_starts(self._sections["line"], self._memory.elf.order)
+
+    def _parse(self, offset: int) -> tuple[Any, memoryview, memoryview]:
+        """A table's header, the bytes of the header that its fields leave over, and its rows."""
+        data, order = self._sections["line"], self._memory.elf.order
+        cursor = Cursor(data, order, offset)
+        end, offset_size = cursor.unit_length()
+        version = check_version(cursor.fixed(2))
+        cursor.skip(2 if version >= 5 else 0)  # the sizes of an address and a segment
+        header_size = cursor.fixed(offset_size)
+        rows = cursor.at + header_size
+        if rows > end:
+            raise MalformedTable("its header is longer than it is")
+        # A table's format need not be its unit's: GNU as writes 32-bit tables under -gdwarf64.
+        structs = DWARFStructs(order == "<", 8 * offset_size, self._memory.elf.bits // 8, version)
+        stream = io.BytesIO(data[offset:rows])
+        try:
+            header = structs.Dwarf_lineprog_header.parse_stream(stream)
+        except parse_errors():
+            raise MalformedTable("its header is not valid") from None
+        return header, data[offset + stream.tell() : rows], data[rows:end]
+
+    def _entry_paths(self, fields: Any, entries: Any) -> list[str]:
+        form = next((field.form for field in fields if field.content_type == "DW_LNCT_path"), "")
+        section = _STRING_SECTIONS.get(form)
+        if not section:
+            return [_decoded(entry.get("DW_LNCT_path")) for entry in entries]
+        if section not in self._sections:
+            self._sections[section] = self._memory.debug_data(section)
+        return [c_string(self._sections[section], entry.DW_LNCT_path) for entry in entries]
+
+
+def source_paths(elf: ElfFile, shared: ElfFile | None = None) -> set[str]:
+    """Every file that the line tables of a binary, a debug file or a cubin name.
+
+    `shared` is its dwz file, which may hold the names of the directories where it was compiled.
+    """
+    memory = Memory(elf)
+    units = read_debug_info(memory, shared).units
+    directories = {unit.line_table: unit.directory for unit in units if unit.directory}
+    tables = LineTables(memory)
+    paths: set[str] = set()
+    try:
+        for start in tables.starts():
+            paths.update(tables.paths(start, directories.get(start, "")))
+    except (MalformedTable, UnsupportedDwarf) as error:
+        raise elf.damaged(f"a line table is unreadable: {error}") from None
+    return paths
+
+
+def _decoded(name: object) -> str:
+    return name.decode(errors="surrogateescape") if isinstance(name, bytes) else ""

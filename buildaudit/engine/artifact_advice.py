@@ -1,0 +1,67 @@
+"""Advice for a built file, where its rule's own, which is for gcc and nvcc, would not work."""
+
+from collections.abc import Sequence
+
+from buildaudit.model.artifact import Host
+from buildaudit.model.device import Image
+
+_SPLIT = "`buildaudit split` then moves them out of what you ship"
+_PDB = (
+    "compile with `/Z7` and link with `/DEBUG /OPT:REF /OPT:ICF` (MinGW: `-g`, and no `-s`), "
+    "and keep the PDB of the file that ships"
+)
+_DSYM = "compile with `-g`, run `dsymutil` before `strip`, and keep the dSYM of the file that ships"
+
+# By the file's format, or for ELF by its compiler; then by what the file lacks.
+_HOST = {
+    "pe": {"symbols": _PDB, "lines": _PDB, "debug file": _PDB},
+    "mach-o": {"symbols": _DSYM, "lines": _DSYM, "debug file": _DSYM},
+    "clang": {"lines": f"rebuild with `-gline-tables-only` for line tables; {_SPLIT}"},
+    "rustc": {
+        "symbols": "build with `strip = false` in the Cargo profile (rustc: `-C strip=none`), "
+        f"which keeps the symbols; {_SPLIT}",
+        "lines": 'rebuild with `debug = "line-tables-only"` in the Cargo profile (rustc: '
+        f"`-C debuginfo=line-tables-only`) for line tables; {_SPLIT}",
+        "frame pointers": "rebuild with `-C force-frame-pointers=yes` (for Cargo, in RUSTFLAGS)",
+        "optimisation": "rebuild with `cargo build --release` (rustc: `-C opt-level=3`)",
+        "build-id": "relink with `-C link-arg=-Wl,--build-id` (for Cargo, in RUSTFLAGS)",
+        "unwind tables": "rebuild with `-C force-unwind-tables=yes -C force-frame-pointers=yes`",
+        "plain code": "rebuild without `-C instrument-coverage`, `-C profile-generate` and "
+        "`-Z sanitizer`",
+    },
+    "go": {
+        "symbols": f"build without `-s -w` in `-ldflags`, which keeps the symbols; {_SPLIT}",
+        "lines": f"build without `-w` in `-ldflags`, which keeps the line tables; {_SPLIT}",
+        "optimisation": "rebuild without `-N -l` in `-gcflags`",
+        "build-id": "build with Go 1.24 or later, or with `-ldflags='-B gobuildid'` "
+        "(before Go 1.22: `-B 0xHEX`, with a value that is unique to the build)",
+        "plain code": "rebuild without `-race`, `-asan` and `-msan`",
+    },
+}
+_AMD = {
+    "lines": "rebuild with `-gline-tables-only`, which leaves the machine code as it is",
+    "optimisation": "rebuild with `-O2` or `-O3`, and `-gline-tables-only` for source lines",
+}
+DEBUG_FAULT_ADVICE = {
+    "shared-dwarf": "ship the file that `dwz -m` wrote for this build, at the path in the link or "
+    "in a `--debug-dir`",
+    "split-dwarf": "keep the `.dwo` files of the very build that ships, and run `dwp` again after "
+    "every link",
+    "missing-section": "keep every `.debug_*` section or none: use `buildaudit split` in place of "
+    "`objcopy --remove-section`",
+    "line-table": "rebuild, and do not rewrite paths inside the file: conda's prefix replacement "
+    "breaks DWARF 4, and not `-gdwarf-5` or paths mapped with `-ffile-prefix-map`",
+    "source-path": "in `-fdebug-prefix-map=OLD=NEW` or `-ffile-prefix-map`, end both OLD and NEW "
+    "with a slash, or neither",
+}
+
+
+def for_host(host: Host, lacking: str) -> str:
+    """Empty where the rule's own advice fits."""
+    maker = host.compiler if host.format == "elf" else host.format
+    return _HOST.get(maker or "", {}).get(lacking, "")
+
+
+def for_images(path: str, images: Sequence[Image], lacking: str) -> str:
+    """Empty where the rule's own advice fits."""
+    return _AMD[lacking] if all(image.kind == "amdgpu" for image in images) else ""
