@@ -127,7 +127,7 @@ class Discovery:
             return mode
         if names & DIRECTORY_MARKS.keys():
             self.found.append(directory)
-            if "CMakeLists.txt" not in names:
+            if names.isdisjoint(("CMakeLists.txt", "configure")):  # else configured in its sources
                 return mode._replace(build_files=False, among_sources=False)
         if names & _SOURCE_TREE_MARKS:
             return mode._replace(filtered=True, among_sources=True)
@@ -175,8 +175,8 @@ class Discovery:
         preferred = next((each for each in MAKEFILE_NAMES if each in siblings), None)
         if reader.file_suffix:
             self.by_suffix[reader, mode.root].append(path)
-        elif name in MAKEFILE_NAMES and "CMakeCache.txt" in siblings:
-            return  # cmake wrote it, and its directory is read as a whole
+        elif name in MAKEFILE_NAMES and siblings & DIRECTORY_MARKS.keys():
+            return  # configuring wrote it, and its directory is read as a whole
         elif name in MAKEFILE_NAMES and name != preferred:
             reason = f"make reads {preferred} in its place; name it to audit it"
             self.skipped.append(Skipped(Location(path), reason))

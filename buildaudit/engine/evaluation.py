@@ -59,6 +59,7 @@ def _evaluate_build(
         role=planned.role,
         is_default=build.default,
         is_generated=build.generated,
+        is_goal=not build.build_type,
         settings=build.settings,
         targets=len({step.command.target for step in planned.compilations}),
         parts=_parts(planned),

@@ -83,7 +83,10 @@ def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Fi
         targets=tuple(dict.fromkeys(t for v in (*peers, *alike) for t in v.fault.targets if t)),
         source=source,
         columns=find_flag(source, fault.flag) or find_flag(source, fault.via.partition(" ")[0]),
-        notes=(*fault.notes, *details[4:], *_other_roles(lead, group)),
+        notes=(*fault.notes, *details[4:]),
+        other_builds=tuple(
+            dict.fromkeys(v.build for v in group if v.project and v.build != lead.build)
+        ),
         also=tuple(Position(path=shown_path(other.path), line=other.line) for other in others),
     )
     return FindingGroup(finding, [lead, *(each for each in group if each is not lead)])
@@ -92,9 +95,3 @@ def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Fi
 def _mildness(violation: Violation) -> tuple[int, int, bool]:
     severity, scope = SEVERITIES.index(violation.severity), SCOPES.index(violation.scope)
     return severity, scope, violation.role != "profile"
-
-
-def _other_roles(lead: Violation, group: list[Violation]) -> list[str]:
-    """That a debug build has the fault too is news, since so little is asked of one."""
-    debug = dict.fromkeys(each.build for each in group if each.role == "debug")
-    return [f"the debug build {name} has it too" for name in debug if lead.role != "debug"][:1]

@@ -37,6 +37,7 @@ class BuildOutcome(NamedTuple):
     role: Role
     is_default: bool
     is_generated: bool
+    is_goal: bool  # unlike a configuration, it may build only a part of the project
     settings: tuple[str, ...]
     targets: int
     parts: frozenset[str]  # what it has to judge: host, device, link

@@ -70,7 +70,8 @@ class Scopes:
             return True
         if build.is_default or build.role == "profile" or not reader.is_source_tree:
             return False
-        return is_extra_name(build.name) or self._is_beside_main_build(command_path)
+        is_extra_goal = build.is_goal and is_extra_name(build.name)
+        return is_extra_goal or self._is_beside_main_build(command_path)
 
     def is_in_main_build(self, path: str) -> bool:
         return path in self._main_files

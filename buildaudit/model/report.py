@@ -40,6 +40,7 @@ class Finding:
     notes: tuple[str, ...] = ()
     fingerprint: str = ""  # survives moved lines and rebuilt binaries
     scope: Scope = "own"
+    other_builds: tuple[str, ...] = ()
     also: tuple[Position, ...] = ()  # the other files or members that have the same cause
 
 

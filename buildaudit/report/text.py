@@ -132,7 +132,8 @@ def _in_brief(findings: list[Finding], paint: Painter) -> Iterator[str]:
 def _facts(finding: Finding, is_first: bool) -> Iterator[tuple[str, str]]:
     if finding.line is not None and finding.build:
         reach = f", reaching {listed(finding.targets)}" if finding.targets else ""
-        yield "build", f"{finding.build} ({finding.role}){reach}"
+        others = f"; also {listed(finding.other_builds)}" if finding.other_builds else ""
+        yield "build", f"{finding.build} ({finding.role}){reach}{others}"
     if finding.scope != "own":
         yield "scope", finding.scope
     if finding.condition:
