@@ -17,6 +17,7 @@ COMMANDS = (
     "inspect",
     "compare",
     "generate",
+    "build",
     "split",
     "verify",
     "doctor",
