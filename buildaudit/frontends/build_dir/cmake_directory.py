@@ -10,10 +10,10 @@ from buildaudit.frontends.build_dir.cache import Cache, read_cache
 from buildaudit.frontends.build_dir.cmake_origins import CMakeTracer
 from buildaudit.frontends.build_dir.cmake_steps import StepExpander
 from buildaudit.frontends.build_dir.directories import skipped_targets, source_directory, unread
-from buildaudit.frontends.build_dir.layout import configuration_name
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
+from buildaudit.frontends.cmake.toolchain import configuration_name
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Family, Project, Request
 from buildaudit.model.place import Location

@@ -21,8 +21,8 @@ class StepExpander:
     def __init__(self, reader: StepReader, directory: str, env: Mapping[str, str]) -> None:
         self._reader = reader
         self._install_script = os.path.join(directory, "cmake_install.cmake")
-        sources = Sources(self._install_script, checkout="/", relocate=reader.local)
-        self._cm = start(sources, directory, {}, env)
+        sources = Sources(self._install_script, checkout="", relocate=reader.local)
+        self._cm = start(sources, sources.top, {}, env)
         self._runner = ScriptRunner(self._cm, env)
         self.diagnostics = self._cm.diagnostics
 

@@ -8,9 +8,10 @@ from buildaudit.flags.words import split_word
 from buildaudit.frontends.build_dir.arguments import without
 from buildaudit.frontends.build_dir.entries import value_lines
 from buildaudit.frontends.build_dir.groups import Group, needs_shell, read_groups
-from buildaudit.frontends.build_dir.layout import DatabaseLayout, configuration_name
+from buildaudit.frontends.build_dir.layout import DatabaseLayout
 from buildaudit.frontends.build_dir.origins import builds_code
 from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
+from buildaudit.frontends.cmake.toolchain import configuration_name
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown

@@ -8,7 +8,6 @@ from buildaudit.errors import InputError
 from buildaudit.frontends.build_dir import meson_info
 from buildaudit.frontends.build_dir.cache import CACHE_FILE, read_cache
 from buildaudit.frontends.common import filesystem
-from buildaudit.roles import role_of_name
 
 _DEEPEST_TAIL = 32
 _OBJECT_FOLDER = re.compile(r"CMakeFiles/([^/]+)\.dir(?:/|$)|([^/]+)\.p/")
@@ -21,11 +20,6 @@ def target_of(output: str) -> str:
     """The target that an object file belongs to, where CMake or Meson named its folder."""
     match = _OBJECT_FOLDER.search(output) if ".dir" in output or ".p/" in output else None
     return match[1] or match[2] if match else ""
-
-
-def configuration_name(build: str, configuration: str) -> str:
-    """Debug goes by its own name: it is no profiling build, even in a directory called one."""
-    return configuration if role_of_name(configuration) == "debug" else f"{build}:{configuration}"
 
 
 class DatabaseLayout:

@@ -1,11 +1,11 @@
 """One cmake command line, and the builds that it gives."""
 
-import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake.evaluate import evaluate
 from buildaudit.frontends.cmake.generator.builds import Generator
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import FLAG
 from buildaudit.frontends.cmake.presets import Preset
@@ -13,7 +13,7 @@ from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.traced_string import TracedString, from_pieces
 from buildaudit.model.build import Build, Request, Word
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location, Skipped, Unknown
 
 BUILD_TYPE = "CMAKE_BUILD_TYPE"
 _STEPS_PER_COMMAND = 15  # what generating and judging one command costs, in evaluation steps
@@ -44,27 +44,28 @@ class Configured(NamedTuple):
 def command_line_of(source: str, request: Request, preset: Preset | None = None) -> CommandLine:
     """As on cmake's command line, -D beats a preset."""
     cache: dict[str, str] = {}
-    environment = {name: _traced(value, None, name) for name, value in request.env.items()}
-    binary = os.path.join(source, "build")
+    environment = {name: _traced(name, value, None, name) for name, value in request.env.items()}
+    binary = pathnames.joined(source, "build")
     if filesystem.exists(f"{binary}/CMakeLists.txt") or filesystem.is_dir(f"{binary}/cmake"):
-        binary = os.path.join(source, "cmake-build")  # build/ holds the project's own files
+        binary = pathnames.joined(source, "cmake-build")  # build/ holds the project's own files
     if preset:
-        cache = {
-            k: _traced(v, preset.origins.get(k, preset.location)) for k, v in preset.cache.items()
-        }
+        for name, value in preset.cache.items():
+            cache[name] = _traced(name, value, preset.origins.get(name, preset.location))
+        environment = {k: v for k, v in environment.items() if k in preset.environment}
         for name, value in preset.environment.items():
             if name in preset.origins:
-                environment[name] = _traced(value, preset.origins[name])
+                environment[name] = _traced(name, value, preset.origins[name])
         cache |= {"CMAKE_GENERATOR": preset.generator} if preset.generator else {}
-        binary = preset.binary_dir or binary
+        binary = pathnames.portable(preset.binary_dir) or binary
     for key, value in request.defines.items():
         name = key.partition(":")[0]
-        cache[name] = _traced(value, None, f"-D{name}")
+        cache[name] = _traced(name, value, None, f"-D{name}")
     return CommandLine(cache, environment, binary)
 
 
-def _traced(value: str, origin: Location | None, via: str = "") -> str:
-    if isinstance(value, TracedString) or not FLAG.search(value):  # the caller may know its origin
+def _traced(name: str, value: str, origin: Location | None, via: str = "") -> str:
+    makes_flags = FLAG.search(value) or (origin and name.endswith("_ARCHITECTURES"))
+    if isinstance(value, TracedString) or not makes_flags:  # the caller may know its origin
         return value
     return from_pieces([Word(value, origin, via=via)])
 
@@ -72,10 +73,13 @@ def _traced(value: str, origin: Location | None, via: str = "") -> str:
 class Configurer:
     """Configures one source tree in many ways, and counts what that has cost."""
 
-    def __init__(self, cmakelists: str) -> None:
+    def __init__(self, cmakelists: str, exhaustive: bool) -> None:
+        """Unless `exhaustive`, a large project's repetitive tests and examples are sampled."""
+        self._exhaustive = exhaustive
         self.sources = Sources(cmakelists)
         self.evaluations: list[Interpreter] = []
         self.unknowns: list[Unknown] = []
+        self.skipped: list[Skipped] = []
         self.cost = 0
         self._reusable: dict[str, Interpreter] = {}
 
@@ -89,7 +93,9 @@ class Configurer:
         exact = repr((general, cache.get(BUILD_TYPE)))
         cm = self._reusable.get(general) or self._reusable.get(exact)
         if cm is None:
-            cm = evaluate(self.sources, command_line.binary, cache, command_line.environment)
+            cm = evaluate(
+                self.sources, command_line.binary, cache, command_line.environment, self._exhaustive
+            )
             self.evaluations.append(cm)
             self.cost += cm.budget.steps
             self._reusable[exact if BUILD_TYPE in cm.variables.read else general] = cm
@@ -102,11 +108,19 @@ class Configurer:
         cm = self.evaluate(command_line)
         asked = command_line.cache.get(BUILD_TYPE, command_line.environment.get(BUILD_TYPE, ""))
         free = command_line.is_multi_config or BUILD_TYPE not in cm.variables.read
-        generator = Generator(cm, command_line.environment, asked if free else None)
-        location = location or cm.graph.project_location or Location(self.sources.cmakelists, 1)
+        generator = Generator(
+            cm, command_line.cache, command_line.environment, asked if free else None
+        )
+        location = (
+            location
+            or cm.graph.project_location
+            or Location(pathnames.native(self.sources.cmakelists), 1)
+        )
         main, *goals = generator.builds(Build(name, location, ()))
         name = name or main.build_type or "default"
         self.unknowns += generator.unknowns()
+        self.skipped += generator.skipped
+        forced = main.build_type.upper() != asked.upper()
         self.cost += _STEPS_PER_COMMAND * len(main.commands)
         goals = [goal._replace(inherits=name) for goal in goals]
-        return Configured(command_line, cm, main._replace(name=name), goals)
+        return Configured(command_line, cm, main._replace(name=name, forced=forced), goals)

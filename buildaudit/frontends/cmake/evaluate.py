@@ -21,24 +21,31 @@ from buildaudit.frontends.cmake.commands import (
     targets,
     unresolved,
 )
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
+from buildaudit.frontends.cmake.sampling import DirectorySampler
 from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common import filesystem
 
 # Commands of CMake and its modules that cannot change a flag.
 _WITHOUT_EFFECT = """
-    add_feature_info add_file_dependencies add_test block build_command check_pie_supported
-    cmake_file_api
-    cmake_print_properties cmake_print_variables configure_package_config_file cpack_add_component
-    cpack_add_component_group cpack_add_install_type create_test_sourcelist
-    cuda_add_cublas_to_target
-    cuda_add_cufft_to_target cuda_build_clean_target cuda_include_directories define_property
-    doxygen_add_docs enable_testing export externalproject_add_step feature_summary
-    fetchcontent_getproperties find_package_message generate_export_header get_test_property
+    add_compiler_export_flags add_feature_info add_file_dependencies add_flex_bison_dependency
+    add_jar add_test bison_target block build_command check_pie_supported cmake_diagnostic
+    cmake_file_api cmake_instrumentation cmake_print_properties cmake_print_variables
+    configure_package_config_file cpack_add_component cpack_add_component_group
+    cpack_add_install_type cpack_configure_downloads create_javadoc create_test_sourcelist
+    cuda_add_cublas_to_target cuda_add_cufft_to_target cuda_build_clean_target
+    cuda_include_directories define_property discover_tests doxygen_add_docs enable_testing export
+    export_library_dependencies externaldata_add_target externaldata_add_test
+    externalproject_add_step externalproject_add_stepdependencies externalproject_add_steptargets
+    feature_summary fetchcontent_getproperties fetchcontent_setpopulated find_package_message
+    flex_target fortrancinterface_header fortrancinterface_verify generate_export_header
+    get_test_property gettext_create_translations gettext_process_po_files gettext_process_pot_file
     gtest_add_tests gtest_discover_tests include_directories include_regular_expression
-    link_directories load_cache make_directory mark_as_advanced pybind11_extension
-    select_library_configurations swig_link_libraries
-    set_package_properties set_tests_properties source_group
+    install_files install_jar install_programs link_directories load_cache make_directory
+    mark_as_advanced print_enabled_features protobuf_generate protobuf_generate_python
+    pybind11_extension select_library_configurations set_feature_info set_package_info
+    set_package_properties set_tests_properties source_group swig_link_libraries
     target_include_directories target_link_directories target_precompile_headers variable_watch
     write_basic_package_version_file write_compiler_detection_header
 """
@@ -73,6 +80,7 @@ def start(
     cm = Interpreter(sources, binary, environment, HANDLERS, unresolved.unknown_command)
     cm.variables.cache.update({"CMAKE_GENERATOR": "Unix Makefiles", **cache})
     cm.variables.update(toolchain.HOST_VARIABLES)
+    cm.variables.update(toolchain.version_variables(toolchain.CMAKE_VERSION))
     cm.variables.update({"CMAKE_SOURCE_DIR": sources.top, "CMAKE_BINARY_DIR": binary})
     cm.variables["CMAKE_HOME_DIRECTORY"] = sources.top
     return cm
@@ -85,7 +93,7 @@ def _implicit_project(cm: Interpreter) -> None:
         return
     is_fragment = "cmake_minimum_required" not in names
     cm.invoke("project", ["Project", "C", "CXX", *["CUDA", "HIP"] * is_fragment])
-    above = os.path.join(os.path.dirname(cm.top.source), "CMakeLists.txt")
+    above = pathnames.joined(os.path.dirname(cm.top.source), "CMakeLists.txt")
     if cm.sources.holds(above) and filesystem.is_file(above):
         cm.add_unknown_flags(
             "this file has no project(), so the one above it may add flags: check that one"
@@ -93,9 +101,14 @@ def _implicit_project(cm: Interpreter) -> None:
 
 
 def evaluate(
-    sources: Sources, binary: str, cache: Mapping[str, str], environment: Mapping[str, str]
+    sources: Sources,
+    binary: str,
+    cache: Mapping[str, str],
+    environment: Mapping[str, str],
+    exhaustive: bool = True,
 ) -> Interpreter:
     cm = start(sources, binary, cache, environment)
+    cm.sampler = None if exhaustive else DirectorySampler()
     try:
         _implicit_project(cm)
         structure.run_directory(cm, sources.cmakelists)

@@ -1,12 +1,19 @@
 """What configuring leaves behind: directories, targets and custom commands."""
 
-import os
 from typing import NamedTuple
 
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
 
 Properties = dict[str, str]
+
+
+class Anchor(NamedTuple):
+    """A command, outside any function, after which a line could be added."""
+
+    step: int  # how far the evaluation had come
+    location: Location
 
 
 class FlagEdit(NamedTuple):
@@ -16,6 +23,7 @@ class FlagEdit(NamedTuple):
     directory: "Directory"
     guarded: bool
     overwrites: bool  # it, or an earlier line here, discards what the directories above set
+    anchor: Anchor
 
 
 class Directory:
@@ -28,6 +36,7 @@ class Directory:
         self.variables: dict[str, str] = {}  # as they stand at its end
         self.source_properties: dict[str, Properties] = {}
         self.flag_edits: dict[str, FlagEdit] = dict(parent.flag_edits) if parent else {}
+        self.resets: dict[str, Anchor] = dict(parent.resets) if parent else {}  # by variable
         inherited = parent.properties if parent else {}
         self.properties: Properties = {k: v for k, v in inherited.items() if k in _INHERITED}
 
@@ -36,10 +45,10 @@ class Directory:
         return [self, *(self.parent.lineage() if self.parent else ())]
 
     def source_path(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.source, path))
+        return pathnames.resolved(self.source, path)
 
     def binary_path(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.binary, path))
+        return pathnames.resolved(self.binary, path)
 
 
 # Two that cmake keeps to itself: the other flags of add_definitions(), and link_libraries().
@@ -66,7 +75,7 @@ class CMakeTarget:
         self.directory = directory
         self.location = location
         self.imported = False
-        self.omits_default_standard = False
+        self.new_policies: frozenset[str] = frozenset()  # as they stood when it was made
         self.unresolved_condition: Unknown | None = None
         self.properties: Properties = {}
         self.before_link: list[CustomCommand] = []

@@ -9,6 +9,7 @@ MAX_DEFERRED_CALLS = 10_000  # in one directory
 # for each command in the files that were read, so that a large project has room.
 MAX_STEPS = 500_000
 MORE_STEPS_PER_COMMAND = 200
+CHARACTERS_PER_STEP = 512  # text that is built or stored counts too, which bounds the memory
 MAX_EXPRESSION_STEPS = 100_000  # $<...> evaluated for one value
 MAX_EXPRESSION_DEPTH = 25  # properties that one value reads through one another
 MAX_GLOB_ENTRIES = 500_000  # directory entries looked at by one file(GLOB)

@@ -2,7 +2,7 @@
 
 from buildaudit import roles
 from buildaudit.errors import InputError, UsageError
-from buildaudit.frontends.cmake import toolchain, variants
+from buildaudit.frontends.cmake import accounting, toolchain, variants
 from buildaudit.frontends.cmake.configuration import (
     BUILD_TYPE,
     CommandLine,
@@ -10,23 +10,24 @@ from buildaudit.frontends.cmake.configuration import (
     Configurer,
     command_line_of,
 )
-from buildaudit.frontends.cmake.presets import Preset, preset_files, read_presets
+from buildaudit.frontends.cmake.language import pathnames
+from buildaudit.frontends.cmake.language.interpreter import Interpreter
+from buildaudit.frontends.cmake.presets import Preset, PresetSet
 from buildaudit.frontends.cmake.switches import switch_between
 from buildaudit.model.build import Build, Project, Request, Role, Switch
 from buildaudit.model.place import Location, Skipped, Unknown
-from buildaudit.wording import listed, shortened, suggestion
+from buildaudit.wording import suggestion
 
 # In evaluation steps: past this, only what the user or a profiling build needs is configured.
 OPTIONAL_WORK = 40_000
 _MOST_GPU_TRIES = 3
 _MOST_SWITCHES = 4
-_WENT_ON = "cmake would stop here, yet the audit went on"
 _FOREIGN_GENERATORS = ("Visual Studio", "Xcode", "NMake", "MinGW", "MSYS")
 
 
 def configure(cmakelists: str, request: Request, binary_dir: str) -> Project:
     """The one build that cmake would generate in `binary_dir` for this command line."""
-    reader = _BuildSelection(cmakelists, request)
+    reader = _BuildSelection(cmakelists, request, with_presets=request.preset is not None)
     reader.add_exact_build(binary_dir)
     return reader.project()
 
@@ -41,9 +42,11 @@ def read_project(cmakelists: str, request: Request) -> Project:
 
 
 class _BuildSelection:
-    def __init__(self, cmakelists: str, request: Request) -> None:
-        self._configurer = Configurer(cmakelists)
+    def __init__(self, cmakelists: str, request: Request, with_presets: bool = True) -> None:
+        self._configurer = Configurer(cmakelists, exhaustive=request.every_build)
         self._source = self._configurer.sources.top
+        self._preset_set = PresetSet(self._source, request.env) if with_presets else None
+        self._presets = self._preset_set.by_name if self._preset_set else {}
         self._builds: list[Build] = []
         self._request = request
         self._assumptions = list(toolchain.ASSUMPTIONS)
@@ -56,36 +59,29 @@ class _BuildSelection:
         configurer = self._configurer
         evaluations = list(dict.fromkeys(configured.cm for configured in self._audited))
         unknowns = [*self._unknowns, *configurer.unknowns]
-        for cm in evaluations:
-            unknowns += cm.diagnostics.unknowns.values()
-            unknowns += [
-                Unknown(place, f"{_WENT_ON}: {shortened(text, 120)}", False)
-                for place, text in list(cm.diagnostics.fatal_errors.items())[:1]
-            ]
-        files = {path for cm in evaluations for path in cm.diagnostics.files}
-        referenced = variants.reachable_files(evaluations)
-        referenced |= {path for cm in configurer.evaluations for path in cm.diagnostics.files}
+        unknowns += [unknown for cm in evaluations for unknown in accounting.unknowns_of(cm)]
+        files = _files_read(evaluations)
+        if self._preset_set:
+            unknowns += self._preset_set.unknowns
+            files |= set(self._preset_set.files.values())
+        skipped, referenced = accounting.skipped_parts(evaluations)
         return Project(
-            configurer.sources.cmakelists,
+            pathnames.native(configurer.sources.cmakelists),
             "cmake",
             tuple(self._builds),
             tuple(dict.fromkeys(unknowns)),
-            tuple(self._assumptions),
+            tuple(dict.fromkeys(self._assumptions)),
             tuple(self._switches),
-            frozenset(files | set(preset_files(self._source))),
-            frozenset(referenced - files),
-            skipped=tuple(dict.fromkeys(self._skipped)),
+            frozenset(files),
+            frozenset((referenced | _files_read(configurer.evaluations)) - files),
+            skipped=tuple(dict.fromkeys([*self._skipped, *configurer.skipped, *skipped])),
         )
 
     def requested_preset(self) -> Preset | None:
         name = self._request.preset
         if name is None:
             return None
-        visible = {
-            preset.name: preset
-            for preset in read_presets(self._source, self._request.env)
-            if not preset.hidden
-        }
+        visible = {name: preset for name, preset in self._presets.items() if not preset.hidden}
         if name not in visible:
             raise UsageError(f"there is no configure preset `{name}`; {suggestion(name, visible)}")
         return visible[name]
@@ -125,40 +121,41 @@ class _BuildSelection:
 
     def add_requested_preset(self, preset: Preset) -> None:
         """The preset, and for a profiling one the release build that it is to be compared with."""
-        presets = {each.name: each for each in read_presets(self._source, self._request.env)}
-        self._add_preset(preset, presets, default=True)
+        presets = self._presets
+        self._add_preset(preset, default=True)
         if self._role(preset.name) == "profile":
             if parent := _visible_parent(preset, presets):
-                self._add_preset(presets[parent], presets)
+                self._add_preset(presets[parent])
             else:
                 release = self._typed(command_line_of(self._source, self._request))
                 self._add(self._configurer.configure(release))
 
     def add_every_build(self) -> None:
-        configure = self._configurer.configure
         asked = command_line_of(self._source, self._request)
-        base = configure(self._typed(asked))
+        base = self._configurer.configure(self._typed(asked))
         type_is_open = BUILD_TYPE not in asked.cache
         self._add(base, default=True, with_goals=True)
         if type_is_open and self._role(base.main.build_type) == "debug":
-            base = self._add_build_type(base, "Release", None, ()) or base
+            base = self._add_build_type(base, "Release", base.main.location, ()) or base
         gpu_variants = self._add_gpu_build(base, "CUDA") + self._add_gpu_build(base, "HIP")
-        presets = {preset.name: preset for preset in read_presets(self._source, self._request.env)}
-        waiting = [each for each in presets.values() if not each.hidden and self._is_wanted(each)]
-        profiling = [preset for preset in waiting if self._role(preset.name) == "profile"]
-        parents = {_visible_parent(preset, presets) for preset in profiling}
+        waiting = [each for each in self._presets.values() if self._is_wanted(each, base)]
+        profiling = [preset for preset in waiting if self._preset_role(preset) == "profile"]
+        parents = {_visible_parent(preset, self._presets) for preset in profiling}
         for preset in [each for each in waiting if each in profiling or each.name in parents]:
             waiting.remove(preset)
-            self._add_preset(preset, presets)
+            self._add_preset(preset)
         self._find_switches(gpu_variants[0][0] if gpu_variants else base)
         for configured, settings in [(base, ()), *gpu_variants] if type_is_open else ():
             self._add_build_types(configured, settings)
-        while waiting and self._can_afford():
-            self._add_preset(waiting.pop(0), presets)
-        if waiting:
-            names = listed([preset.name for preset in waiting])
-            reason = f"to stay quick, these presets were not audited (use --preset): {names}"
-            self._unknowns.append(Unknown(waiting[0].location, reason, False))
+        for preset in sorted(waiting, key=lambda each: self._preset_role(each) == "debug"):
+            if self._can_afford():
+                self._add_preset(preset)
+            else:
+                self._skip_for_time(preset.name, f"--preset {preset.name}", preset.location)
+
+    def _skip_for_time(self, name: str, option: str, location: Location) -> None:
+        reason = f"to stay quick in a large project, `{name}` is audited only with `{option}`"
+        self._skipped.append(Skipped(location, reason))
 
     def _can_afford(self) -> bool:
         return self._request.every_build or self._configurer.cost < OPTIONAL_WORK
@@ -167,20 +164,22 @@ class _BuildSelection:
         types = variants.build_types(base.cm)
         if self._request.every_build:
             types.setdefault("Debug", base.main.location)
-        for name, location in types.items():
-            if self._has(name, settings) or self._skips(name, self._role(name), location):
+        for name, location in sorted(
+            types.items(), key=lambda item: self._role(item[0]) == "debug"
+        ):
+            role = self._role(name)
+            if self._has(name, settings) or self._skips(name, role, location, base):
                 continue
-            if self._role(name) == "profile" or self._can_afford():
+            if role == "profile" or self._can_afford():
                 self._add_build_type(base, name, location, settings)
             else:
-                reason = f"to stay quick, {name} was not audited (use -D {BUILD_TYPE}={name})"
-                self._unknowns.append(Unknown(location, reason, False))
+                self._skip_for_time(name, f"-D {BUILD_TYPE}={name}", location)
 
     def _has(self, name: str, settings: tuple[str, ...]) -> bool:
         return any(b.name.upper() == name.upper() and b.settings == settings for b in self._builds)
 
     def _add_build_type(
-        self, base: Configured, name: str, location: Location | None, settings: tuple[str, ...]
+        self, base: Configured, name: str, location: Location, settings: tuple[str, ...]
     ) -> Configured | None:
         """Adds nothing where the project refuses the type, or overrides it with a plain set()."""
         if self._has(name, settings):
@@ -191,7 +190,9 @@ class _BuildSelection:
         refused = (
             configured.cm.diagnostics.fatal_errors.keys() - base.cm.diagnostics.fatal_errors.keys()
         )
-        if refused or configured.main.build_type.upper() != name.upper():
+        if refused or configured.main.forced:
+            how = "refuses" if refused else f"sets `{configured.main.build_type}` in place of"
+            self._skipped.append(Skipped(location, f"the project {how} the build type `{name}`"))
             return None
         self._add(configured, settings)
         return configured
@@ -242,36 +243,67 @@ class _BuildSelection:
         configured = roles.configured_role(name, self._request.roles)
         return configured or roles.role_of_name(name, build_type)
 
-    def _skips(self, name: str, purpose: roles.Purpose | Role, location: Location) -> bool:
-        if reason := roles.reason_to_skip(name, purpose, self._request):
-            self._skipped.append(Skipped(location, reason))
-        return reason is not None
+    def _preset_role(self, preset: Preset) -> Role:
+        return self._role(preset.name, preset.cache.get(BUILD_TYPE, ""))
 
-    def _is_wanted(self, preset: Preset) -> bool:
-        compiler = toolchain.compiler_id(preset.cache.get("CMAKE_CXX_COMPILER", ""))
-        needs_other_host = preset.generator.startswith(_FOREIGN_GENERATORS) or compiler == "MSVC"
-        if needs_other_host or not preset.enabled:
-            self._skipped.append(Skipped(preset.location, f"`{preset.name}` is not for Linux"))
+    def _skips(
+        self, name: str, purpose: roles.Purpose | Role, location: Location, base: Configured
+    ) -> bool:
+        """All that is asked of a debug build is that it keeps its symbols."""
+        reason = roles.reason_to_skip(name, purpose, self._request)
+        if reason is None or (purpose == "debug" and self._may_strip(base, name)):
             return False
-        if "foreign" in map(roles.purpose_of_goal, roles.name_parts(preset.name)):
-            return not self._skips(preset.name, "foreign", preset.location)
-        role = self._role(preset.name, preset.cache.get(BUILD_TYPE, ""))
-        return not self._skips(preset.name, role, preset.location)
+        self._skipped.append(Skipped(location, reason))
+        return True
 
-    def _add_preset(
-        self, preset: Preset, presets: dict[str, Preset], default: bool = False
-    ) -> None:
+    def _may_strip(self, base: Configured, name: str) -> bool:
+        preset = self._presets.get(name)
+        given = (*base.command_line.cache.values(), *self._request.env.values())
+        return variants.may_strip(base.cm, (*given, *(preset.cache.values() if preset else ())))
+
+    def _is_wanted(self, preset: Preset, base: Configured) -> bool:
+        if preset.hidden:
+            return False
+        compiler = toolchain.compiler_id(preset.cache.get("CMAKE_CXX_COMPILER", ""))
+        obstacle = preset.unusable
+        if preset.generator.startswith(_FOREIGN_GENERATORS) or compiler == "MSVC":
+            obstacle = "its generator or compiler is not for Linux"
+        if obstacle:
+            self._skipped.append(
+                Skipped(preset.location, f"the preset `{preset.name}`: {obstacle}")
+            )
+            return False
+        words = roles.name_parts(preset.name)
+        is_foreign = "linux" not in words and "foreign" in map(roles.purpose_of_goal, words)
+        purpose: roles.Purpose | Role = "foreign" if is_foreign else self._preset_role(preset)
+        return not self._skips(preset.name, purpose, preset.location, base)
+
+    def _add_preset(self, preset: Preset, default: bool = False) -> None:
         command_line = command_line_of(self._source, self._request, preset)
-        ways = [command_line]
-        if command_line.is_multi_config and BUILD_TYPE not in self._request.defines:
-            types = [name for name in preset.configurations if self._role(name) != "debug"]
-            ways = [command_line.with_setting(BUILD_TYPE, name) for name in types or ["Release"]]
-        configured = self._configurer.configure(ways[0], preset.name, preset.location)
-        parent = _visible_parent(preset, presets)
-        self._add(configured, default=default, inherits=parent, with_goals=default)
-        for way in ways[1:]:
-            name = f"{preset.name}:{way.cache[BUILD_TYPE]}"
-            self._add(self._configurer.configure(way, name, preset.location), inherits=preset.name)
+        is_multi_config = command_line.is_multi_config and BUILD_TYPE not in self._request.defines
+        types = sorted(preset.configurations, key=lambda name: self._role(name) == "debug")
+        if is_multi_config:  # the preset's own name goes to a configuration of its role
+            wants_debug = self._role(preset.name) == "debug"
+            fitting = [name for name in types if (self._role(name) == "debug") == wants_debug]
+            first = next(iter(fitting), "Debug" if wants_debug else "Release")
+            command_line = command_line.with_setting(BUILD_TYPE, first)
+        main = self._configurer.configure(command_line, preset.name, preset.location)
+        if self._role(preset.name) == "debug":  # the user asks for it by that name
+            main = main._replace(main=main.main._replace(forced=False))
+        parent = _visible_parent(preset, self._presets)
+        self._add(main, default=default, inherits=parent, with_goals=default)
+        for build_type in (types or ["Debug"]) if is_multi_config else ():
+            name = toolchain.configuration_name(preset.name, build_type)
+            is_done = build_type == command_line.cache[BUILD_TYPE]
+            if not is_done and not self._skips(name, self._role(build_type), preset.location, main):
+                other = command_line.with_setting(BUILD_TYPE, build_type)
+                self._add(
+                    self._configurer.configure(other, name, preset.location), inherits=preset.name
+                )
+
+
+def _files_read(evaluations: list[Interpreter]) -> set[str]:
+    return {pathnames.native(path) for cm in evaluations for path in cm.diagnostics.files}
 
 
 def _visible_parent(preset: Preset, presets: dict[str, Preset]) -> str:

@@ -1,6 +1,5 @@
 """CMake scripts that run during a build or an install, read for the programs that they start."""
 
-import os
 import re
 from collections.abc import Mapping
 
@@ -9,6 +8,7 @@ from buildaudit.flags.programs import program_named
 from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.evaluate import HANDLERS, start
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.syntax import parse
 from buildaudit.frontends.cmake.language.text import as_word, join
@@ -22,7 +22,7 @@ _BINARY_TYPES = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE", "STATIC_LIBRARY", "PR
 
 
 def including(path: str) -> str:
-    return f"include([==[{path}]==])"
+    return f"include([==[{pathnames.portable(path)}]==])"
 
 
 def script_call(command: Command) -> tuple[str, dict[str, str]] | None:
@@ -33,7 +33,7 @@ def script_call(command: Command) -> tuple[str, dict[str, str]] | None:
         return None
     variables = dict(re.findall(r"\0-D\0?(\w+)(?::\w+)?=([^\0]*)", "\0".join(texts)))
     variables |= {f"CMAKE_ARGV{index}": text for index, text in enumerate(texts)}
-    return os.path.normpath(os.path.join(command.directory, script)), variables
+    return pathnames.resolved(pathnames.portable(command.directory), script), variables
 
 
 class ScriptRunner:
@@ -79,7 +79,7 @@ class _ScriptCommands:
         self._environment = environment
 
     def execute_process(self, script: Interpreter, arguments: list[str]) -> None:
-        directory = os.path.join(
+        directory = pathnames.joined(
             self._caller.directory, value_after(arguments, "WORKING_DIRECTORY")
         )
         lines: list[list[Word]] = []
@@ -92,7 +92,7 @@ class _ScriptCommands:
             else:
                 current.append(as_word(value))
         for words in lines:
-            self._add(script, words, os.path.normpath(directory))
+            self._add(script, words, pathnames.resolved(directory))
         HANDLERS["execute_process"](script, arguments)
 
     def file(self, script: Interpreter, arguments: list[str]) -> None:

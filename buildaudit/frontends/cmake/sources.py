@@ -3,24 +3,23 @@
 import os
 from collections.abc import Callable
 
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.syntax import ListFile, parse
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_STEPS, MORE_STEPS_PER_COMMAND
 from buildaudit.frontends.common import filesystem
 
 
-def is_under(path: str, directory: str) -> bool:
-    return path == directory or path.startswith(directory.rstrip("/") + "/")
-
-
 class Sources:
-    def __init__(self, cmakelists: str, checkout: str = "", relocate: Callable[[str], str] = str):
+    def __init__(
+        self, cmakelists: str, checkout: str | None = None, relocate: Callable[[str], str] = str
+    ):
         """`relocate` updates the paths in a file of a build directory that was moved."""
-        self.cmakelists = os.path.abspath(cmakelists)
+        self.cmakelists = pathnames.portable(os.path.abspath(cmakelists))
         self.top = os.path.dirname(self.cmakelists)
         self.scripts: dict[str, ListFile] = {}
         self.globs: dict[tuple[str, bool, bool], list[str]] = {}
         self.most_steps = MAX_STEPS
-        self._checkout = checkout or _checkout_around(self.top)
+        self._checkout = _checkout_around(self.top) if checkout is None else checkout
         self._relocate = relocate
 
     def script(self, path: str) -> ListFile:
@@ -32,14 +31,14 @@ class Sources:
 
     def holds(self, path: str) -> bool:
         """Whether `path` is the project's. The rest of this machine must not change a verdict."""
-        return is_under(path, self._checkout)
+        return pathnames.is_under(path, self._checkout)
 
 
 def _checkout_around(directory: str) -> str:
     """The enclosing repository or, in an unpacked archive, a little above `directory`."""
     current = directory
     while current != os.path.dirname(current):
-        if filesystem.exists(os.path.join(current, ".git")):
+        if filesystem.exists(pathnames.joined(current, ".git")):
             return current
         current = os.path.dirname(current)
     for _ in range(2):  # as for a project in build/cmake/

@@ -5,8 +5,10 @@ import re
 
 from buildaudit.frontends.common import platform
 from buildaudit.model.build import Family, Language
+from buildaudit.roles import role_of_name
 
-CMAKE_VERSION = "3.31.0"
+CMAKE_VERSION = (3, 31)  # unless the project asks for a newer one
+NEWEST_CMAKE = (4, 5)  # that this evaluator was compared with
 COMPILER_VERSIONS = {
     "GNU": platform.GCC_VERSION,
     "NVIDIA": platform.CUDA_VERSION,
@@ -27,32 +29,37 @@ LANGUAGES: dict[Language, tuple[str, str, str]] = {
     "Fortran": ("FC", "FFLAGS", "/usr/bin/gfortran"),
     "ASM": ("ASM", "ASMFLAGS", "/usr/bin/cc"),
 }
-_SUFFIXES: dict[Language, str] = {
+SUFFIXES: dict[Language, str] = {
     "C": "c m",
     "CXX": "C M c++ cc cpp cxx CPP mm mpp ixx cppm ccm cxxm c++m",
     "CUDA": "cu",
     "HIP": "hip",
-    "Fortran": "f F fpp FPP f77 F77 f90 F90 for For FOR f95 F95 f03 F03 f08 F08",
+    "Fortran": "f F fpp FPP f77 F77 f90 F90 for For FOR f95 F95 f03 F03 f08 F08 cuf CUF",
     "ASM": "s S asm",
 }
-SOURCE_LANGUAGES = {suffix: name for name, text in _SUFFIXES.items() for suffix in text.split()}
 STANDARD_BUILD_TYPES = ("Debug", "Release", "RelWithDebInfo", "MinSizeRel")
-_BUILD_TYPE_FLAGS = ("-g", "-O3 -DNDEBUG", "-O2 -g -DNDEBUG", "-Os -DNDEBUG")
+# CMake's CMAKE_<LANG>_FLAGS_<CONFIG> for each of those, by compiler, less -DNDEBUG.
+_USUAL_FLAGS = ("-g", "-O3", "-O2 -g", "-Os")
+_BUILD_TYPE_FLAGS = {
+    "NVIDIA": ("-g", "-O3", "-O2 -g", "-O1"),
+    "NVHPC": ("-g -O0", "-fast -O3", "-O2 -gopt", "-O2 -s"),
+    "LLVMFlang": ("-O0 -g", "-O3", "-O2 -g", ""),
+    "Cray": ("", "", "", ""),
+}
+# By the program's name. What matches none is taken for GCC, as CMake takes Kokkos's nvcc_wrapper.
 _COMPILER_IDS = {
     "MSVC": r"^(?:clang-)?cl(?:\.exe)?$",
-    "NVIDIA": r"nvcc",
+    "NVIDIA": r"nvcc(?!_wrapper)",
+    "LLVMFlang": r"flang",
     "Clang": r"clang|hipcc|^em(?:cc|\+\+)",
-    "IntelLLVM": r"^(?:mpi)?(?:icp?x|ifx|dpcpp)",
-    "Intel": r"^(?:mpi)?(?:icp?c|ifort)",
-    "NVHPC": r"^(?:nvc|nvfortran|pg)",
+    "IntelLLVM": r"^(?:mpii?)?(?:icp?x|ifx|dpcpp)",
+    "Intel": r"^(?:mpii?)?(?:icp?c|ifort)",
+    "NVHPC": r"^(?:nvc(?:\+\+)?$|nvfortran|pg(?:cc|c\+\+|f))",
+    "Cray": r"^(?:cray)?ftn$",
+    "CrayClang": r"^(?:CC|cray(?:cc|CC|cxx))$",
 }
 
 HOST_VARIABLES = {
-    "CMAKE_VERSION": CMAKE_VERSION,
-    **{
-        f"CMAKE_{part}_VERSION": number
-        for part, number in zip(("MAJOR", "MINOR", "PATCH"), CMAKE_VERSION.split("."), strict=True)
-    },
     "CMAKE_COMMAND": "/usr/bin/cmake",
     "CMAKE_CTEST_COMMAND": "/usr/bin/ctest",
     "CMAKE_CPACK_COMMAND": "/usr/bin/cpack",
@@ -91,25 +98,43 @@ TOOLS = {f"CMAKE_{tool.upper()}": tool for tool in _BINUTILS}
 TOOLS |= {"CMAKE_LINKER": "ld", "CMAKE_MAKE_PROGRAM": "make"}
 
 
-def compiler_id(compiler: str) -> str:
-    name = os.path.basename(compiler)
-    if name in ("cc", "c++"):
-        return "GNU"
-    return next((known for known, names in _COMPILER_IDS.items() if re.search(names, name)), "GNU")
+def version_variables(version: tuple[int, ...]) -> dict[str, str]:
+    numbers = [str(number) for number in (*version, 0, 0)[:3]]
+    names = ("CMAKE_MAJOR_VERSION", "CMAKE_MINOR_VERSION", "CMAKE_PATCH_VERSION")
+    return {"CMAKE_VERSION": ".".join(numbers), **dict(zip(names, numbers, strict=True))}
+
+
+def compiler_id(command: str) -> str:
+    """`command` may have a launcher before the compiler, and flags after it."""
+    for word in re.split("[; ]", command):
+        name = "" if word.startswith("-") else os.path.basename(word)
+        for identity, names in _COMPILER_IDS.items() if name not in ("", "cc", "c++") else ():
+            if re.search(names, name):
+                return identity
+    return "GNU"
 
 
 def family(compiler: str, identity: str) -> Family | None:
     if "hipcc" in os.path.basename(compiler):
         return "hipcc"
+    if "nvcc_wrapper" in compiler:  # which has options of its own, known by its name
+        return None
     known: dict[str, Family] = {"GNU": "gcc", "Clang": "clang", "NVIDIA": "nvcc", "MSVC": "msvc"}
     return known.get(identity)
 
 
 def build_type_flags(language: str, identity: str) -> dict[str, str]:
     """CMake's own CMAKE_<LANG>_FLAGS_<CONFIG>, by upper-case configuration."""
-    flags = dict(zip(map(str.upper, STANDARD_BUILD_TYPES), _BUILD_TYPE_FLAGS, strict=True))
-    if identity == "NVIDIA":
-        flags["MINSIZEREL"] = "-O1 -DNDEBUG"
-    if language == "Fortran":
-        return {name: text.removesuffix(" -DNDEBUG") for name, text in flags.items()}
+    texts = _BUILD_TYPE_FLAGS.get(identity, _USUAL_FLAGS)
+    flags = dict(zip(map(str.upper, STANDARD_BUILD_TYPES), texts, strict=True))
+    if language != "Fortran":
+        for name in ("RELEASE", "MINSIZEREL", *["RELWITHDEBINFO"] * (identity != "NVHPC")):
+            flags[name] = f"{flags[name]} -DNDEBUG".lstrip()
+    elif identity == "NVHPC":
+        flags["DEBUG"] += " -Mbounds"
     return flags
+
+
+def configuration_name(build: str, configuration: str) -> str:
+    """Debug goes by its own name: it is no profiling build, even in a directory called one."""
+    return configuration if role_of_name(configuration) == "debug" else f"{build}:{configuration}"

@@ -1,29 +1,33 @@
 """Finds the other ways to configure an evaluated project: build types and options."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.syntax import CMakeCall, nested_calls
 from buildaudit.frontends.cmake.language.text import is_false, split_list
-from buildaudit.frontends.cmake.sources import is_under
-from buildaudit.frontends.common import filesystem
 from buildaudit.model.place import Location
 
 _Assignment = tuple[str, str]
 
+_STRIPS = r"(?<![\w-])-[sS](?![\w-])|--strip|\bstrip\b|_STRIP\b|_add_module|_strip\b"
 _COMPARISON = r"""(\w+)\}?"?\s+(?:STREQUAL|MATCHES)\s+"?\^?\(?([A-Za-z][\w|]*)"""
 _STANDARD = {name.upper(): name for name in toolchain.STANDARD_BUILD_TYPES}
 _OPTIMIZED_NAME = r"PROF|PERF|^REL|^OPT|FAST|BENCH|DIST|PROD"
 _GPU_NAMES = {"CUDA": "CUDA|NVIDIA|NVCC|CUBLAS|GPU", "HIP": "HIP|ROCM|HIPBLAS"}
 _RIVALS = {"CUDA": "HIP", "HIP": "CUDA"}
-_NEGATIVE = r"NO_|DISABLE|WITHOUT"
+_NOT_A_SWITCH = r"NO_|DISABLE|WITHOUT|(?:^|_)FOUND(?:_|$)"
 _UNOPTIMIZED = r"(?<![\w-])-(?:G|O0)\b"
 _CHECKING = r"(?i)[atmlb]san|sanit|coverage|gcov|fuzz"
 _PROFILING_OPTION = r"LINE_?(?:INFO|NUM)|PROFIL|FRAME_?P|DEBUG_?(?:INFO|SYM)|(?:CUDA|GPU)_DEBUG"
+
+
+def may_strip(cm: Interpreter, settings: Iterable[str]) -> bool:
+    """Whether any configuration could remove symbols, going by the text of the project."""
+    texts = (*settings, *(f"{call.name} {call.source}" for call in _calls(cm)))
+    return bool(re.search(_STRIPS, " ".join(texts)))
 
 
 def _calls(cm: Interpreter) -> Iterable[CMakeCall]:
@@ -137,7 +141,7 @@ def gpu_settings(cm: Interpreter, language: str) -> list[_Assignment]:
     ]
     both = [setting for setting in named if setting in guarding]
     ranked = dict.fromkeys([*both, *guarding, *environment, *named])
-    return [setting for setting in ranked if not re.search(_NEGATIVE, setting[0])] + rivals
+    return [setting for setting in ranked if not re.search(_NOT_A_SWITCH, setting[0])] + rivals
 
 
 def _enables(arm: CMakeCall, language: str) -> bool:
@@ -169,38 +173,3 @@ def profiling_options(cm: Interpreter) -> dict[str, Location]:
                 if name in cm.diagnostics.options and _is_off(cm, name):
                     seen.setdefault(name, cm.diagnostics.options[name])
     return {name: place for name, place in (seen | named).items() if not re.search(_CHECKING, name)}
-
-
-def reachable_files(evaluations: Sequence[Interpreter]) -> set[str]:
-    """The list files in and under the directories that branches not taken would add."""
-    first = evaluations[0]
-    added = {os.path.dirname(path) for cm in evaluations for path in cm.diagnostics.modelled_files}
-    skipped = {
-        arm: directory for cm in evaluations for arm, directory in cm.diagnostics.untaken.items()
-    }
-    for arm, directory in skipped.items():
-        for call in nested_calls(arm.body):
-            if call.name == "add_subdirectory":
-                added.update(_directories(first, directory.source, call.source))
-    return {
-        os.path.join(folder, "CMakeLists.txt")
-        for top in added - first.graph.directories.keys()
-        if first.sources.holds(top) and not is_under(first.top.source, top)
-        if filesystem.is_file(os.path.join(top, "CMakeLists.txt"))
-        for folder, _, names in filesystem.walk(top)
-        if "CMakeLists.txt" in names
-    }
-
-
-def _directories(cm: Interpreter, directory: str, arguments: str) -> list[str]:
-    """A name that a variable completes may be any directory at that place."""
-    name = "".join(arguments.split()[:1]).strip('"')
-    name = re.sub(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}", ".", name)
-    top = re.match(r"\$\{\w*(?:SOURCE_DIR|ROOT)\}/", name)
-    fixed, variable, _ = name[top.end() if top else 0 :].partition("$")
-    path = os.path.join(cm.top.source if top else directory, fixed)
-    if not variable:
-        return [os.path.normpath(path)]
-    folder, start = os.path.split(path)
-    folder = os.path.normpath(folder)
-    return [os.path.join(folder, n) for n in filesystem.list_dir(folder) if n.startswith(start)]

@@ -90,7 +90,7 @@ def test_directories_behind_untaken_branches_are_claimed(tmp_path):
 
 
 def presets(*entries, **more):
-    document = {"version": 3, "configurePresets": entries, **more}
+    document = {"version": 4, "configurePresets": entries, **more}
     return {"CMakePresets.json": json.dumps(document, indent=1)}
 
 
@@ -142,7 +142,8 @@ def test_asking_for_a_preset(tmp_path):
 
 def test_multi_config_preset(tmp_path):
     builds = [
-        {"configurePreset": "all", "configuration": c} for c in ("Debug", "Release", "MinSizeRel")
+        {"name": c, "configurePreset": "all", "configuration": c}
+        for c in ("Debug", "Release", "MinSizeRel")
     ]
     files = presets({"name": "all", "generator": "Ninja Multi-Config"}, buildPresets=builds)
     project = read(tmp_path, APP, files)
@@ -154,14 +155,14 @@ def test_presets_past_the_budget_are_named_but_profiling_ones_are_read(tmp_path,
     monkeypatch.setattr(project_module, "OPTIONAL_WORK", 0)
     project = read(tmp_path, APP, presets(typed("a", "Release"), typed("profile", "Release")))
     assert names(project) == ["Release", "profile"]
-    assert project.unknowns[0].reason.endswith("(use --preset): a")
+    assert "`--preset a`" in project.skipped[0].reason
 
 
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"CMakePresets.json": '{\n"version": 3,\n}'}, r"json:\d: not valid JSON"),
-        ({"CMakePresets.json": '{"include": ["CMakePresets.json"]}'}, "cycle"),
+        ({"CMakePresets.json": '{"version": 4, "include": ["CMakePresets.json"]}'}, "cycle"),
         (presets({"name": "a", "inherits": "b"}, {"name": "b", "inherits": "a"}), "from itself"),
         (presets({"name": "a", "inherits": "b"}), "`b`, which is not defined"),
         (presets({"name": "a", "environment": {"X": "$env{X}"}}), "X refers to itself"),

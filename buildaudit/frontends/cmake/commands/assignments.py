@@ -21,13 +21,20 @@ _SAVED_COPY = ("SAVE", "OLD", "ORIG", "BACKUP", "BAK", "PREV", "TMP", "TEMP", "C
 
 
 def _set(cm: Interpreter, arguments: list[str]) -> None:
+    if arguments[0].endswith(("_ARCHITECTURES", "_ARCH_LIST")):  # `75` is no flag, yet makes one
+        arguments = [arguments[0], *cm.located_arguments()[1:]]
     name, *values = arguments
     variables = cm.variables
     force = values[-1:] == ["FORCE"]
     if name.startswith("ENV{") and name.endswith("}"):
         variables.write(variables.environment, name[4:-1], values[0] if values else None)
+    elif name.startswith("CACHE{") and name.endswith("}"):
+        split = values.index("VALUE")
+        kind = value_after(values[:split], "TYPE", "STRING")
+        _set_cache(cm, name[6:-1], join(values[split + 1 :]), kind, "FORCE" in values[:split])
     elif values[-1:] == ["PARENT_SCOPE"]:
         cm.record_edit(name)
+        cm.record_reset(name)
         variables.set_in_parent(name, join(values[:-1]) if values[:-1] else None)
     elif len(values) >= 3 + force and values[-3 - force] == "CACHE":
         _set_cache(cm, name, join(values[: -3 - force]), values[-2 - force], force)
@@ -47,6 +54,7 @@ def _set_cache(cm: Interpreter, name: str, value: str, kind: str, force: bool) -
     variables = cm.variables
     force = force or kind == "INTERNAL"
     cm.record_edit(name)
+    cm.record_reset(name)
     if kind != "INTERNAL":
         cm.diagnostics.options.setdefault(name, cm.call.location)
     if not force and name in variables.cache_types:
@@ -78,9 +86,10 @@ def _watch_overwrite(cm: Interpreter, name: str, new: str) -> None:
 
 
 def _unset(cm: Interpreter, arguments: list[str]) -> None:
-    if arguments[1:] == ["CACHE"]:
-        cm.variables.write(cm.variables.cache, arguments[0], None)
-        cm.variables.cache_types.pop(arguments[0], None)
+    if arguments[1:] == ["CACHE"] or arguments[0].startswith("CACHE{"):
+        name = arguments[0].removeprefix("CACHE{").removesuffix("}")
+        cm.variables.write(cm.variables.cache, name, None)
+        cm.variables.cache_types.pop(name, None)
     else:
         _set(cm, arguments)
 
@@ -151,7 +160,7 @@ def _parse_arguments(cm: Interpreter, arguments: list[str]) -> None:
             if keyword and (not following or following[0] in options or following[0] in found):
                 empty.add(word)
         elif keyword in singles:
-            found[keyword], keyword = [word] if word else [], ""
+            found[keyword], keyword = [word] if word or cm.scope.is_new("CMP0174") else [], ""
         elif keyword:
             found[keyword].append(in_list[index])
         else:

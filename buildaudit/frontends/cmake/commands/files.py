@@ -9,11 +9,10 @@ from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
 from buildaudit.frontends.cmake.commands.paths import derived_path
 from buildaudit.frontends.cmake.commands.strings import configured
 from buildaudit.frontends.cmake.graph import ConfiguredFile
-from buildaudit.frontends.cmake.language import regex
+from buildaudit.frontends.cmake.language import pathnames, regex
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import appended, join
 from buildaudit.frontends.cmake.limits import MAX_GLOB_ENTRIES
-from buildaudit.frontends.cmake.sources import is_under
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import (
@@ -57,7 +56,10 @@ def _lines(cm: Interpreter, name: str) -> list[str] | None:
     cm.budget.steps += len(lines) >> 6
     if path in cm.presumed.written or not re.search(r"(?m)^\s*-\w", text):
         return lines
-    return [from_pieces([Word(line, Location(path, n))]) for n, line in enumerate(lines, 1)]
+    return [
+        from_pieces([Word(line, Location(pathnames.native(path), n))])
+        for n, line in enumerate(lines, 1)
+    ]
 
 
 def _unreadable(cm: Interpreter, name: str, output: str) -> str:
@@ -95,7 +97,7 @@ def _strings(cm: Interpreter, arguments: list[str]) -> None:
 def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> list[str]:
     """A bracket in the path of the project itself, `top`, is no wildcard."""
     *folders, last = pattern.split("/")
-    literal = top.count("/") + 1 if is_under(pattern, top) else 0
+    literal = top.count("/") + 1 if pathnames.is_under(pattern, top) else 0
     wild = (i for i, name in enumerate(folders) if i >= literal and re.search(r"[*?[]", name))
     fixed = next(wild, len(folders))
     pending = [("/".join(folders[:fixed]) or "/", fixed)]
@@ -113,7 +115,7 @@ def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> 
         matching = set(fnmatch.filter(names, wanted))
         is_last = depth == len(folders)
         for name in names if recurse and is_last else matching:
-            path = os.path.join(directory, name)
+            path = pathnames.joined(directory, name)
             if not is_last:
                 pending.append((path, depth + 1))
             elif recurse and filesystem.is_dir(path) and not filesystem.is_link(path):
@@ -134,16 +136,16 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
     for before, pattern in zip(["", *rest], rest, strict=False):
         if {before, pattern} & {"RELATIVE", "LIST_DIRECTORIES"} or pattern == "CONFIGURE_DEPENDS":
             continue
-        full = os.path.join(cm.directory.source, pattern)
+        full = pathnames.joined(cm.directory.source, pattern)
         if unknown_in(pattern):
             unknowns.append(derived_path(pattern, pattern))
-        elif cm.is_project_file(os.path.normpath(full)):
+        elif cm.is_project_file(pathnames.resolved(full)):
             key = re.sub("/+", "/", full), recurse, with_directories
             if key not in cm.sources.globs:
                 cm.sources.globs[key] = _matching(cm.sources.top, *key)
             found.update(cm.sources.globs[key])
     cm.budget.steps += len(found) >> 4
-    paths = sorted(os.path.relpath(path, base) if base else path for path in found)
+    paths = sorted(pathnames.relative(path, base) if base else path for path in found)
     cm.variables[output] = join(paths + unknowns)
 
 
@@ -179,11 +181,13 @@ def _file(cm: Interpreter, arguments: list[str]) -> None:
         for name in groups.get("STATUS", [])[:1]:
             variables[name] = '0;"No error"'
     elif action == "RELATIVE_PATH":
-        relative = os.path.relpath(directory.source_path(rest[2]), directory.source_path(rest[1]))
+        relative = pathnames.relative(
+            directory.source_path(rest[2]), directory.source_path(rest[1])
+        )
         variables[rest[0]] = derived_path("" if relative == "." else relative, *rest[1:])
     elif action == "REAL_PATH":
         base = value_after(rest, "BASE_DIRECTORY", directory.source)
-        variables[rest[1]] = derived_path(os.path.normpath(os.path.join(base, rest[0])), rest[0])
+        variables[rest[1]] = derived_path(pathnames.resolved(base, rest[0]), rest[0])
     elif action in ("TO_CMAKE_PATH", "TO_NATIVE_PATH"):
         variables[rest[1]] = replaced(rest[0], ":", ";") if action == "TO_CMAKE_PATH" else rest[0]
     elif action.startswith(("MD5", "SHA", "SIZE", "TIMESTAMP", "READ_SYMLINK")):

@@ -7,9 +7,9 @@ from functools import partial
 from buildaudit.frontends.cmake.commands.targets import add_executable, add_library
 from buildaudit.frontends.cmake.graph import NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import join, split_list
+from buildaudit.frontends.cmake.language.text import as_word, join, split_list
 from buildaudit.frontends.common import platform
-from buildaudit.frontends.common.traced_string import unknown_in
+from buildaudit.frontends.common.traced_string import unknown_in, with_origin
 
 _TARGET_OPTIONS = ("WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "STATIC", "SHARED", "MODULE")
 _OPTION_KEYWORDS = ("OPTIONS", "HIPCC_OPTIONS", "CLANG_OPTIONS", "NVCC_OPTIONS", "HCC_OPTIONS")
@@ -77,20 +77,24 @@ def _wrap_sources(cm: Interpreter, arguments: list[str]) -> None:
     cm.variables[output] = join(_wrap(cm, name, mode, rest)[0])
 
 
-def _select_arch_flags(cm: Interpreter, arguments: list[str]) -> None:
-    output, *wanted = arguments
-    names = " ".join(split_list(join(wanted))).split()
+def architecture_flags(cm: Interpreter, wanted: list[str]) -> list[str]:
+    """nvcc's flags for a list such as `8.0 9.0+PTX` or `Ampere`."""
+    value = join(wanted)
+    names = " ".join(split_list(value)).split()
     if not names or unknown_in(*wanted) or {"Auto", "Common", "All"} & set(names):
         reason = f"the architectures depend on the GPU and on CUDA {platform.CUDA_VERSION[:2]}"
-        cm.variables[output] = join(["-gencode", cm.unknown("architectures", reason)], "=")
-        return
+        return [join(["-gencode", cm.unknown("architectures", reason)], "=")]
     spelled = " ".join(_NAMED_ARCHITECTURES.get(name.removesuffix("+PTX"), name) for name in names)
-    found = re.findall(r"(\d+a?)(\+PTX)?", spelled.replace(".", ""))
+    found = re.findall(r"(\d+[af]?)(\+PTX)?", spelled.replace(".", ""))
     codes = [f"arch=compute_{number},code=sm_{number}" for number, _ in found]
     codes += [f"arch=compute_{number},code=compute_{number}" for number, ptx in found if ptx]
-    cm.variables[output] = join(
-        [word for code in dict.fromkeys(codes) for word in ("-gencode", code)]
-    )
+    flags = [word for code in dict.fromkeys(codes) for word in ("-gencode", code)]
+    place = as_word(value)
+    return [with_origin(flag, place) for flag in flags] if place.origin else flags
+
+
+def _select_arch_flags(cm: Interpreter, arguments: list[str]) -> None:
+    cm.variables[arguments[0]] = join(architecture_flags(cm, arguments[1:]))
 
 
 def _detect_gpus(cm: Interpreter, arguments: list[str]) -> None:

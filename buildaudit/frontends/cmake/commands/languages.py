@@ -8,7 +8,7 @@ from buildaudit.frontends.cmake.commands.structure import include, run_script
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import computed, join, split_list
 from buildaudit.frontends.common import filesystem, platform
-from buildaudit.frontends.common.traced_string import stripped, unknown_in
+from buildaudit.frontends.common.traced_string import part, stripped, unknown_in
 from buildaudit.model.build import Language
 
 _VERSION_PARTS = ("MAJOR", "MINOR", "PATCH", "TWEAK")
@@ -34,7 +34,7 @@ def _project(cm: Interpreter, arguments: list[str]) -> None:
     variables["PROJECT_NAME"] = name
     if is_top:
         variables.write(variables.cache, "CMAKE_PROJECT_NAME", name)
-    _enable_language(cm, groups[""] + groups.get("LANGUAGES", []) or ["C", "CXX"])
+    enable_language(cm, groups[""] + groups.get("LANGUAGES", []) or ["C", "CXX"])
     _include_all(cm, "CMAKE_PROJECT_INCLUDE", f"CMAKE_PROJECT_{name}_INCLUDE")
 
 
@@ -83,7 +83,7 @@ def _read_toolchain_file(cm: Interpreter) -> None:
         cm.add_unknown_flags(f"the toolchain file {os.path.basename(path)} was not found")
 
 
-def _enable_language(cm: Interpreter, arguments: list[str]) -> None:
+def enable_language(cm: Interpreter, arguments: list[str]) -> None:
     if cm.graph.project_location is None:
         _choose_system(cm)
     for language in toolchain.LANGUAGES:
@@ -92,23 +92,28 @@ def _enable_language(cm: Interpreter, arguments: list[str]) -> None:
             if cm.variables.normal.get(f"CMAKE_{language}_COMPILER_LOADED") != "1":
                 _identify_compiler(cm, language)
                 _default_flags(cm, language)
+                cm.record_reset(f"CMAKE_{language}_FLAGS_INIT")
 
 
 def _identify_compiler(cm: Interpreter, language: Language) -> None:
     variables, prefix = cm.variables, f"CMAKE_{language}"
     from_environment, _, usual = toolchain.LANGUAGES[language]
-    chosen = variables.environment.get(from_environment) or usual
-    variables.cache.setdefault(f"{prefix}_COMPILER", chosen)
-    compiler = variables[f"{prefix}_COMPILER"] or chosen
-    identity = toolchain.compiler_id(
-        compiler if "nvcc" not in usual or "clang" in compiler else usual
-    )
+    if not variables[f"{prefix}_COMPILER"]:  # CC="gcc -m32" names a program, then its arguments
+        command = stripped(variables.environment.get(from_environment, "")) or usual
+        program = command.partition(" ")[0]
+        variables.cache[f"{prefix}_COMPILER"] = str(program)
+        variables.cache[f"{prefix}_COMPILER_ARG1"] = part(command, len(program))
+    compiler = variables[f"{prefix}_COMPILER"] + variables[f"{prefix}_COMPILER_ARG1"]
+    identity = toolchain.compiler_id(compiler)
+    if language == "CUDA" and identity != "Clang":
+        identity = "NVIDIA"
     facts = {
         f"{prefix}_COMPILER_ID": identity,
         f"{prefix}_COMPILER_VERSION": toolchain.COMPILER_VERSIONS.get(identity, "2025.0"),
         f"{prefix}_COMPILER_WORKS": "TRUE",
         f"{prefix}_COMPILER_FRONTEND_VARIANT": "MSVC" if identity == "MSVC" else "GNU",
         f"{prefix}_OUTPUT_EXTENSION": ".o",
+        f"{prefix}_SOURCE_FILE_EXTENSIONS": toolchain.SUFFIXES[language].replace(" ", ";"),
         f"{prefix}_BYTE_ORDER": "LITTLE_ENDIAN",
         f"{prefix}_COMPILE_FEATURES": join(
             [
@@ -169,6 +174,6 @@ def _check_language(cm: Interpreter, arguments: list[str]) -> None:
 
 COMMANDS: dict[str, Handler] = {
     "project": _project,
-    "enable_language": _enable_language,
+    "enable_language": enable_language,
     "check_language": _check_language,
 }

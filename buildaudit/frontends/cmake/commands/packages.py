@@ -1,11 +1,14 @@
 """Dependencies. Each is taken to be found; the well-known ones bring their usual variables."""
 
+from buildaudit.frontends.cmake.commands.findcuda import architecture_flags
 from buildaudit.frontends.cmake.commands.keywords import value_after
+from buildaudit.frontends.cmake.commands.languages import enable_language
 from buildaudit.frontends.cmake.commands.structure import add_subdirectory, module_file, run_script
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
+from buildaudit.frontends.cmake.language.text import join, split_list
 from buildaudit.frontends.common import filesystem, platform
-from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder
+from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder, with_origin
 
 _CUDA = platform.CUDA_ROOT
 _MAJOR, _MINOR, _PATCH = platform.CUDA_VERSION.split(".")
@@ -80,9 +83,43 @@ def _find_package(cm: Interpreter, arguments: list[str]) -> None:
         cm.presumed.packages.setdefault(prefix.upper(), cm.call.location)
     if name.startswith("CUDA"):
         cm.presumed.found.add(_CUDA)
+    if name in ("Torch", "Caffe2"):
+        _configure_torch(cm)
     for target, options in _IMPORTED_OPTIONS.get(name, ()):
         imported = new_target(cm, target, "INTERFACE_LIBRARY", ["IMPORTED"])
         imported.properties["INTERFACE_COMPILE_OPTIONS"] = options
+
+
+def _configure_torch(cm: Interpreter) -> None:
+    """A CUDA build of PyTorch enables CUDA, and moves CUDA_NVCC_FLAGS into CMAKE_CUDA_FLAGS."""
+    variables = cm.variables
+    cm.presumed.packages.setdefault("TORCH", cm.call.location)
+    variables["TORCH_CXX_FLAGS"] = ""
+    if variables.is_on("PYTORCH_FOUND_HIP") or variables.is_on("CMAKE_DISABLE_FIND_PACKAGE_CUDA"):
+        return
+    for package in ("CUDA", "CUDAToolkit"):
+        _find_package(cm, [package, "NO_MODULE"])
+    enable_language(cm, ["CUDA"])
+    variables["CMAKE_CUDA_ARCHITECTURES"] = "OFF"
+    wanted = variables["TORCH_CUDA_ARCH_LIST"] or variables.lookup("ENV", "TORCH_CUDA_ARCH_LIST")
+    flags = [*split_list(variables["CUDA_NVCC_FLAGS"]), *architecture_flags(cm, [wanted])]
+    if variables.is_on("CUDA_DEVICE_DEBUG"):
+        place = cm.place()._replace(via="CUDA_DEVICE_DEBUG")
+        flags += [with_origin(flag, place) for flag in ("-g", "-G")]
+    flags += ["--expt-relaxed-constexpr", "--expt-extended-lambda"]
+    variables["CUDA_NVCC_FLAGS"] = join(flags)
+    variables["CMAKE_CUDA_FLAGS"] = join([variables["CMAKE_CUDA_FLAGS"], *flags], " ")
+
+
+def _unknown_result(cm: Interpreter, arguments: list[str]) -> None:
+    reason = f"the result of {cm.call.name}() depends on the machine"
+    cm.variables[arguments[0]] = placeholder(
+        arguments[0], UnknownNonEmpty(cm.call.location, reason, False)
+    )
+
+
+def _generated_sources(cm: Interpreter, arguments: list[str]) -> None:
+    cm.variables[arguments[0]] = cm.directory.binary_path(f"{arguments[0]}.pb.cc")
 
 
 def _mark_found(cm: Interpreter, arguments: list[str]) -> None:
@@ -156,6 +193,10 @@ COMMANDS: dict[str, Handler] = {
     "rapids_find_package": _find_package,
     "rapids_cmake_build_type": _default_build_type,
     "find_package_handle_standard_args": _mark_found,
+    "protobuf_generate_cpp": _generated_sources,
+    "pkg_get_variable": _unknown_result,
+    "find_jar": _unknown_result,
+    "gnuinstalldirs_get_absolute_install_dir": _unknown_result,
     "pkg_check_modules": _pkg_check_modules,
     "pkg_search_module": _pkg_check_modules,
     "fetchcontent_declare": _declare_content,

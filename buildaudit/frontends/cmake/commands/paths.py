@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.common.traced_string import (
     from_pieces,
@@ -62,7 +63,7 @@ def _get_filename_component(cm: Interpreter, arguments: list[str]) -> None:
     name, path, kind = arguments[:3]
     if kind in ("ABSOLUTE", "REALPATH"):
         base = value_after(arguments, "BASE_DIR", cm.directory.source)
-        result = os.path.normpath(os.path.join(base, path))
+        result = pathnames.resolved(base, path)
     else:
         result = _component(kind, path)
     if arguments[-1] == "CACHE":
@@ -75,7 +76,7 @@ def _answer(action: str, path: str, operands: list[str]) -> bool:
     if action == "IS_PREFIX":
         return (operands[0] + "/").startswith(path.rstrip("/") + "/")
     if action in ("IS_ABSOLUTE", "IS_RELATIVE"):
-        return os.path.isabs(path) == (action == "IS_ABSOLUTE")
+        return pathnames.is_absolute(path) == (action == "IS_ABSOLUTE")
     return bool(_component(action.removeprefix("HAS_"), path))
 
 
@@ -84,15 +85,17 @@ def _edited(action: str, path: str, operands: list[str], base: str, last_only: b
     operand = "".join(operands)
     edits: dict[str, Callable[[], str]] = {
         "SET": lambda: operand,
-        "APPEND": lambda: os.path.join(path, *operands),
+        "APPEND": lambda: pathnames.joined(path, *operands),
         "APPEND_STRING": lambda: path + operand,
         "REMOVE_FILENAME": lambda: path.removesuffix(os.path.basename(path)),
-        "REPLACE_FILENAME": lambda: os.path.join(os.path.dirname(path), operand),
+        "REPLACE_FILENAME": lambda: pathnames.joined(os.path.dirname(path), operand),
         "REMOVE_EXTENSION": lambda: without_extension,
         "REPLACE_EXTENSION": lambda: f"{without_extension}.{operand.removeprefix('.')}",
-        "NORMAL_PATH": lambda: os.path.normpath(path),
-        "RELATIVE_PATH": lambda: os.path.relpath(path, base) if os.path.isabs(path) else "",
-        "ABSOLUTE_PATH": lambda: os.path.join(base, path),
+        "NORMAL_PATH": lambda: pathnames.resolved(path),
+        "RELATIVE_PATH": lambda: (
+            pathnames.relative(path, base) if pathnames.is_absolute(path) else ""
+        ),
+        "ABSOLUTE_PATH": lambda: pathnames.joined(base, path),
     }
     if action not in edits:
         raise ValueError(action)
@@ -120,7 +123,7 @@ def _cmake_path(cm: Interpreter, arguments: list[str]) -> None:
     else:
         base = groups.get("BASE_DIRECTORY", [cm.directory.source])[0]
         result = _edited(action, path, operands, base, last_only)
-        result = os.path.normpath(result) if "NORMALIZE" in arguments else result
+        result = pathnames.resolved(result) if "NORMALIZE" in arguments else result
         variables[groups.get("OUTPUT_VARIABLE", [name])[0]] = derived_path(result, path, *operands)
 
 

@@ -5,6 +5,7 @@ import re
 from functools import partial
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import join
 from buildaudit.frontends.common import filesystem, platform
@@ -102,9 +103,9 @@ def _find(cm: Interpreter, arguments: list[str]) -> None:
     name = (groups.get("NAMES") or groups[""])[0]
     if cm.call.name == "find_program" and not unknown_in(name):
         folders = groups[""][1:] + groups.get("HINTS", []) + groups.get("PATHS", [])
-        paths = [cm.directory.source_path(os.path.join(folder, name)) for folder in folders]
+        paths = [cm.directory.source_path(pathnames.joined(folder, name)) for folder in folders]
         own = (path for path in paths if cm.is_project_file(path) and filesystem.is_file(path))
-        value = next(own, os.path.join("/usr/bin", name))
+        value = next(own, pathnames.joined("/usr/bin", name))
         cm.presumed.found.add(value)
     else:
         reason = f"where {name} is found depends on the machine"

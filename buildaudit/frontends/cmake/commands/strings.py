@@ -65,7 +65,7 @@ EDITS: dict[str, Callable[[str], str]] = {
 
 
 def regex_replaced(cm: Interpreter, pattern: str, replacement: str, subject: str) -> str:
-    matches = regex.find_all(pattern, subject)
+    matches = regex.find_all(pattern, subject, cm.scope.is_new("CMP0186"))
     cm.budget.steps += len(matches) >> 3
     cm.record_match(matches[-1] if matches else None, subject)
     if not matches:
@@ -80,11 +80,14 @@ def _regex(cm: Interpreter, arguments: list[str]) -> None:
     if mode == "REPLACE":
         cm.variables[rest[1]] = regex_replaced(cm, pattern, rest[0], concat(*rest[2:]))
         return
+    if mode == "QUOTE":
+        cm.variables[pattern] = re.sub(r"[][$()*+.?\\^|]", r"\\\g<0>", concat(*rest))
+        return
     subject = concat(*rest[1:])
     if mode == "MATCH":
         matches = list(filter(None, [regex.search(pattern, subject)]))
     elif mode == "MATCHALL":
-        matches = regex.find_all(pattern, subject)
+        matches = regex.find_all(pattern, subject, cm.scope.is_new("CMP0186"))
     else:
         raise ValueError(mode)
     cm.budget.steps += len(matches) >> 3

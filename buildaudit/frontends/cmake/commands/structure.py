@@ -4,10 +4,13 @@ import os
 import re
 
 from buildaudit.errors import InputError
+from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.unresolved import absent_include
 from buildaudit.frontends.cmake.graph import Directory
+from buildaudit.frontends.cmake.language import pathnames
+from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.arithmetic import version
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.scope import Policies
@@ -68,7 +71,7 @@ def _parsed_here(cm: Interpreter, code: str) -> list[CMakeCall]:
 
 def include(cm: Interpreter, arguments: list[str]) -> None:
     name = arguments[0]
-    path = None if os.path.isabs(name) else module_file(cm, name)
+    path = None if pathnames.is_absolute(name) else module_file(cm, name)
     if path is None and not unknown_in(name) and _is_readable(cm, cm.directory.source_path(name)):
         path = cm.directory.source_path(name)
     standard = name.removeprefix(f"{cm.variables['CMAKE_ROOT']}/Modules/")
@@ -127,7 +130,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     name, *rest = paths or ["?"]
     parent = cm.directory
     source = parent.source_path(name)
-    cmakelists = os.path.join(source, "CMakeLists.txt")
+    cmakelists = pathnames.joined(source, "CMakeLists.txt")
     if unknown_in(name) or not _is_readable(cm, cmakelists):
         cm.presumed.packages.setdefault(os.path.basename(source).upper(), cm.call.location)
         if os.path.basename(source) not in ("pybind11", "nanobind"):
@@ -135,10 +138,15 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
                 f"`{cm.call.written()}` names a directory that was not found, so it is not audited"
             )
         return
-    if any(filesystem.exists(os.path.join(source, marker)) for marker in _MODELLED_TREES):
+    if any(filesystem.exists(pathnames.joined(source, marker)) for marker in _MODELLED_TREES):
         cm.diagnostics.modelled_files.add(cmakelists)
         return
-    binary = parent.binary_path(rest[0] if rest else os.path.relpath(source, parent.source))
+    if cm.sampler and cmakelists not in cm.presumed.written:
+        inner_path = pathnames.relative(source, cm.top.source)
+        if cm.sampler.is_repetition(inner_path, cm.sources.script(cmakelists), cm.budget.steps):
+            cm.diagnostics.sampled_out.add(cmakelists)
+            return
+    binary = parent.binary_path(rest[0] if rest else pathnames.relative(source, parent.source))
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
         if cm.unresolved_condition:
             return
@@ -146,13 +154,14 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     child = Directory(source, binary, parent)
     parent.children.append(child)
     cm.graph.directories[source] = cm.graph.directories[binary] = cm.directory = child
-    policies = cm.scope.policies
+    policies, site = cm.scope.policies, cm.call_site
+    cm.call_site = None
     cm.variables.push()
     try:
         run_directory(cm, cmakelists)
     finally:
         cm.leave_scope()
-        cm.directory, cm.scope.policies = parent, policies
+        cm.directory, cm.scope.policies, cm.call_site = parent, policies, site
 
 
 def _is_same(one: str, other: str) -> bool:
@@ -203,10 +212,20 @@ def _language_defer(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _minimum_required(cm: Interpreter, arguments: list[str]) -> None:
+    if arguments[0] != "VERSION":
+        raise InvalidCall(f"expected VERSION, found `{arguments[0]}`")
     least, _, most = arguments[1].partition("...")
-    cm.scope.policies = Policies(version(most or least))
+    wanted = version(most or least)
+    cm.scope.policies = Policies(max(wanted, version(cm.variables["CMAKE_POLICY_VERSION_MINIMUM"])))
     if cm.call.name == "cmake_minimum_required":
         cm.variables["CMAKE_MINIMUM_REQUIRED_VERSION"] = least
+    if version(least)[:2] > toolchain.NEWEST_CMAKE:
+        newest = ".".join(map(str, toolchain.NEWEST_CMAKE))
+        cm.note(f"this needs CMake {least}, and what changed after {newest} is not known")
+    # Nobody configures with an older cmake than the project requires, or was last updated for.
+    running = max(version(least), min(wanted, toolchain.NEWEST_CMAKE))
+    if running > version(cm.variables["CMAKE_VERSION"]):
+        cm.variables.update(toolchain.version_variables(running))
 
 
 def _cmake_policy(cm: Interpreter, arguments: list[str]) -> None:

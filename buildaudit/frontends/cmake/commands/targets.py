@@ -1,13 +1,14 @@
 """Commands that make targets, and give them or their directory flags and libraries."""
 
-import os
 import re
 from functools import partial
 
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, DIRECTORY_LIBRARIES, CMakeTarget
+from buildaudit.frontends.cmake.language import pathnames
+from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.language.text import join
+from buildaudit.frontends.cmake.language.text import VERDICT_FLAG, join
 from buildaudit.frontends.common.traced_string import concat, part, replaced, unknown_in
 
 _SCOPES = {
@@ -18,6 +19,7 @@ _SCOPES = {
     "LINK_PUBLIC": ("", "INTERFACE_"),
     "LINK_INTERFACE_LIBRARIES": ("INTERFACE_",),
 }
+_TARGET_POLICIES = ("CMP0069", "CMP0099", "CMP0115", "CMP0128", "CMP0210")
 _LIBRARY_KINDS = ("STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE", "UNKNOWN")
 _TARGET_KEYWORDS = frozenset(
     (*_LIBRARY_KINDS, "IMPORTED", "GLOBAL", "EXCLUDE_FROM_ALL", "WIN32", "MACOSX_BUNDLE")
@@ -64,7 +66,7 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> C
         properties["EXCLUDE_FROM_ALL"] = "TRUE"
     if not target.is_compiled:
         return target
-    target.omits_default_standard = cm.scope.is_new("CMP0128")
+    target.new_policies = cm.scope.new_among(_TARGET_POLICIES)
     scope, cache = cm.variables.normal, cm.variables.cache
     for key, variable in _FROM_VARIABLES.items():
         if variable in scope or variable in cache:
@@ -108,12 +110,28 @@ def _scoped(arguments: list[str], default: tuple[str, ...] = ()) -> list[tuple[s
     return [(prefix, values) for prefixes, values in runs for prefix in prefixes if values]
 
 
+def target_to_change(cm: Interpreter, arguments: list[str]) -> CMakeTarget | None:
+    """The target that a command names first. If there is none, the user hears of its flags."""
+    target = cm.target(arguments[0])
+    if target is None and any(re.search(VERDICT_FLAG, word) for word in arguments):
+        reason = f"the target `{arguments[0]}` was not found, so its flags are not audited"
+        cm.note(reason)
+    return target
+
+
 def _add_to_target(key: str, cm: Interpreter, arguments: list[str]) -> None:
-    if target := cm.target(arguments[0]):
-        before = arguments[1] == "BEFORE"
-        for prefix, values in _scoped(arguments[1:]):
-            values = _without_d(values) if key == "COMPILE_DEFINITIONS" else values
-            cm.append_property(target.properties, prefix + key, values, before)
+    before = arguments[1:2] == ["BEFORE"]
+    values = arguments[1 + before :]
+    if values and values[0] not in _SCOPES and not unknown_in(values[0]):
+        raise InvalidCall(f"expected PRIVATE, PUBLIC or INTERFACE, found `{values[0]}`")
+    target = target_to_change(cm, arguments)
+    if target is None:
+        return
+    for prefix, run in _scoped(values):
+        name = prefix + key
+        ignores_before = name == "COMPILE_OPTIONS" and not cm.scope.is_new("CMP0101")
+        run = _without_d(run) if key == "COMPILE_DEFINITIONS" else run
+        cm.append_property(target.properties, name, run, before and not ignores_before)
 
 
 def _without_d(definitions: list[str]) -> list[str]:
@@ -129,7 +147,7 @@ def _target_sources(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _absolute(cm: Interpreter, source: str) -> str:
-    if source.startswith("$<") or os.path.isabs(source) or unknown_in(source):
+    if source.startswith("$<") or pathnames.is_absolute(source) or unknown_in(source):
         return source
     return concat(cm.directory.source, "/", source)
 
@@ -144,7 +162,7 @@ def _by_configuration(libraries: list[str]) -> list[str]:
 
 
 def link_libraries(cm: Interpreter, arguments: list[str]) -> None:
-    target = cm.target(arguments[0])
+    target = target_to_change(cm, arguments)
     if target is None:
         return
     runs = _scoped(arguments[1:], default=_SCOPES["PUBLIC"])

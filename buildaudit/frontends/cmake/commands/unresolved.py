@@ -3,9 +3,11 @@
 import os
 import re
 
+from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import FLAG
-from buildaudit.frontends.common.traced_string import UnknownNonEmpty, unknown_in
+from buildaudit.frontends.common.traced_string import UnknownNonEmpty, placeholder, unknown_in
+from buildaudit.model.place import Unknown
 
 _ABOUT_FLAGS = r"flag|option|compil|profil|debug|optimi|symbol|setting|toolchain|build_?type|strip"
 _HARMLESS = (
@@ -16,6 +18,7 @@ _HARMLESS = (
 )
 _LOOKALIKES = r"warn|test|gflags|program_options|optional|compiler_flag$"
 _FETCHES = r"cpm|fetch|download|external|hunter"  # flags given to these are for a dependency
+_ABOUT_STRIPPING = r"strip|separate_debug|split_(?:debug|symbols)"
 _SOURCE = r"\.(?:c|cc|cpp|cxx|cu|hip)$"
 
 
@@ -38,16 +41,30 @@ def absent_include(cm: Interpreter, name: str) -> None:
         cm.note(reason, topic=f"includes of {cm.call.location.path}")
 
 
+def _refuse_misspelling(cm: Interpreter) -> None:
+    """A name that is nearly one of cmake's, where no unread file could have defined it."""
+    if cm.presumed.packages or cm.diagnostics.unknowns or cm.diagnostics.unknown_flag_sources:
+        return
+    import difflib
+
+    for name in difflib.get_close_matches(cm.call.name, cm.commands, 1, cutoff=0.95):
+        raise InvalidCall(f"there is no such command; did you mean `{name}`?")
+
+
 def unknown_command(cm: Interpreter, arguments: list[str]) -> None:
     name = cm.call.name
     reason = f"`{name}()` is not defined in any file that was found"
     targets = [target for target in map(cm.target, arguments[:2]) if target]
     has_flags = any(FLAG.match(word) and word[1:2] not in "DIWL" for word in arguments)
     names_flags = any(word.startswith("CMAKE_") and "_FLAGS" in word for word in arguments)
+    _refuse_misspelling(cm)
     if re.search(_FETCHES, name):
         return
     if targets and (has_flags or _could_supply_flags(name)):
-        unknown = cm.unknown(name, reason, could_supply_flags=True)
+        # One that is named for stripping and given no flag leaves the compiler's flags alone.
+        only_strips = not has_flags and re.search(_ABOUT_STRIPPING, name)
+        rules = ("stripped",) if only_strips else ()
+        unknown = placeholder(name, Unknown(cm.call.location, reason, True, rules))
         cm.append_property(targets[0].properties, "COMPILE_OPTIONS", [unknown])
     elif any(re.search(_SOURCE, word) for word in arguments):
         cm.note(f"{reason}, so what it builds is not audited")

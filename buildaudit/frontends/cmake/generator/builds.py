@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 
 from buildaudit.flags.programs import find_program
-from buildaudit.flags.words import split_word
 from buildaudit.frontends.cmake.generator.compiling import TargetCommands
 from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
@@ -14,10 +13,10 @@ from buildaudit.frontends.cmake.generator.scripts import CustomSteps
 from buildaudit.frontends.cmake.generator.usage import UsageRequirements
 from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand, NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import is_false, split_list
+from buildaudit.frontends.cmake.language.text import is_false, shell_words, split_list
 from buildaudit.frontends.common.budget import LimitExceeded
-from buildaudit.model.build import Build, Command, Word
-from buildaudit.model.place import Unknown
+from buildaudit.model.build import Build, Command
+from buildaudit.model.place import Skipped, Unknown
 from buildaudit.roles import role_of_name
 
 _FLAG_FOR_A_ROLE = (
@@ -26,14 +25,23 @@ _FLAG_FOR_A_ROLE = (
 
 
 class Generator:
-    def __init__(self, cm: Interpreter, environment: Mapping[str, str], build_type: str | None):
+    def __init__(
+        self,
+        cm: Interpreter,
+        cache: Mapping[str, str],
+        environment: Mapping[str, str],
+        build_type: str | None,
+    ):
+        """`cache` and `environment` are as the user gave them."""
+        self.skipped: list[Skipped] = []
         self._cm = cm
+        self._given = {**environment, **cache}
         self._context = ConfiguredTree(cm, build_type)
         self._usage = UsageRequirements(self._context)
         self._compiling = TargetCommands(self._context, self._usage)
         self._scripts = CustomSteps(self._context, self._usage.expressions, environment)
         self._nvcc_environment = [
-            tuple(split_word(Word(environment.get(name, ""), via=name)))
+            tuple(shell_words(environment.get(name, "")))
             for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
         ]
         self._commands: dict[CMakeTarget, list[Command]] = {}
@@ -57,7 +65,9 @@ class Generator:
         optional = [target for target in targets if _is_optional(target)]
         profilers = [target for target in optional if self._runs_profiler(target)]
         named = [target for target in optional if _is_built_for_a_role(target)]
-        left_out = {*profilers, *named, *filter(_is_aside, optional)}
+        aside = [target for target in optional if _is_aside(target) and target not in profilers]
+        left_out = {*profilers, *named, *aside}
+        self._account_for(aside)
         commands = self._commands_for(target for target in targets if target not in left_out)
         commands += self._legacy_compiles(None)
         try:
@@ -65,9 +75,8 @@ class Generator:
         except LimitExceeded as error:
             raise cm.budget.error(str(error)) from None
         config = str(self._context.config(cm.top))
-        lost = lost_flags(
-            cm.diagnostics.overwrites, [c for each in self._commands.values() for c in each], config
-        )
+        every = [*commands, *(c for each in self._commands.values() for c in each)]
+        lost = lost_flags(cm, self._given, every, config)
         if not any(command.language == "CXX" for command in commands):
             lost += cxx_only_flags(self._context.flags(cm.top, "CMAKE_CXX_FLAGS"))
         main = template._replace(
@@ -88,6 +97,14 @@ class Generator:
             for goal in (*profilers, *named)
         ]
         return [main, *goals]
+
+    def _account_for(self, aside: list[CMakeTarget]) -> None:
+        for target in aside:
+            reason = f"the custom target `{target.name}` runs only when it is asked for"
+            self.skipped.append(Skipped(target.location, reason))
+        for target, path in self._usage.other_sources.items():
+            reason = f"the `.{path.rpartition('.')[2]}` sources of {target.name} are not audited"
+            self.skipped.append(Skipped(target.location, reason))
 
     def unknowns(self) -> list[Unknown]:
         return [
@@ -111,7 +128,7 @@ class Generator:
         for rule in target.before_link:
             commands += self._custom(rule, target)
         commands += self._compiling.link(target)
-        for rule in target.after_link:
+        for rule in (*self._compiling.after_link(target), *target.after_link):
             commands += self._rule_commands(target, list(rule.depends)) + self._custom(rule, target)
         return commands
 

@@ -7,9 +7,9 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.strings import c_identifier
 from buildaudit.frontends.cmake.generator.context import Compiler, ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
-from buildaudit.frontends.cmake.generator.options import option_words
+from buildaudit.frontends.cmake.generator.options import option_words, with_linker_prefix
 from buildaudit.frontends.cmake.generator.usage import UsageRequirements
-from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, CMakeTarget
+from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, CMakeTarget, CustomCommand
 from buildaudit.frontends.cmake.language.text import (
     as_word,
     is_false,
@@ -17,13 +17,13 @@ from buildaudit.frontends.cmake.language.text import (
     shell_words,
     split_list,
 )
-from buildaudit.frontends.common.traced_string import from_pieces, pieces_of, uncertainty
+from buildaudit.frontends.common.traced_string import from_pieces, pieces_of, replaced, uncertainty
 from buildaudit.model.build import Command, Language, LostFlag, Word
 
 _LINKED_AS = {"EXECUTABLE": "EXE", "SHARED_LIBRARY": "SHARED", "MODULE_LIBRARY": "MODULE"}
 _LINKER_PREFERENCE: tuple[Language, ...] = ("HIP", "CXX", "Fortran", "CUDA", "C", "ASM")
 _LINK_RULES = {
-    "EXECUTABLE": ("CMAKE_{}_LINK_EXECUTABLE", "CMAKE_{}_LINK_FLAGS"),
+    "EXECUTABLE": ("CMAKE_{}_LINK_EXECUTABLE",),
     "SHARED_LIBRARY": ("CMAKE_{}_CREATE_SHARED_LIBRARY", "CMAKE_SHARED_LIBRARY_CREATE_{}_FLAGS"),
     "MODULE_LIBRARY": ("CMAKE_{}_CREATE_SHARED_MODULE", "CMAKE_SHARED_MODULE_CREATE_{}_FLAGS"),
 }
@@ -36,6 +36,11 @@ _LINK_TIME_OPTIMIZATION = {"GNU": ("-flto=auto", "-fno-fat-lto-objects"), "Clang
 def definition_words(value: str) -> list[Word]:
     unique = {item.removeprefix("-D"): item for item in split_list(value)}
     return [as_word(unique[text], spelled=f"-D{text}") for text in sorted(unique)]
+
+
+def rule_commands(rule: str) -> list[str]:
+    """A template such as CMAKE_C_LINK_EXECUTABLE may hold several commands."""
+    return split_list(replaced(rule, "&&", ";")) or [""]
 
 
 def _unconditional(words: list[Word], target: CMakeTarget) -> tuple[Word, ...]:
@@ -90,9 +95,8 @@ class TargetCommands:
         compiler: Compiler,
         flags: str = "",
     ) -> Command:
-        fix_location = self._context.fix_location(
-            target.directory, flags or f"CMAKE_{language}_FLAGS", language
-        )
+        variable = flags or f"CMAKE_{language}_FLAGS"
+        fix_location = self._context.fix_location(target.directory, variable, language)
         return Command(
             _unconditional(words, target),
             target.directory.binary,
@@ -102,6 +106,10 @@ class TargetCommands:
             language,
             compiler.family,
             unresolved_condition=target.unresolved_condition,
+            fix_variable=self._context.per_config(target.directory, variable)[-1],
+            fix_anchor=None
+            if flags
+            else self._context.fix_anchor(target.directory, language, fix_location),
         )
 
     def _launchers(self, target: CMakeTarget, rule: str, tool: str) -> list[Word]:
@@ -127,7 +135,8 @@ class TargetCommands:
         if language in ("CUDA", "HIP"):
             value = target.properties.get(f"{language}_ARCHITECTURES", "")
             words += _architectures(pieces_of(value), language, compiler.identity)
-        if not is_false(self._context.target_setting(target, "INTERPROCEDURAL_OPTIMIZATION")):
+        wants_lto = self._context.target_setting(target, "INTERPROCEDURAL_OPTIMIZATION")
+        if not is_false(wants_lto) and "CMP0069" in target.new_policies:
             words += map(Word, _LINK_TIME_OPTIMIZATION.get(compiler.identity, ()))
         return words
 
@@ -149,7 +158,8 @@ class TargetCommands:
 
     def _added_to_rule(self, target: CMakeTarget, name: str) -> list[Word]:
         """The flags that the project wrote into one of CMake's templates for a command."""
-        words = self._context.split(self._context.variable(target.directory, name))
+        rule = self._context.variable(target.directory, name)
+        words = self._context.split(rule_commands(rule)[0]) if rule else []
         return [
             w for w in words if w.text.startswith("-") and w.text not in ("-c", "-o", "-shared")
         ]
@@ -166,7 +176,7 @@ class TargetCommands:
         strict = is_false(target.properties.get(f"{language}_EXTENSIONS", "ON"))
         required = not is_false(target.properties.get(f"{language}_STANDARD_REQUIRED", ""))
         is_default = not year or (year == str(_DEFAULT_STANDARD) and not required)
-        if target.omits_default_standard and is_default:
+        if "CMP0128" in target.new_policies and is_default:
             year = str(_DEFAULT_STANDARD) if strict else ""
         dialect = ("c" if strict or language == "CUDA" else "gnu") + "++" * (language != "C")
         return [Word(f"-std={dialect}{year}")] if year else []
@@ -189,7 +199,11 @@ class TargetCommands:
         if target.kind != "EXECUTABLE":
             words.append(Word("-shared"))
         linker_flags = f"CMAKE_{_LINKED_AS[target.kind]}_LINKER_FLAGS"
-        words += context.flags(directory, linker_flags)
+        words += with_linker_prefix(context.flags(directory, linker_flags))
+        if "CMP0210" in target.new_policies:
+            words += with_linker_prefix(context.flags(directory, f"CMAKE_{language}_LINK_FLAGS"))
+        elif target.kind == "EXECUTABLE":
+            words += self._added_to_rule(target, f"CMAKE_{language}_LINK_FLAGS")
         for name in context.per_config(directory, "LINK_FLAGS"):
             words += shell_words(properties.get(name, ""))
         words += option_words(self._usage.inherited(target, "LINK_OPTIONS", scope), [])
@@ -204,6 +218,19 @@ class TargetCommands:
         return [
             self._command(words, target, language, compiler, linker_flags)._replace(language=None)
         ]
+
+    def after_link(self, target: CMakeTarget) -> list[CustomCommand]:
+        """The commands, such as a strip, that the project put after the link in its template."""
+        if target.kind not in _LINKED_AS:
+            return []
+        name = _LINK_RULES[target.kind][0].format(self._link_language(target))
+        lines: list[list[str]] = []
+        for text in rule_commands(self._context.variable(target.directory, name))[1:]:
+            text = replaced(text, "<TARGET>", f"$<TARGET_FILE:{target.name}>")
+            text = replaced(replaced(text, "<CMAKE_STRIP>", "strip"), "<CMAKE_OBJCOPY>", "objcopy")
+            lines.append([from_pieces([word]) for word in shell_words(text)])
+        place = Word("", self._context.cm.diagnostics.flag_variables.get(name, target.location))
+        return [CustomCommand(lines, place, target.directory)] if lines else []
 
     def _link_language(self, target: CMakeTarget) -> Language:
         chosen = target.properties.get("LINKER_LANGUAGE")

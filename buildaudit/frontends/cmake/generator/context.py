@@ -1,13 +1,13 @@
 """The settings of a configured tree, looked up by directory and configuration."""
 
-import os
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import as_word, shell_words, split_list
-from buildaudit.model.build import Family, Word
+from buildaudit.model.build import Family, Language, Word
 from buildaudit.model.place import Location
 
 
@@ -22,6 +22,7 @@ class ConfiguredTree:
         """`build_type` stands in for CMAKE_BUILD_TYPE, where the configure never looked at it."""
         self.cm = cm
         self._build_type = build_type
+        self._suffixes: dict[Directory, dict[str, Language]] = {}
         self._shared: dict[str, bool] = {}
         self._words: dict[int, tuple[str, list[Word]]] = {}
 
@@ -58,10 +59,25 @@ class ConfiguredTree:
     def compiler(self, directory: Directory, language: str) -> Compiler:
         value = self.variable(directory, f"CMAKE_{language}_COMPILER")
         words = [as_word(item) for item in split_list(value)] or [Word("cc")]
-        if len(words) == 1 and not os.path.isabs(value):  # CC="ccache gcc -m64"
+        if len(words) == 1 and not pathnames.is_absolute(value):  # "ccache gcc -m64"
             words = shell_words(value) or words
+        arguments = self.variable(directory, f"CMAKE_{language}_COMPILER_ARG1")
+        words += self.split(arguments)
         identity = self.variable(directory, f"CMAKE_{language}_COMPILER_ID")
-        return Compiler(words, identity, toolchain.family(value, identity))
+        return Compiler(words, identity, toolchain.family(value + arguments, identity))
+
+    def languages_by_suffix(self, directory: Directory) -> dict[str, Language]:
+        """A project may add suffixes of its own, as to compile `.cu` files as C++."""
+        if directory not in self._suffixes:
+            self._suffixes[directory] = {
+                suffix: language
+                for language in reversed(toolchain.LANGUAGES)
+                if language in self.cm.graph.languages
+                for suffix in split_list(
+                    self.variable(directory, f"CMAKE_{language}_SOURCE_FILE_EXTENSIONS")
+                )
+            }
+        return self._suffixes[directory]
 
     def rule_launcher(self, name: str, directory: Directory, target: CMakeTarget | None) -> str:
         tables = [target.properties] if target else []
@@ -86,3 +102,16 @@ class ConfiguredTree:
             if edit and (edit.overwrites or edit.directory is self.cm.top or self._is_shared(name)):
                 return edit.location
         return self.cm.graph.languages.get(language) or self.cm.graph.project_location
+
+    def fix_anchor(
+        self, directory: Directory, language: str, shown: Location | None
+    ) -> Location | None:
+        """The command after which a flag that is appended for this configuration lasts.
+
+        That is `shown`, where the finding points, unless a later command resets the variable.
+        """
+        names = self.per_config(directory, f"CMAKE_{language}_FLAGS")
+        resets = (directory.resets.get(name) for name in (f"{names[0]}_INIT", names[-1]))
+        edits = filter(None, map(directory.flag_edits.get, names))
+        anchors = [*filter(None, resets), *(e.anchor for e in edits if e.location == shown)]
+        return max(anchors, key=lambda anchor: anchor.step).location if anchors else shown

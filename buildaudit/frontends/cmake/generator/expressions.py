@@ -12,7 +12,7 @@ from buildaudit.frontends.cmake.commands.properties import target_property
 from buildaudit.frontends.cmake.commands.strings import EDITS
 from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
-from buildaudit.frontends.cmake.language import regex
+from buildaudit.frontends.cmake.language import pathnames, regex
 from buildaudit.frontends.cmake.language.arithmetic import compare, version
 from buildaudit.frontends.cmake.language.text import is_false, join, split_list
 from buildaudit.frontends.cmake.limits import (
@@ -142,7 +142,7 @@ class Expressions:
             name += f".{release}"
         elif properties.get("VERSION") and target.kind == "EXECUTABLE":
             name += f"-{release}"
-        return target.directory.binary_path(self.evaluate(os.path.join(folder, name), scope))
+        return target.directory.binary_path(self.evaluate(pathnames.joined(folder, name), scope))
 
     def _sequence(self, sequence: _Sequence, source: _Parsed, scope: GenexScope) -> str:
         return concat(
@@ -309,7 +309,7 @@ _TESTS: dict[str, Callable[[list[str]], bool]] = {
     "BOOL": lambda values: not is_false(",".join(values)),
     "NOT": lambda values: values[0] == "0",
     "STREQUAL": lambda values: values[0] == values[1],
-    "PATH_EQUAL": lambda values: os.path.normpath(values[0]) == os.path.normpath(values[1]),
+    "PATH_EQUAL": lambda values: pathnames.resolved(values[0]) == pathnames.resolved(values[1]),
     "EQUAL": lambda values: compare("EQUAL", values[0], values[1]),
     "IN_LIST": lambda values: values[0] in split_list(values[1], keep_empty=True),
     "COMPILE_FEATURES": lambda _: True,

@@ -26,6 +26,15 @@ def option_words(value: str, dropped: list[LostFlag]) -> list[Word]:
     return words
 
 
+def with_linker_prefix(words: list[Word]) -> list[Word]:
+    """Since CMake 4.0, `LINKER:` also works in the linker's flag variables and among libraries."""
+    return [
+        new
+        for word in words
+        for new in (_expanded(from_pieces([word])) if word.text[:7] == "LINKER:" else [word])
+    ]
+
+
 def _matters(option: str, words: list[Word], first: int) -> bool:
     """Whether the earlier copy was since undone, or was handed to another tool."""
     opposite = _OPPOSITES.get(option.rpartition("=")[2], "-g0")

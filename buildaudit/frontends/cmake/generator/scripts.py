@@ -11,6 +11,7 @@ from buildaudit.frontends.cmake.graph import (
     InstallCode,
     InstalledTargets,
 )
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.text import as_word, split_list
 from buildaudit.frontends.cmake.script_mode import ScriptRunner, including
 from buildaudit.frontends.cmake.shell_line import commands_of, shell_line
@@ -75,9 +76,11 @@ class CustomSteps:
             kind, usual = ("RUNTIME", "bin") if target.kind == "EXECUTABLE" else ("LIBRARY", "lib")
             folder = step.destinations.get(kind) or step.destinations.get("", usual)
             prefix = self._context.variable(directory, "CMAKE_INSTALL_PREFIX")
-            folder = os.path.join(prefix, self._expressions.evaluate(folder, GenexScope(directory)))
+            folder = pathnames.joined(
+                prefix, self._expressions.evaluate(folder, GenexScope(directory))
+            )
             output = self._expressions.output(target)
-            copy = os.path.normpath(os.path.join(folder, os.path.basename(output)))
+            copy = pathnames.resolved(folder, os.path.basename(output))
             lines = [[step.place._replace(text=text) for text in ("install", output, copy)]]
             strip = self._context.variable(directory, "CMAKE_STRIP")
             if self._install_strips and strip:

@@ -8,8 +8,10 @@ from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.unresolved import sounds_like_flags
 from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import OBJECTS_OF, Expressions, GenexScope
+from buildaudit.frontends.cmake.generator.options import with_linker_prefix
 from buildaudit.frontends.cmake.graph import CMakeTarget
 from buildaudit.frontends.cmake.language.text import as_word, is_false, join, shell_words
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import (
     mark_conditional,
@@ -20,6 +22,7 @@ from buildaudit.frontends.common.traced_string import (
 from buildaudit.model.build import Language, Word
 from buildaudit.model.place import Unknown
 
+_OTHER_LANGUAGES = (".ispc", ".swift", ".rs", ".sycl", ".cs", ".d")
 _Leaf = TypeVar("_Leaf", bound=Hashable)
 _Dependency = tuple[
     CMakeTarget, Unknown | None
@@ -64,12 +67,13 @@ class UsageRequirements:
         self._context = context
         self._cm = context.cm
         self.expressions = Expressions(context, self.inherited)
-        self._closures: dict[str, _Closure[_Dependency]] = {}
+        self._closures: dict[tuple[str, bool], _Closure[_Dependency]] = {}
         self._links: dict[tuple[CMakeTarget, str, bool], tuple[list[str], list[_Dependency]]] = {}
         self._sources: dict[CMakeTarget, dict[Language, list[str]]] = {}
         self._objects: dict[CMakeTarget, list[CMakeTarget]] = {}
         self._resolving: set[tuple[CMakeTarget, str]] = set()
         self.unseen_sources: dict[CMakeTarget, Unknown] = {}
+        self.other_sources: dict[CMakeTarget, str] = {}  # one in a language that is not audited
         self._link_flags = _Closure(self._flags_of)
         self._link_languages = _Closure(self._languages_of)
 
@@ -103,9 +107,10 @@ class UsageRequirements:
         if (target, name) in self._resolving:
             raise LimitExceeded(f"the property {name} of {target.name} refers to itself")
         interface = name if name.startswith("INTERFACE_") else f"INTERFACE_{name}"
-        linking = interface == "INTERFACE_LINK_OPTIONS"
-        if interface not in self._closures:
-            self._closures[interface] = _Closure(
+        is_link_options = interface == "INTERFACE_LINK_OPTIONS"
+        linking = is_link_options and "CMP0099" in (scope.target or target).new_policies
+        if (interface, linking) not in self._closures:
+            self._closures[interface, linking] = _Closure(
                 lambda link: (
                     [link] * (interface in link[0].properties),
                     self._onward(link, linking),
@@ -114,11 +119,11 @@ class UsageRequirements:
         links = (
             self._onward((target, None), linking)
             if name == interface
-            else self.linked(target, linking)
+            else self.linked(target, is_link_options)
         )
         self._resolving.add((target, name))
         values = [self.expressions.evaluate(target.properties.get(name, ""), scope)]
-        for library, unresolved in self._closures[interface].under(links):
+        for library, unresolved in self._closures[interface, linking].under(links):
             values.append(
                 mark_conditional(
                     self.expressions.evaluate(library.properties[interface], scope), unresolved
@@ -149,14 +154,27 @@ class UsageRequirements:
             objects = self._objects.setdefault(target, [])
             value = self.inherited(target, "SOURCES", GenexScope(directory, target))
             for item in dict.fromkeys(self.expressions.items(value, GenexScope(directory, target))):
-                path = directory.source_path(item)
+                path = self._with_suffix(target, directory.source_path(item))
                 if item.startswith(OBJECTS_OF):
                     objects += filter(None, [self._cm.target(item.removeprefix(OBJECTS_OF))])
                 elif language := self._language(target, path):
                     found.setdefault(language, []).append(path)
                 elif unknown := unknown_in(item):
                     self.unseen_sources.setdefault(target, unknown)
+                elif path.endswith(_OTHER_LANGUAGES):
+                    self.other_sources.setdefault(target, path)
         return self._sources[target]
+
+    def _with_suffix(self, target: CMakeTarget, path: str) -> str:
+        """Under the old policy, `add_executable(app main)` finds main.c."""
+        if "CMP0115" in target.new_policies or "." in path.rpartition("/")[2]:
+            return path
+        guesses = (f"{path}.{s}" for s in self._context.languages_by_suffix(target.directory))
+        return (
+            next(filter(filesystem.is_file, guesses), path)
+            if self._cm.is_project_file(path)
+            else path
+        )
 
     def objects(self, target: CMakeTarget) -> list[CMakeTarget]:
         self.sources(target)
@@ -169,7 +187,8 @@ class UsageRequirements:
         chosen = next(
             (name for name in toolchain.LANGUAGES if name == properties.get("LANGUAGE")), None
         )
-        language = chosen or toolchain.SOURCE_LANGUAGES.get(os.path.splitext(path)[1][1:])
+        suffixes = self._context.languages_by_suffix(target.directory)
+        language = chosen or suffixes.get(os.path.splitext(path)[1][1:])
         return language if language in self._cm.graph.languages else None
 
     def _flags_of(self, link: _Dependency) -> tuple[list[Word], list[_Dependency]]:
@@ -202,7 +221,8 @@ def _flag_words(items: list[str]) -> list[Word]:
     return [
         word
         for item in items
-        if item.startswith("-") or getattr(unknown_in(item), "could_supply_flags", False)
-        for word in shell_words(item)
+        if item.startswith(("-", "LINKER:"))
+        or getattr(unknown_in(item), "could_supply_flags", False)
+        for word in with_linker_prefix(shell_words(item))
         if not word.text.startswith(("-l", "-L"))
     ]

@@ -30,6 +30,10 @@ _SPECIAL = re.compile(r"\\.|\$(?:ENV|CACHE)?\{|[}\n]", re.DOTALL)
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\;": "\\;", "\\\n": ""}
 
 
+class InvalidCall(ValueError):
+    """cmake would stop at this command. A plain ValueError may be this evaluator's own limit."""
+
+
 class VariableRef(NamedTuple):
     kind: str  # "", "ENV" or "CACHE"
     name: "str | tuple[str | VariableRef, ...]"
@@ -113,7 +117,7 @@ def parse_template(
                     f"variable references nest deeper than the limit of {MAX_NESTING}"
                 )
     if outer:
-        raise ValueError("a `${` is never closed")
+        raise InvalidCall("a `${` is never closed")
     pending += text[position:]
     return (*parts, _literal(pending, path, line, guard)) if pending else tuple(parts)
 

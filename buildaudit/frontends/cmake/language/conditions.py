@@ -1,10 +1,10 @@
 """The conditions of if() and while(). Besides true and false, one can be undecidable."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from buildaudit.frontends.cmake.language import regex
+from buildaudit.frontends.cmake.language import pathnames, regex
+from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.arithmetic import COMPARISONS, compare
 from buildaudit.frontends.cmake.language.state import State
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
@@ -26,7 +26,7 @@ _UNARY = frozenset(
 )
 _BINARY = frozenset(
     [prefix + test for prefix in ("", "STR", "VERSION_") for test in COMPARISONS]
-    + ["MATCHES", "IN_LIST", "IS_NEWER_THAN", "PATH_EQUAL"]
+    + ["MATCHES", "IN_LIST", "IS_NEWER_THAN", "PATH_EQUAL", "PATH_IS_PREFIX"]
 )
 
 
@@ -87,7 +87,7 @@ class Conditions:
         if len(tokens) > 1:
             if unknown := uncertainty(*(token.text for token in tokens)):
                 return unknown
-            raise ValueError("the condition is malformed")
+            raise InvalidCall("the condition is malformed")
         return self._truth(tokens[0]) if tokens else False
 
     def _without_parentheses(self, tokens: list[_Operand]) -> list[_Operand]:
@@ -132,7 +132,9 @@ class Conditions:
         if test in ("COMMAND", "POLICY", "TARGET", "TEST", "DEFINED"):
             return 2, uncertainty(operand) or self._is_there(test, operand)
         if test == "IS_ABSOLUTE":
-            return 2, operand.startswith(("/", "~")) or uncertainty(operand) or False
+            return 2, operand[:1] == "~" or pathnames.is_absolute(operand) or uncertainty(
+                operand
+            ) or False
         exists = self._state.exists(operand)
         path = self._state.directory.source_path(operand)
         if test == "IS_SYMLINK":
@@ -190,8 +192,12 @@ class Conditions:
         right = self._value(tokens[index + 2])
         if test == "STREQUAL" and "" in (left, right) and _is_never_empty(left or right):
             return 3, False
+        if test == "PATH_IS_PREFIX":
+            return 3, uncertainty(left, right) or (bool(left) and pathnames.is_under(right, left))
         if test == "PATH_EQUAL":
-            return 3, uncertainty(left, right) or os.path.normpath(left) == os.path.normpath(right)
+            return 3, uncertainty(left, right) or pathnames.resolved(left) == pathnames.resolved(
+                right
+            )
         return 3, uncertainty(left, right) or compare(test, left, right)
 
     def _negation(self, tokens: list[_Operand], index: int) -> tuple[int, Truth] | None:

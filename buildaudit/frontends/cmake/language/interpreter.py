@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import Directory
+from buildaudit.frontends.cmake.language import pathnames
+from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.conditions import Conditions, Truth
 from buildaudit.frontends.cmake.language.scope import Policies
 from buildaudit.frontends.cmake.language.state import State
@@ -75,8 +77,9 @@ class Interpreter(State):
             try:
                 block = self._blocks.get(call.name)
                 jump = block(call) if block else self.invoke(call.name, self.arguments(call))
-            except (ValueError, IndexError):
+            except (ValueError, IndexError) as error:
                 self.call = call
+                self._refuse_if_certain(error)
                 self.note(f"`{call.written()}` was skipped: its arguments make no sense here")
                 continue
             except LimitExceeded as error:
@@ -84,6 +87,18 @@ class Interpreter(State):
             if jump:
                 return jump
         return None
+
+    def _refuse_if_certain(self, error: Exception) -> None:
+        """A mistake is an error only if no assumption of ours led to it."""
+        call = self.call
+        if not isinstance(error, InvalidCall) or call.guard or self.unresolved_condition:
+            return
+        if call.name == "elseif" or self.call_site:
+            return
+        # A target is often named by a variable, and its value is not what is wrong.
+        operands = call.source.split(None, 1)[-1] if "target" in call.name else call.source
+        if "}" not in operands:
+            raise self.budget.error(f"cmake rejects `{call.written()}`: {error}", call.location)
 
     def invoke(self, name: str, arguments: list[str]) -> Jump | None:
         command = self.commands.get(name, self._on_unknown)
@@ -100,15 +115,20 @@ class Interpreter(State):
                 command.parameters, arguments[: len(command.parameters)], fillvalue=""
             )
         )
+        site = self.call_site
+        self.call_site = site or self.call.location
+        jump = None
         if command.call.name == "macro":
             bound = {**values, **command.macro_arguments}
-            return self._enter(f"{name}()", command.call.body, bound, command.policies, True)
-        self._call_function(name, command, values)
-        return None
+            jump = self._enter(f"{name}()", command.call.body, bound, command.policies, True)
+        else:
+            self._call_function(name, command, values)
+        self.call_site = site
+        return jump
 
     def _call_function(self, name: str, function: Definition, values: dict[str, str]) -> None:
         variables, probes = self.variables, self.diagnostics.probes
-        path, line = function.call.location
+        path, line = pathnames.portable(function.call.location.path), function.call.location.line
         variables.push()
         variables.normal.update(
             values,
@@ -139,6 +159,7 @@ class Interpreter(State):
         return inner
 
     def run_file(self, path: str, body: Sequence[CMakeCall], own_policies: bool = True) -> None:
+        path = pathnames.portable(path)
         self.budget.max_steps = self.sources.most_steps
         scope = self.variables.normal
         own = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": os.path.dirname(path)}
@@ -198,7 +219,8 @@ class Interpreter(State):
         self.call = call
         try:
             truth = call.name == "else" or self._conditions.decide(call)
-        except (ValueError, IndexError):
+        except (ValueError, IndexError) as error:
+            self._refuse_if_certain(error)
             return Unknown(call.location, f"`{call.written()}` is malformed here")
         if isinstance(truth, Unknown):
             cause = truth.reason.rpartition(" cannot be decided: ")[2]
@@ -287,7 +309,7 @@ class Interpreter(State):
 
         jump = self._loop(call, turns())
         for name, value in before.items():
-            self.variables[name] = value
+            self.variables[name] = value if self.scope.is_new("CMP0124") else value or ""
         return jump
 
     def _foreach_rows(self, words: list[str]) -> tuple[list[str], Iterable[Sequence[str | None]]]:
@@ -340,7 +362,7 @@ class Interpreter(State):
         )
 
     def _return(self, call: CMakeCall) -> Jump:
-        self.propagated = self.arguments(call)[1:]
+        self.propagated = self.arguments(call)[1:] if self.scope.is_new("CMP0140") else []
         return Jump.RETURN
 
 

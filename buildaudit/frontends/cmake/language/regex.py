@@ -60,9 +60,24 @@ def search(pattern: str, text: str) -> re.Match[str] | None:
     return bounded(lambda: regex.search(text))
 
 
-def find_all(pattern: str, text: str) -> list[re.Match[str]]:
+def find_all(pattern: str, text: str, anchors_once: bool) -> list[re.Match[str]]:
+    """Before CMake 4.1, `^` matches again wherever the previous match ended."""
+    if not anchors_once and pattern.startswith("^") and "|" not in pattern:
+        return bounded(lambda: _run_of_matches(compiled(pattern[1:]), text))
     matches = bounded(lambda: list(compiled(pattern).finditer(text)))
     return [match for match in matches if match[0] or match.start() < len(text) or not text]
+
+
+def _run_of_matches(regex: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    matches: list[re.Match[str]] = []
+    position = 0
+    while match := regex.match(text, position):
+        if match[0] or not matches:
+            matches.append(match)
+        if match.end() in (position, len(text)):
+            break
+        position = match.end()
+    return matches
 
 
 def substitute(matches: list[re.Match[str]], replacement: str, text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from buildaudit.frontends.cmake.diagnostics import Diagnostics
 from buildaudit.frontends.cmake.graph import (
+    Anchor,
     BuildGraph,
     CMakeTarget,
     ConfiguredFile,
@@ -12,13 +13,15 @@ from buildaudit.frontends.cmake.graph import (
     FlagEdit,
     Properties,
 )
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import Argument, expand
 from buildaudit.frontends.cmake.language.scope import Scope
 from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import appended, join, merge_branches, split_list
 from buildaudit.frontends.cmake.language.variables import Variables
-from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH
-from buildaudit.frontends.cmake.sources import Sources, is_under
+from buildaudit.frontends.cmake.limits import CHARACTERS_PER_STEP, MAX_CALL_DEPTH
+from buildaudit.frontends.cmake.sampling import DirectorySampler
+from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.common.traced_string import (
@@ -39,7 +42,6 @@ _PACKAGE_RESULT = (
     r"|(?:CMAKE|BIN|INSTALL|LIBRARY|ROOT)_(?:DIRS?|PREFIX|PATH)|SOABI)"
 )
 _TRACED_PROPERTIES = ("OPTIONS", "FLAGS", "DEFINITIONS", "ARCHITECTURES", "LAUNCH", "LIBRARIES")
-_CHARACTERS_PER_STEP = 2048
 
 
 class Presumptions:
@@ -57,22 +59,24 @@ class Presumptions:
 class State:
     def __init__(self, sources: Sources, binary: str, environment: Mapping[str, str]) -> None:
         self.sources = sources
-        self.variables = Variables(environment, self._presumed_value)
+        self.call = CMakeCall("", "", Location(pathnames.native(sources.cmakelists), 1), "")
+        self.budget = StepBudget(self.call.location, sources.most_steps, MAX_CALL_DEPTH)
+        self.variables = Variables(environment, self._presumed_value, self.budget)
         self.top = self.directory = Directory(sources.top, binary, None)
         self.scope = Scope(self.variables)
         self.graph = BuildGraph(self.top)
         self.diagnostics = Diagnostics()
         self.presumed = Presumptions()
-        self.call = CMakeCall("", "", Location(sources.cmakelists, 1), "")
+        self.sampler: DirectorySampler | None = None
         self.unresolved_condition: Unknown | None = None  # why `call` may not run at all
+        self.call_site: Location | None = None  # of the outermost function or macro that runs
         self.via = ""  # the library function that is being modelled
-        self.budget = StepBudget(self.call.location, sources.most_steps, MAX_CALL_DEPTH)
 
     def expand(self, argument: Argument) -> str:
         value = expand(argument.parts, self.variables.lookup, self.scope.macro_arguments)
-        self.budget.steps += len(value) // _CHARACTERS_PER_STEP
+        self.budget.steps += len(value) // CHARACTERS_PER_STEP
         if isinstance(value, TracedString):
-            self.budget.steps += len(value.pieces) >> 4
+            self.budget.steps += len(value.pieces) >> 3
         return value
 
     def arguments(self, call: CMakeCall) -> list[str]:
@@ -147,15 +151,27 @@ class State:
             self.variables.read.add(name)  # so this evaluation serves for no other build type
         if "_FLAGS" not in name or not name.startswith(("CMAKE_", "CUDA_NVCC", "HIP_HIPCC")):
             return
+        if overwrites:
+            self.record_reset(name)
         self.diagnostics.flag_variables.setdefault(name, self.call.location)
         if "CMAKE_CURRENT_FUNCTION" in self.variables.normal:  # a line added there would be lost
             return
-        edit = FlagEdit(self.call.location, self.directory, bool(self.call.guard), overwrites)
+        edit = FlagEdit(
+            self.call.location, self.directory, bool(self.call.guard), overwrites, self._anchor()
+        )
         best = self.directory.flag_edits.get(name, edit)
         if overwrites or (best.directory is edit.directory and best.guarded >= edit.guarded):
             self.directory.flag_edits[name] = edit._replace(
                 overwrites=overwrites or best.overwrites
             )
+
+    def record_reset(self, name: str) -> None:
+        """Remember that what is appended to `name` before this point does not last."""
+        if "_FLAGS" in name:
+            self.directory.resets[name] = self._anchor()
+
+    def _anchor(self) -> Anchor:
+        return Anchor(self.budget.steps, self.call_site or self.call.location)
 
     def record_match(self, match: re.Match[str] | None, subject: str) -> None:
         """Set CMAKE_MATCH_<n>, as every regular expression does."""
@@ -178,7 +194,7 @@ class State:
 
     def is_project_file(self, path: str) -> bool:
         """A build directory is left out: the audit is of a fresh configure."""
-        generated = is_under(path, self.top.binary) and self.top.binary != self.top.source
+        generated = pathnames.is_under(path, self.top.binary) and self.top.binary != self.top.source
         return self.sources.holds(path) and not generated
 
     def exists(self, path: str) -> bool | Unknown:
@@ -191,9 +207,9 @@ class State:
             return True
         if self.is_project_file(full):
             return filesystem.exists(full)
-        if any(is_under(full, found) for found in self.presumed.found):
+        if any(pathnames.is_under(full, found) for found in self.presumed.found):
             return True
-        if is_under(full, self.top.binary):
+        if pathnames.is_under(full, self.top.binary):
             return False
         return Unknown(self.call.location, f"whether {full} exists depends on the machine")
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
+from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import QUOTED, Argument, parse_arguments
 from buildaudit.frontends.cmake.limits import MAX_NESTING
 from buildaudit.model.place import Location
@@ -55,6 +56,7 @@ class _Open(NamedTuple):
 
 
 def parse(text: str, path: str, first_line: int = 1) -> ListFile:
+    path = pathnames.native(path)
     script = ListFile([], [])
     body, guard = script.body, ""
     blocks: list[_Open] = []
@@ -67,6 +69,8 @@ def parse(text: str, path: str, first_line: int = 1) -> ListFile:
         if not head[2]:
             break
         name = head[2].lower()
+        if position and text.find("\n", position, counted) < 0:
+            raise InputError(path, f"{name}() must start on a line of its own", line)
         position = _end_of_call(text, counted, name, path, line)
         call = CMakeCall(name, text[counted : position - 1], Location(path, line), guard)
         script.calls.append(call)

@@ -23,7 +23,15 @@ from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
 FLAG = re.compile(r"(?<![\w./])-")
+# Text that could decide a rule: -g, -G, -O, -s and their like, or a program that strips.
+VERDICT_FLAG = (
+    r"(?<![\w./])-(?:-?(?:[gG]\b|g\d|ggdb|gline|O[\dsgzf]?\b|Ofast|[sS]\b|pg\b|lineinfo|dopt|debug)"
+    r"|-?(?:device-debug|generate-line|coverage|build-id)|f(?:no-)?(?:omit-frame|sanitize))"
+    r"|(?i:(?<![a-z])strip(?![a-z]*_(?:trailing|white))|objcopy)"
+)
 _TOKEN = re.compile(r"[^\s;,]+")
+_WORD = re.compile(r"[; ]*[^; ]+")  # with the separators before it
+_MOST_WORD_PAIRS = 250_000  # beyond this, two lists are too long to align
 _FALSE = frozenset(("", "0", "OFF", "NO", "FALSE", "N", "IGNORE"))
 _TRUE = frozenset(("1", "ON", "YES", "TRUE", "Y"))
 # An unknown inside one of these is a name or a path, so it cannot bring a flag of its own.
@@ -99,7 +107,10 @@ def rewritten(result: str, inputs: Sequence[str], place: Word) -> str:
 
 
 def merge_branches(values: Sequence[str | None], unresolved: Unknown) -> str | None:
-    """One value for several, of which an undecidable condition picks one. None is "unset"."""
+    """One value for several, of which an undecidable condition picks one. None is "unset".
+
+    The words that all of them have stay certain, and the others become conditional.
+    """
     distinct = list(dict.fromkeys(values))
     if len(distinct) == 1:
         return distinct[0]
@@ -107,11 +118,42 @@ def merge_branches(values: Sequence[str | None], unresolved: Unknown) -> str | N
     shared = _shared_length(texts)
     if not shared and not any(FLAG.search(text) or ";" in text for text in texts):
         return mark_conditional(next(filter(None, texts), ""), unresolved)
-    parts = [part(texts[0], 0, shared)]
-    for rest in filter(None, [part(text, shared) for text in texts]):
-        separator = "" if rest[0] in "; " or not any(parts) else ";"
-        parts += [separator, mark_conditional(rest, unresolved)]
-    return concat(*parts)
+    rests = [part(text, shared) for text in texts]
+    merged = ""
+    for rest in filter(None, rests):
+        merged = _merge_words(merged, rest, unresolved) if merged else rest
+    if not all(rests):
+        merged = mark_conditional(merged, unresolved)
+    return _separated([part(texts[0], 0, shared), merged])
+
+
+def _merge_words(one: str, other: str, unresolved: Unknown) -> str:
+    """Each word that both have is kept once, so a list that a loop filters does not double."""
+    import difflib
+
+    ones, others = (cut(text, [m.span() for m in _WORD.finditer(text)]) for text in (one, other))
+    if len(ones) * len(others) > _MOST_WORD_PAIRS:
+        return mark_conditional(_separated([one, other]), unresolved)
+    keys, other_keys = ([word.strip("; ") for word in words] for words in (ones, others))
+    matcher = difflib.SequenceMatcher(None, keys, other_keys, autojunk=False)
+    parts = []
+    for tag, start, end, other_start, other_end in matcher.get_opcodes():
+        own, theirs = ones[start:end], others[other_start:other_end]
+        if tag == "equal":
+            parts += [b if uncertainty(b) else a for a, b in zip(own, theirs, strict=True)]
+        else:
+            parts += [mark_conditional(word, unresolved) for word in own + theirs]
+    return _separated(parts)
+
+
+def _separated(parts: Sequence[str]) -> str:
+    """The parts in a row, with a semicolon wherever two words would run together."""
+    kept: list[str] = []
+    for text in filter(None, parts):
+        if kept and text[0] not in "; " and kept[-1][-1] not in "; ":
+            kept.append(";")
+        kept.append(text)
+    return concat(*kept)
 
 
 def _shared_length(texts: Sequence[str]) -> int:

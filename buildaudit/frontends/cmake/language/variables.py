@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from buildaudit.frontends.cmake.language.text import is_false, merge_branches
+from buildaudit.frontends.cmake.limits import CHARACTERS_PER_STEP
+from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.model.place import Unknown
 
 Table = dict[str, str]
@@ -11,7 +13,12 @@ Changes = dict[_Slot, tuple[Table, str | None]]
 
 
 class Variables:
-    def __init__(self, environment: Mapping[str, str], fallback: Callable[[str], str | None]):
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        fallback: Callable[[str], str | None],
+        budget: StepBudget,
+    ):
         self.normal: Table = {}
         self.parents: list[Table] = []
         self.cache: Table = {}
@@ -19,6 +26,7 @@ class Variables:
         self.environment: Table = dict(environment)
         self.read: set[str] = set()  # the names that the outcome may depend on
         self.journals: list[Changes] = []
+        self._budget = budget
         self._fallback = fallback  # for what a package or an unread command may have set
 
     def get(self, name: str) -> str | None:
@@ -36,6 +44,7 @@ class Variables:
         self.write(self.normal, name, value)
 
     def snapshot(self) -> Table:
+        self._budget.steps += (len(self.cache) + len(self.normal)) >> 5
         return self.cache | self.normal
 
     def is_on(self, name: str) -> bool:
@@ -52,8 +61,11 @@ class Variables:
             self.journals[-1].setdefault((id(table), name), (table, table.get(name)))
         if value is None:
             table.pop(name, None)
-        else:
-            table[name] = value
+            return
+        if len(value) > CHARACTERS_PER_STEP:
+            growth = len(value) - len(table.get(name, ""))
+            self._budget.steps += max(growth, 0) // CHARACTERS_PER_STEP
+        table[name] = value
 
     def update(self, values: Mapping[str, str]) -> None:
         for name, value in values.items():
@@ -70,6 +82,7 @@ class Variables:
             self.write(self.cache, name, value)
 
     def push(self) -> None:
+        self._budget.steps += len(self.normal) >> 9
         self.parents.append(self.normal)
         self.normal = self.normal.copy()
 
