@@ -14,9 +14,6 @@ from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.wording import shortened
 
 _WENT_ON = "cmake would stop here, yet the audit went on"
-_REPEATS = (
-    "it repeats earlier tests or examples and sets no flag; `buildaudit flags` shows them all"
-)
 # What a word processor or a web page puts in place of a space, a quote or a hyphen.
 _LOOKALIKES = {"\u00a0": "a no-break space", "\u200b": "a zero-width space"}
 _LOOKALIKES |= dict.fromkeys("\u201c\u201d", "a curly quote") | dict.fromkeys(
@@ -55,6 +52,12 @@ def skipped_parts(evaluations: Sequence[Interpreter]) -> tuple[list[Skipped], se
             for path, _, names in walk
             if "CMakeLists.txt" in names
         }
+    if repeats := max((cm.diagnostics.sampled_out for cm in evaluations), key=len):
+        reason = (
+            f"to stay quick, {len(repeats)} calls that make tests or examples as earlier ones do, "
+            "with no flags of their own, were not run; `buildaudit flags` runs them all"
+        )
+        skipped.append(Skipped(repeats[0], reason))
     if not is_false(first.top.variables.get("CPACK_STRIP_FILES", "")):
         reason = "cpack strips what it packages (CPACK_STRIP_FILES); check the packages themselves"
         skipped.append(Skipped(Location(pathnames.native(first.sources.cmakelists)), reason))
@@ -72,8 +75,6 @@ def _unevaluated_directories(evaluations: Sequence[Interpreter]) -> Iterator[tup
     for cm in evaluations:
         for path in cm.diagnostics.modelled_files:
             yield os.path.dirname(path), "this library's functions are known by name"
-        for path in cm.diagnostics.sampled_out:
-            yield os.path.dirname(path), _REPEATS
 
 
 def _directories(cm: Interpreter, directory: str, arguments: str) -> list[str]:

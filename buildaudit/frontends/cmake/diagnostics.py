@@ -21,7 +21,7 @@ class Diagnostics:
     def __init__(self) -> None:
         self.files: set[str] = set()
         self.modelled_files: set[str] = set()  # not run, because their effect is built in
-        self.sampled_out: set[str] = set()  # not run, because they repeat others
+        self.sampled_out: list[Location] = []  # calls that were not run, as they repeat others
         self.options: dict[str, Location] = {}
         self.flag_variables: dict[str, Location] = {}  # those of CMake's that the project writes
         self.untaken: dict[CMakeCall, Directory] = {}  # branches of if() that did not run

@@ -23,7 +23,7 @@ from buildaudit.frontends.cmake.commands import (
 )
 from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
-from buildaudit.frontends.cmake.sampling import DirectorySampler
+from buildaudit.frontends.cmake.sampling import CallSampler
 from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common import filesystem
 
@@ -108,7 +108,7 @@ def evaluate(
     exhaustive: bool = True,
 ) -> Interpreter:
     cm = start(sources, binary, cache, environment)
-    cm.sampler = None if exhaustive else DirectorySampler()
+    cm.sampler = None if exhaustive else CallSampler()
     try:
         _implicit_project(cm)
         structure.run_directory(cm, sources.cmakelists)

@@ -1,44 +1,49 @@
-"""In a very large project, leaves out test and example directories that repeat earlier ones.
+"""In a very large project, leaves out tests and examples that are made like earlier ones.
 
-CUTLASS has a thousand targets in them, all made by the same few functions. A directory is left
-out only if it spells no flag, changes nothing outside itself, and calls only commands that
-earlier ones called, with the same keywords and kinds of source file.
+CUTLASS makes a thousand of them with the same few functions. A call is left out only if it spells
+no flag, and an earlier one with the same keywords and kinds of source made a program and set no
+variable of its caller. Where a file gives flags to a target by name, all of its calls are run.
 """
 
 import re
+from collections.abc import Sequence
 
 from buildaudit.frontends.cmake.language.syntax import ListFile
 from buildaudit.frontends.cmake.language.text import VERDICT_FLAG
 from buildaudit.roles import is_extra_name
 
-FULL_EVALUATION_STEPS = 12_000  # a configure that has taken fewer leaves out nothing
+FULL_EVALUATION_STEPS = 8_000  # a configure that has taken fewer leaves out nothing
 
-_REACHES_OUT = frozenset(("add_subdirectory", "include", "function", "macro", "enable_language"))
-_CHANGES_FLAGS = (
-    rf"{VERDICT_FLAG}|FLAGS\b|_FLAGS_|PARENT_SCOPE|\b(?:CACHE|GLOBAL|PARENT_DIRECTORY)\b"
-)
-_CONTROL = frozenset("if elseif else endif foreach endforeach set list message".split())  # noqa: SIM905
 # What could make a call build other code, or with other flags: a keyword or a source's suffix.
-_TRAIT = r"(?<![\w{/.-])\w*(?:DEBUG|PROFIL|OPTI|SYM|LINE|SANITI)\w*|\.(?:cu|hip|c|cpp|cc|cxx)\b"
+_TRAIT = re.compile(r"DEBUG|PROFIL|OPTI|SYMBOL|LINE_?INFO|SANITI|\.(?:cu|hip|c|cpp|cc|cxx|[fF]90)$")
+_FLAG_VARIABLE = r"\$\{\w*(?:FLAGS|OPTIONS)|_FLAGS\b|_FLAGS_"
+_FOR_ONE_TARGET = ("target_", "set_target_", "set_property", "set_source_", "add_custom_command")
+
+CallKind = tuple[str, str, frozenset[str]]
 
 
-class DirectorySampler:
+class CallSampler:
     def __init__(self) -> None:
-        self._seen: set[tuple[str, str]] = set()
+        self.seen: set[CallKind] = set()  # the kinds of call that need not run again
+        self._groups: dict[str, str | None] = {}
 
-    def is_repetition(self, relative_path: str, file: ListFile, steps: int) -> bool:
-        if not any(map(is_extra_name, relative_path.split("/"))):
-            return False
-        if any(call.name in _REACHES_OUT for call in file.calls):
-            return False
-        traits = {
-            (call.name, trait)
-            for call in file.calls
-            if call.name not in _CONTROL
-            for trait in ("", *re.findall(_TRAIT, call.source))
-        }
-        is_new = not traits <= self._seen
-        self._seen |= traits
-        if is_new or steps < FULL_EVALUATION_STEPS:
-            return False
-        return not re.search(_CHANGES_FLAGS, " ".join(call.source for call in file.calls))
+    def kind_of(
+        self, name: str, arguments: Sequence[str], path: str, file: ListFile
+    ) -> CallKind | None:
+        """None for a call that must run. `path` is that of `file`, from the project's top."""
+        if path not in self._groups:
+            self._groups[path] = _group(path, file)
+        group = self._groups[path]
+        if group is None or re.search(VERDICT_FLAG, " ".join(arguments)):
+            return None
+        return group, name, frozenset(trait for text in arguments for trait in _TRAIT.findall(text))
+
+
+def _group(path: str, file: ListFile) -> str | None:
+    """Calls stand for one another across files, unless a file sets flags of its own."""
+    if not any(map(is_extra_name, path.split("/")[:-1])):
+        return None
+    with_flags = [c for c in file.calls if re.search(f"{VERDICT_FLAG}|{_FLAG_VARIABLE}", c.source)]
+    if any(call.name.startswith(_FOR_ONE_TARGET) for call in with_flags):
+        return None
+    return path if with_flags else ""

@@ -1,5 +1,6 @@
 """CMake scripts that run during a build or an install, read for the programs that they start."""
 
+import os
 import re
 from collections.abc import Mapping
 
@@ -17,7 +18,9 @@ from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Unknown
 
 _MAY_RUN_PROGRAMS = r"(?i)execute_process|include\s*\(|DO_STRIP"
+_NAMED_FOR_STRIPPING = r"(?i)strip|symbol|debug|post.?build|install"
 _PROCESS_KEYWORD = r"(?!CMAKE_)[A-Z]+(?:_[A-Z]+)+|TIMEOUT|ENCODING"
+_DEFINITION = r"\0-D\0?(\w+)(?::\w+)?=([^\0]*)"
 _BINARY_TYPES = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE", "STATIC_LIBRARY", "PROGRAM")
 
 
@@ -31,7 +34,9 @@ def script_call(command: Command) -> tuple[str, dict[str, str]] | None:
     script = value_after(texts, "-P")
     if not script or "cmake" not in map(program_named, texts[:8]):
         return None
-    variables = dict(re.findall(r"\0-D\0?(\w+)(?::\w+)?=([^\0]*)", "\0".join(texts)))
+    variables = {
+        name: value.strip('"') for name, value in re.findall(_DEFINITION, "\0".join(texts))
+    }
     variables |= {f"CMAKE_ARGV{index}": text for index, text in enumerate(texts)}
     return pathnames.resolved(pathnames.portable(command.directory), script), variables
 
@@ -43,12 +48,23 @@ class ScriptRunner:
         self.strips_on_install = False  # a script has set CMAKE_INSTALL_DO_STRIP
         self._cm = cm
         self._environment = environment
+        self._runs_programs: dict[str, bool] = {}  # by the path of a script
 
     def called_by(self, command: Command) -> list[Command]:
         call = script_call(command)
-        if call and re.search(_MAY_RUN_PROGRAMS, contents(self._cm, call[0]) or ""):
-            return self.run(including(call[0]), call[1], command)
-        return []
+        if call is None:
+            return []
+        path, variables = call
+        if path not in self._runs_programs:
+            text = contents(self._cm, path)
+            self._runs_programs[path] = bool(re.search(_MAY_RUN_PROGRAMS, text or ""))
+            if text is None and re.search(_NAMED_FOR_STRIPPING, os.path.basename(path)):
+                self._cannot_read(command, f"the script {os.path.basename(path)} was not found")
+        return self.run(including(path), variables, command) if self._runs_programs[path] else []
+
+    def _cannot_read(self, caller: Command, reason: str) -> None:
+        unknown = Unknown(caller.location, reason, False, ("stripped",))
+        self._cm.diagnostics.unknowns.setdefault(reason, unknown)
 
     def run(self, code: str, variables: Mapping[str, str], caller: Command) -> list[Command]:
         if not re.search(_MAY_RUN_PROGRAMS, code):
@@ -63,8 +79,9 @@ class ScriptRunner:
         try:
             script.run_file(path, parse(code, path, line or 1).body)
         except InputError as error:  # the build may well write the script anew before it runs
-            reason = f"a script that the build runs cannot be read: {error.cause}"
-            cm.diagnostics.unknowns[reason] = Unknown(caller.location, reason, False)
+            self._cannot_read(caller, f"a script that the build runs cannot be read: {error.cause}")
+        for unknown in script.diagnostics.unknown_flag_sources:  # an absent include, for one
+            self._cannot_read(caller, f"in a script that the build runs, {unknown.reason}")
         self.strips_on_install |= script.variables.is_on("CMAKE_INSTALL_DO_STRIP")
         cm.diagnostics.files |= script.diagnostics.files
         return run.commands

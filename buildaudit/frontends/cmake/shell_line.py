@@ -13,6 +13,12 @@ def shell_line(words: Sequence[Word], verbatim: bool) -> list[Word]:
     return [piece for word in words for piece in (_escaped(word, verbatim), Word(" "))]
 
 
+def is_plain_cmake_call(words: Sequence[Word]) -> bool:
+    """`cmake -P script`, which needs no shell. Projects embed files with hundreds of these."""
+    texts = [word.text for word in words]
+    return texts[0].endswith("/cmake") and "-P" in texts and _OPERATORS.isdisjoint(texts)
+
+
 def commands_of(line: list[Word], caller: Command, environment: Mapping[str, str]) -> list[Command]:
     """They run where and when `caller` does."""
     from buildaudit.frontends.shell.script import read_script  # slow to import, seldom needed

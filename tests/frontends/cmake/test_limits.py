@@ -120,7 +120,8 @@ def test_no_mix_of_commands_and_keywords_crashes(tmp_path):
             f"foreach({' '.join(words(4))})\nendforeach()",
         ]
     choose.shuffle(lines)
-    assert read(tmp_path, "\n".join(lines)).builds[0].commands
+    text = "\n".join(["if(UNIX)", *lines, "endif()"])  # a guarded mistake is not refused
+    assert read(tmp_path, text).builds[0].commands
 
 
 def test_objects_with_text_stuck_to_them(tmp_path):

@@ -174,6 +174,12 @@ def _file(cm: Interpreter, arguments: list[str]) -> None:
         for path in map(directory.source_path, rest):
             if cm.exists(path) is not True:
                 _write(cm, path, None)
+    elif action in ("GENERATE", "CONFIGURE"):
+        text = value_after(rest, "CONTENT")
+        if action == "CONFIGURE":
+            text = configured(text, variables.snapshot(), "@ONLY" in rest)
+        is_known = text and "$<" not in text and not unknown_in(text)
+        _write(cm, directory.binary_path(value_after(rest, "OUTPUT")), text if is_known else None)
     elif action == "DOWNLOAD":
         groups = by_keyword(rest, "STATUS LOG TIMEOUT EXPECTED_HASH EXPECTED_MD5 SHOW_PROGRESS")
         for path in groups[""][1:2]:

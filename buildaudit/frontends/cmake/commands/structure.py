@@ -141,11 +141,6 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     if any(filesystem.exists(pathnames.joined(source, marker)) for marker in _MODELLED_TREES):
         cm.diagnostics.modelled_files.add(cmakelists)
         return
-    if cm.sampler and cmakelists not in cm.presumed.written:
-        inner_path = pathnames.relative(source, cm.top.source)
-        if cm.sampler.is_repetition(inner_path, cm.sources.script(cmakelists), cm.budget.steps):
-            cm.diagnostics.sampled_out.add(cmakelists)
-            return
     binary = parent.binary_path(rest[0] if rest else pathnames.relative(source, parent.source))
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
         if cm.unresolved_condition:

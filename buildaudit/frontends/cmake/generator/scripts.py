@@ -1,8 +1,10 @@
 """Custom commands and install steps, as the programs that they run."""
 
 import os
+import re
 from collections.abc import Mapping
 
+from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.generator.context import ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import Expressions, GenexScope
 from buildaudit.frontends.cmake.graph import (
@@ -14,7 +16,7 @@ from buildaudit.frontends.cmake.graph import (
 from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.text import as_word, split_list
 from buildaudit.frontends.cmake.script_mode import ScriptRunner, including
-from buildaudit.frontends.cmake.shell_line import commands_of, shell_line
+from buildaudit.frontends.cmake.shell_line import commands_of, is_plain_cmake_call, shell_line
 from buildaudit.frontends.common.traced_string import pieces_of, with_origin
 from buildaudit.model.build import Command, Word
 
@@ -45,12 +47,26 @@ class CustomSteps:
                 continue
             if (program := self._cm.target(words[0].text)) and program.kind == "EXECUTABLE":
                 words[0] = words[0]._replace(text=self._expressions.output(program))
-            pieces = [*pieces_of(evaluate(launcher, scope)), Word(" ")] if launcher else []
-            pieces += shell_line(words, rule.verbatim)
             caller = self._caller(rule.place, words[0], directory, target.name)
+            if is_plain_cmake_call(words):
+                commands += self._runner.called_by(caller._replace(words=tuple(words)))
+                continue
+            pieces = [*pieces_of(evaluate(launcher, scope)), Word(" ")] if launcher else []
+            inlined = self._with_generated_script(words, directory)
+            pieces += shell_line(inlined, rule.verbatim or inlined is not words)
             for command in commands_of(pieces, caller, self._environment):
                 commands += [command, *self._runner.called_by(command)]
         return commands
+
+    def _with_generated_script(self, words: list[Word], directory: str) -> list[Word]:
+        """A script that cmake itself writes is on no disk, so the shell is handed its text."""
+        index = int(words[0].text.rpartition("/")[2] in ("sh", "bash") and len(words) > 1)
+        path = pathnames.resolved(directory, words[index].text)
+        text = contents(self._cm, path) if path in self._cm.presumed.written else None
+        if not text or not (index or re.match(r"#!.*\b(?:ba|da)?sh\b", text)):
+            return words
+        script = words[index]._replace(text=text)
+        return [Word("sh"), Word("-c"), script, *words[index:]]
 
     def _caller(self, place: Word, first: Word, directory: str, name: str) -> Command:
         location = first.origin or place.origin or self._cm.call.location

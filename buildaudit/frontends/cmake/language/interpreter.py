@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from buildaudit.frontends.cmake import sampling
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import Directory
 from buildaudit.frontends.cmake.language import pathnames
@@ -17,12 +18,14 @@ from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import computed, join, split_list
 from buildaudit.frontends.cmake.language.variables import Changes
 from buildaudit.frontends.cmake.limits import MAX_CALL_DEPTH, MAX_LOOP_TURNS
+from buildaudit.frontends.cmake.sampling import CallSampler
 from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import TracedString, uncertainty, unknown_in
 from buildaudit.model.place import Unknown
 
 Handler = Callable[["Interpreter", list[str]], object]  # the result is ignored
+_PROGRAM_PARTS = {"EXECUTABLE", "UTILITY", "OBJECT_LIBRARY"}
 _LANGUAGE_FLAGS = [f"CMAKE_{language}_FLAGS" for language in ("C", "CXX", "CUDA", "HIP")]
 
 
@@ -106,6 +109,32 @@ class Interpreter(State):
             command(self, arguments)
             returning, self.returning = self.returning, False
             return Jump.RETURN if returning else None
+        if self.sampler and not self.call_site and command.call.name == "function":
+            return self._call_sampled(self.sampler, name, command, arguments)
+        return self._call(name, command, arguments)
+
+    def _call_sampled(
+        self, sampler: CallSampler, name: str, function: Definition, arguments: list[str]
+    ) -> Jump | None:
+        path = pathnames.portable(self.call.location.path)
+        kind = None
+        if self.budget.steps > sampling.FULL_EVALUATION_STEPS and path in self.sources.scripts:
+            inner_path = pathnames.relative(path, self.top.source)
+            kind = sampler.kind_of(name, arguments, inner_path, self.sources.scripts[path])
+        if kind in sampler.seen:
+            self.diagnostics.sampled_out.append(self.call.location)
+            return None
+        if kind is None:
+            return self._call(name, function, arguments)
+        variables, count = self.variables.normal.copy(), len(self.directory.targets)
+        self._call(name, function, arguments)
+        made = {target.kind for target in self.directory.targets[count:]}
+        is_a_program = made & {"EXECUTABLE", "UTILITY"} and made <= _PROGRAM_PARTS
+        if is_a_program and variables == self.variables.normal and not self.unresolved_condition:
+            sampler.seen.add(kind)
+        return None
+
+    def _call(self, name: str, command: Definition, arguments: list[str]) -> Jump | None:
         values = {f"ARGV{index}": value for index, value in enumerate(arguments)}
         values["ARGC"] = str(len(arguments))
         values["ARGV"] = join(arguments)

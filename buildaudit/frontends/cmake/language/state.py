@@ -20,7 +20,7 @@ from buildaudit.frontends.cmake.language.syntax import CMakeCall
 from buildaudit.frontends.cmake.language.text import appended, join, merge_branches, split_list
 from buildaudit.frontends.cmake.language.variables import Variables
 from buildaudit.frontends.cmake.limits import CHARACTERS_PER_STEP, MAX_CALL_DEPTH
-from buildaudit.frontends.cmake.sampling import DirectorySampler
+from buildaudit.frontends.cmake.sampling import CallSampler
 from buildaudit.frontends.cmake.sources import Sources
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import StepBudget
@@ -67,7 +67,7 @@ class State:
         self.graph = BuildGraph(self.top)
         self.diagnostics = Diagnostics()
         self.presumed = Presumptions()
-        self.sampler: DirectorySampler | None = None
+        self.sampler: CallSampler | None = None
         self.unresolved_condition: Unknown | None = None  # why `call` may not run at all
         self.call_site: Location | None = None  # of the outermost function or macro that runs
         self.via = ""  # the library function that is being modelled
