@@ -14,6 +14,7 @@ _POSIX_ARGUMENT = re.compile(r"""(?:[^\s"'\\]+|\\.?|"(?:[^"\\]+|\\.?)*"?|'[^']*'
 _WINDOWS_PIECE = re.compile(r'(\\*)"|\s+|\\+|[^\s"\\]+')
 _WINDOWS_PATH = re.compile(r'"?(?:[A-Za-z]:[\\/]|\\\\)')
 
+COMPILE_ONLY = frozenset(("-c", "/c", "-dc", "-dw", "--compile", "--device-c"))
 # Options whose value differs from one source to the next, and says nothing about the code.
 PER_SOURCE_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics")
 _PER_SOURCE_MARKS = (" -frandom-seed=", " -Wp,-MD,", " -Wp,-MMD,", " -Fo", " /Fo", ".modmap")

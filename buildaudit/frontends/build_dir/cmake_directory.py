@@ -13,6 +13,7 @@ from buildaudit.frontends.build_dir.directories import skipped_targets, source_d
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
+from buildaudit.frontends.cmake.language.pathnames import native
 from buildaudit.frontends.cmake.toolchain import configuration_name
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Family, Project, Request
@@ -53,8 +54,12 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         commands = [inner for outer in reader.commands(steps) for inner in expander.expand(outer)]
         commands += expander.installing(configuration, cache.value("CMAKE_INSTALL_PREFIX"))
         tracer = CMakeTracer(cache, configuration)
-        if source and (request.every_build or role_of_name(configuration) != "debug"):
+        forced = False
+        if source:
             tracer.evaluate(source, request.env)
+        if role_of_name(configuration) == "debug" and generator != _MULTI_CONFIG:
+            forced = configuration.upper() != cache.value("CMAKE_BUILD_TYPE").upper()
+            forced = forced or bool(source and tracer.is_default_type(source, request.env))
         if source == directory:  # built among its sources, whose name says nothing about a build
             name = configuration or "default"
         builds.append(
@@ -64,6 +69,8 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
                 placed((_with_family(command, families) for command in commands), tracer.traced),
                 default=generator != _MULTI_CONFIG or configuration == default,
                 build_type=configuration,
+                lost=tracer.lost,
+                forced=forced,
             )
         )
     return Project(
@@ -72,14 +79,16 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         tuple(builds),
         tuple(expander.diagnostics.unknowns.values()),
         skipped=skipped_targets(cache.path, left_out),
-        files=frozenset({*files, *expander.diagnostics.files}),
+        files=frozenset({*files, *map(native, expander.diagnostics.files)}),
         referenced_files=_generated_roots(directory, expander.diagnostics.files),
     )
 
 
 def _generated_roots(directory: str, scripts: set[str]) -> frozenset[str]:
     """Generated files that a walk would take for projects. Each folder has an install script."""
-    folders = {os.path.dirname(path) for path in scripts if path.endswith("/cmake_install.cmake")}
+    folders = {
+        os.path.dirname(native(path)) for path in scripts if path.endswith("/cmake_install.cmake")
+    }
     generated = (os.path.join(folder, "Makefile") for folder in folders)
     database = os.path.join(directory, "compile_commands.json")
     is_make = filesystem.is_file(os.path.join(directory, makefiles.TOP_MAKEFILE))

@@ -4,7 +4,6 @@ The sources are evaluated with the directory's own cache. Where that gives the s
 file the same flag, the flag has the origin that the evaluation found.
 """
 
-import contextlib
 import os
 from collections.abc import Mapping
 
@@ -14,7 +13,7 @@ from buildaudit.frontends.build_dir.cache import Cache
 from buildaudit.frontends.build_dir.origins import builds_code, compiled_language, sources
 from buildaudit.frontends.cmake.language.text import FLAG
 from buildaudit.frontends.common.traced_string import from_pieces
-from buildaudit.model.build import Command, Language, Request, Word
+from buildaudit.model.build import Build, Command, Language, LostFlag, Request, Word
 
 _LINKER_FLAGS = tuple(f"CMAKE_{kind}_LINKER_FLAGS" for kind in ("EXE", "SHARED", "MODULE"))
 _LINKING_LANGUAGES = ("CXX", "C", "CUDA", "HIP", "Fortran")  # their flags reach the link too
@@ -23,28 +22,48 @@ _TO_HOST_COMPILER = "-Xcompiler="
 
 class CMakeTracer:
     def __init__(self, cache: Cache, configuration: str) -> None:
+        self.lost: tuple[LostFlag, ...] = ()
         self._cache = cache
         self._configuration = configuration
         self._models: dict[tuple[str, str], list[Command]] = {}
 
     def evaluate(self, source: str, env: Mapping[str, str]) -> None:
         """Learn what the project in the directory `source` would run."""
+        build = self._configure(source, env, self._configuration)
+        if build is None:
+            return
+        self.lost = tuple(each for each in build.lost if not self._is_default(each.word))
+        for command in build.commands:
+            for subject in _subjects(command):
+                for target in (command.target, ""):
+                    self._models.setdefault((target, subject), []).append(command)
+
+    def is_default_type(self, source: str, env: Mapping[str, str]) -> bool:
+        """Whether the project takes this build type when none is asked for."""
+        build = self._configure(source, env, "")
+        return build is not None and build.build_type.upper() == self._configuration.upper()
+
+    def _configure(self, source: str, env: Mapping[str, str], build_type: str) -> Build | None:
         from buildaudit.frontends.cmake.project import configure
 
         defines = {
-            name: from_pieces([Word(value, place)]) if FLAG.search(value) else value
+            name: from_pieces([Word(value, place)]) if _makes_flags(name, value) else value
             for name, (value, kind, place) in self._cache.entries.items()
             if kind != "STATIC" and not (kind == "INTERNAL" and name.startswith("CMAKE_"))
         }
-        defines.pop("CMAKE_CONFIGURATION_TYPES", None)
-        request = Request({**defines, "CMAKE_BUILD_TYPE": self._configuration}, env)
+        defines["CMAKE_GENERATOR"] = self._cache.value("CMAKE_GENERATOR")
+        request = Request({**defines, "CMAKE_BUILD_TYPE": build_type}, env)
         cmakelists = os.path.join(source, "CMakeLists.txt")
-        with contextlib.suppress(BuildauditError):  # the generated lines are still there to name
-            project = configure(cmakelists, request, os.path.dirname(self._cache.path))
-            for command in project.builds[0].commands:
-                for subject in _subjects(command):
-                    for target in (command.target, ""):
-                        self._models.setdefault((target, subject), []).append(command)
+        try:
+            return configure(cmakelists, request, os.path.dirname(self._cache.path)).builds[0]
+        except BuildauditError:  # the generated lines are still there to name
+            return None
+
+    def _is_default(self, word: Word) -> bool:
+        """The cache also holds CMake's own flags for each build type, which nobody asked for."""
+        entries = self._cache.entries.items()
+        name = next((name for name, entry in entries if entry.location == word.origin), "")
+        return word.text == "-g" and name.endswith(("_DEBUG", "_RELWITHDEBINFO"))
 
     def traced(self, command: Command) -> Command:
         subject = _subjects(command)[0]
@@ -69,6 +88,10 @@ class CMakeTracer:
             words.append(word._replace(origin=places[0]) if len(places) == 1 else word)
         fix_location = entries[0].location if entries else None
         return command._replace(words=tuple(words), fix_location=fix_location)
+
+
+def _makes_flags(name: str, value: str) -> bool:
+    return bool(FLAG.search(value)) or name.endswith("_ARCHITECTURES")
 
 
 def _flag_variables(language: Language | None) -> list[str]:
@@ -116,4 +139,6 @@ def _like(command: Command, model: Command) -> Command:
         location=model.location,
         fix_location=model.fix_location,
         language=model.language,
+        fix_variable=model.fix_variable,
+        fix_anchor=model.fix_anchor,
     )

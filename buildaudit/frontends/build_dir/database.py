@@ -4,13 +4,13 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 
-from buildaudit.flags.words import split_word
 from buildaudit.frontends.build_dir.arguments import without
 from buildaudit.frontends.build_dir.entries import value_lines
 from buildaudit.frontends.build_dir.groups import Group, needs_shell, read_groups
 from buildaudit.frontends.build_dir.layout import DatabaseLayout
 from buildaudit.frontends.build_dir.origins import builds_code
 from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
+from buildaudit.frontends.cmake.shell_line import with_environment
 from buildaudit.frontends.cmake.toolchain import configuration_name
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Project, Request, Word
@@ -52,10 +52,6 @@ class _ConfigurationReader:
         self._env = env
         self._origins = SharedOrigins()
         self._unaudited: dict[str, Location] = {}
-        self._around_nvcc = [
-            tuple(split_word(Word(env.get(name, ""), via=name)))
-            for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
-        ]
 
     def add(self, group: Group, directory: str) -> None:
         place = Location(self._path, group.first.line)
@@ -78,9 +74,8 @@ class _ConfigurationReader:
         words = self._origins.words(group.arguments, word_at)
         if len(group.sources) > 1:
             words = without(words, group.per_source) + group.sources
-        before, after = self._around_nvcc
         command = blank._replace(words=tuple(words), fix_location=word_at(0).origin)
-        return [command._replace(prepend_flags=before, append_flags=after)]
+        return with_environment([command], self._env)
 
     def _through_shell(self, group: Group, blank: Command) -> list[Command]:
         from buildaudit.frontends.shell.script import read_script  # slow to import, seldom needed
@@ -98,4 +93,4 @@ def _not_visible(path: str, layout: DatabaseLayout) -> Unknown:
     )
     if layout.in_build_directory:
         reason += "; name its directory to have them read"
-    return Unknown(Location(path), reason, could_supply_flags=False)
+    return Unknown(Location(path), reason, False, ("stripped",))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.build_dir.arguments import (
+    COMPILE_ONLY,
     has_open_quote,
     is_windows_path,
     per_source_places,
@@ -25,7 +26,6 @@ MAX_EXACT_GROUPS = 1_000
 
 _DEFINE_OR_INCLUDE = re.compile(r"\0-[DI][^\0]+")
 _CONFIGURATION = "\0-DCMAKE_INTDIR="  # how a multi-config generator marks each entry
-_COMPILE_ONLY = frozenset(("-c", "/c", "-dc", "-dw", "--compile", "--device-c"))
 _SHELL_OPERATORS = frozenset(("&&", "||", ";", "|"))
 _SHELLS = frozenset(("sh", "bash", "env"))
 _PLAIN_STEM = re.compile(r"\w[\w.+-]{2,}")  # too long to be part of `-o` or `-MF`
@@ -82,7 +82,7 @@ def _add(
     source = _source_place(entry.file, arguments)
     if not source and not is_windows_path(entry.directory) and has_open_quote(entry.command):
         raise InputError(path, "a quote in this entry's `command` is never closed", entry.line)
-    if not source or _COMPILE_ONLY.isdisjoint(arguments) or needs_shell(arguments):
+    if not source or COMPILE_ONLY.isdisjoint(arguments) or needs_shell(arguments):
         configuration = _configuration("\0".join(arguments))
         groups[entry.start] = Group(entry, arguments, configuration, "", [], [])
         return None

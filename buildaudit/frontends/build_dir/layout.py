@@ -22,6 +22,16 @@ def target_of(output: str) -> str:
     return match[1] or match[2] if match else ""
 
 
+def is_named_as_build(folder: str) -> bool:
+    return bool(_BUILD_WORDS.fullmatch(folder)) or folder.lower().startswith("build-")
+
+
+def role_name(path: str) -> str:
+    """The build's name, which sets its role. A project called `debug-tools` is no debug build."""
+    folder = os.path.basename(os.path.dirname(path))
+    return folder if is_named_as_build(folder) else os.path.basename(path)
+
+
 class DatabaseLayout:
     def __init__(self, database: str) -> None:
         self._database = database
@@ -56,8 +66,8 @@ class DatabaseLayout:
             for directory, file in sources
         )
         out_of_source = self.in_build_directory and 2 * inside <= len(sources)
-        named_as_one = _BUILD_WORDS.fullmatch(name) or name.lower().startswith("build-")
-        return name if out_of_source or named_as_one else os.path.basename(self._database)
+        is_build = out_of_source or is_named_as_build(name)
+        return name if is_build else os.path.basename(self._database)
 
     def local_directory(self, recorded: str) -> str:
         """Where an entry's `directory` is on this machine, for finding its response files."""

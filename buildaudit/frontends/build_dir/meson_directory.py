@@ -5,7 +5,7 @@ import os
 from buildaudit.frontends.build_dir import meson_info, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
 from buildaudit.frontends.build_dir.directories import skipped_targets, source_directory, unread
-from buildaudit.frontends.build_dir.meson_origins import MesonTracer
+from buildaudit.frontends.build_dir.meson_origins import OWN_OPTIONS, MesonTracer
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
@@ -66,6 +66,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
         )
     build_type = meson_info.build_type(options)
     build = Build(os.path.basename(directory), Location(path), commands, True, build_type)
+    build = build._replace(forced=not tracer.chooses_build_type())
     return Project(
         directory,
         "meson",
@@ -90,5 +91,5 @@ def _unwrapped(command: Command, unknowns: list[Unknown]) -> Command:
 
 
 def _install_strip(file: str, target: str, directory: str, place: Location) -> Command:
-    words = (Word("strip", place, via="Meson's `strip` option"), Word(file, place))
+    words = (Word("strip", place, via=OWN_OPTIONS["strip"]), Word(file, place))
     return Command(words, directory, place, target, installs=True)

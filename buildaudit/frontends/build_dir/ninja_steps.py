@@ -1,4 +1,4 @@
-"""The steps of a Ninja build that CMake or Meson generated."""
+"""The steps of a Ninja build."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def default_steps(manifest: NinjaFile) -> tuple[list[ShellStep], list[str]]:
     """What a plain `ninja` runs, and the targets with code of their own that it leaves out."""
     edges = manifest.default_edges()
     steps = [
-        ShellStep(_command(manifest, edge), edge.location, _target(edge), _compiles(edge))
+        ShellStep(command_of(manifest, edge), edge.location, _target(edge), _compiles(edge))
         for edge in edges
     ]
     built = {step.target for step in steps}
@@ -39,7 +39,7 @@ def _target(edge: Edge) -> str:
     return os.path.basename(output).removesuffix(".util")
 
 
-def _command(manifest: NinjaFile, edge: Edge) -> Text:
+def command_of(manifest: NinjaFile, edge: Edge) -> Text:
     """With its response file written in, since Ninja makes that only while the command runs."""
     command = manifest.evaluate(edge, "command")
     name = plain(manifest.evaluate(edge, "rspfile")) if "rspfile" in edge.rule_bindings else ""

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from buildaudit.flags.compiler import source_language
-from buildaudit.flags.programs import find_program
+from buildaudit.flags.programs import COMPILERS, find_program
+from buildaudit.frontends.build_dir.arguments import COMPILE_ONLY
 from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
 from buildaudit.model.build import Command, Language
+from buildaudit.model.place import Location, Unknown
 
-_BUILDERS = ("gcc", "clang", "nvcc", "hipcc", "linker")
+_BUILDERS = {*COMPILERS, "linker"} - {"msvc", "other-compiler"}
 
 
 def placed(
@@ -34,3 +36,12 @@ def sources(command: Command) -> list[str]:
 def compiled_language(command: Command) -> Language | None:
     """None for a link."""
     return command.language or next(map(source_language, sources(command)), None)
+
+
+def unseen_link(commands: Iterable[Command], place: Location, what: str) -> tuple[Unknown, ...]:
+    """Where objects are compiled and never linked, nothing shows whether they are stripped."""
+    builders = [command for command in commands if builds_code(command)]
+    if not builders or any(COMPILE_ONLY.isdisjoint(w.text for w in c.words) for c in builders):
+        return ()
+    reason = f"{what} holds no link command, so whether symbols are stripped is not visible"
+    return (Unknown(place, reason, False, ("stripped",)),)

@@ -14,8 +14,10 @@ from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
 
 _FILE = r""" ((?:"[^"]*"|'[^']*'|[^\s"'])+)"""
-_SOURCE = re.compile(r" -d?c" + _FILE)
-_PER_SOURCE = re.compile(rf" (?:-d?c|{'|'.join(PER_SOURCE_OPTIONS)}){_FILE}| \S+\.modmap")
+_FILE_ONLY = re.compile(_FILE)
+_AFTER_OPTION = re.compile(r" -d?c" + _FILE)
+_SOURCE_NAME = re.compile(r""" ([^\s"'-][^\s"']*\.(?:c|cc|cpp|cxx|cu|hip|[fF](?:90)?))(?!\S)""")
+_PER_SOURCE = re.compile(rf" (?:{'|'.join(PER_SOURCE_OPTIONS)}){_FILE}| \S+\.modmap")
 
 
 class ShellStep(NamedTuple):
@@ -24,7 +26,8 @@ class ShellStep(NamedTuple):
     text: Text
     location: Location
     target: str
-    compiles: bool = False  # one source, named after `-c`
+    compiles: bool = False  # it may compile one source, and do nothing else
+    directory: str = ""  # where it runs, if not in the build directory
 
 
 class StepReader:
@@ -42,17 +45,18 @@ class StepReader:
         groups: dict[object, tuple[ShellStep, list[Word]]] = {}
         for index, step in enumerate(steps):
             text = plain(step.text)
-            source = _SOURCE.search(text) if step.compiles else None
+            source = _source_in(text) if step.compiles else None
             if not source:
                 groups[index] = (step, [])
                 continue
             word = split_word(Word(source[1], step.location))[0]
-            key = (step.target, os.path.splitext(word.text)[1], _PER_SOURCE.sub("", text))
+            shared = _PER_SOURCE.sub("", text[: source.start()] + text[source.end() :])
+            key = (step.target, step.directory, os.path.splitext(word.text)[1], shared)
             groups.setdefault(key, (step, []))[1].append(self._relocated(word))
         return [
             _compiling(command, sources)
             for step, sources in groups.values()
-            for command in self.run(step, self._directory)
+            for command in self.run(step, step.directory or self._directory)
         ]
 
     def run(self, step: ShellStep, directory: str) -> list[Command]:
@@ -73,6 +77,14 @@ class StepReader:
 
     def _relocated(self, word: Word) -> Word:
         return word._replace(text=self.local(word.text)) if self._old_name else word
+
+
+def _source_in(text: str) -> re.Match[str] | None:
+    option = _AFTER_OPTION.search(text + " -")
+    if option is None or not option[1].startswith("-"):
+        return option and _FILE_ONLY.match(text, option.start(1) - 1)
+    names = list(_SOURCE_NAME.finditer(text))
+    return names[0] if len(names) == 1 else None
 
 
 def _compiling(command: Command, sources: list[Word]) -> Command:

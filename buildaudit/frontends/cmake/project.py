@@ -19,7 +19,7 @@ from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.wording import suggestion
 
 # In evaluation steps: past this, only what the user or a profiling build needs is configured.
-OPTIONAL_WORK = 40_000
+OPTIONAL_WORK = 60_000
 _MOST_GPU_TRIES = 3
 _MOST_SWITCHES = 4
 _FOREIGN_GENERATORS = ("Visual Studio", "Xcode", "NMake", "MinGW", "MSYS")
@@ -114,7 +114,8 @@ class _BuildSelection:
 
     def add_exact_build(self, binary: str) -> None:
         preset = self.requested_preset()
-        command_line = command_line_of(self._source, self._request, preset)._replace(binary=binary)
+        command_line = command_line_of(self._source, self._request, preset)
+        command_line = command_line._replace(binary=pathnames.portable(binary))
         self._add(
             self._configurer.configure(command_line, preset.name if preset else ""), default=True
         )
@@ -158,7 +159,9 @@ class _BuildSelection:
         self._skipped.append(Skipped(location, reason))
 
     def _can_afford(self) -> bool:
-        return self._request.every_build or self._configurer.cost < OPTIONAL_WORK
+        configurer = self._configurer
+        next_cost = configurer.evaluations[-1].budget.steps
+        return self._request.every_build or configurer.cost + next_cost < OPTIONAL_WORK
 
     def _add_build_types(self, base: Configured, settings: tuple[str, ...]) -> None:
         types = variants.build_types(base.cm)

@@ -16,7 +16,7 @@ FULL_EVALUATION_STEPS = 8_000  # a configure that has taken fewer leaves out not
 
 # What could make a call build other code, or with other flags: a keyword or a source's suffix.
 _TRAIT = re.compile(r"DEBUG|PROFIL|OPTI|SYMBOL|LINE_?INFO|SANITI|\.(?:cu|hip|c|cpp|cc|cxx|[fF]90)$")
-_FLAG_VARIABLE = r"\$\{\w*(?:FLAGS|OPTIONS)|_FLAGS\b|_FLAGS_"
+_GIVES_FLAGS = VERDICT_FLAG + r"|\$\{\w*(?:FLAGS|OPTIONS)"
 _FOR_ONE_TARGET = ("target_", "set_target_", "set_property", "set_source_", "add_custom_command")
 
 CallKind = tuple[str, str, frozenset[str]]
@@ -43,7 +43,7 @@ def _group(path: str, file: ListFile) -> str | None:
     """Calls stand for one another across files, unless a file sets flags of its own."""
     if not any(map(is_extra_name, path.split("/")[:-1])):
         return None
-    with_flags = [c for c in file.calls if re.search(f"{VERDICT_FLAG}|{_FLAG_VARIABLE}", c.source)]
+    with_flags = [call for call in file.calls if re.search(_GIVES_FLAGS, call.source)]
     if any(call.name.startswith(_FOR_ONE_TARGET) for call in with_flags):
         return None
-    return path if with_flags else ""
+    return path if with_flags or any("_FLAGS" in call.source for call in file.calls) else ""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from buildaudit.errors import InputError
 from buildaudit.flags.programs import program_named
@@ -18,7 +18,7 @@ from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Unknown
 
 _MAY_RUN_PROGRAMS = r"(?i)execute_process|include\s*\(|DO_STRIP"
-_NAMED_FOR_STRIPPING = r"(?i)strip|symbol|debug|post.?build|install"
+_NAMED_FOR_STRIPPING = r"(?i)strip|symbol|debug|post.?build"
 _PROCESS_KEYWORD = r"(?!CMAKE_)[A-Z]+(?:_[A-Z]+)+|TIMEOUT|ENCODING"
 _DEFINITION = r"\0-D\0?(\w+)(?::\w+)?=([^\0]*)"
 _BINARY_TYPES = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE", "STATIC_LIBRARY", "PROGRAM")
@@ -50,17 +50,25 @@ class ScriptRunner:
         self._environment = environment
         self._runs_programs: dict[str, bool] = {}  # by the path of a script
 
+    def may_run_programs(self, arguments: Sequence[str], directory: str) -> bool:
+        """For the script after `-P`. One that cannot be read may."""
+        path = pathnames.resolved(directory, value_after(arguments, "-P"))
+        if path not in self._runs_programs:
+            text = contents(self._cm, path)
+            self._runs_programs[path] = text is None or bool(re.search(_MAY_RUN_PROGRAMS, text))
+        return self._runs_programs[path]
+
     def called_by(self, command: Command) -> list[Command]:
         call = script_call(command)
         if call is None:
             return []
         path, variables = call
-        if path not in self._runs_programs:
-            text = contents(self._cm, path)
-            self._runs_programs[path] = bool(re.search(_MAY_RUN_PROGRAMS, text or ""))
-            if text is None and re.search(_NAMED_FOR_STRIPPING, os.path.basename(path)):
-                self._cannot_read(command, f"the script {os.path.basename(path)} was not found")
-        return self.run(including(path), variables, command) if self._runs_programs[path] else []
+        text, name = contents(self._cm, path), os.path.basename(path)
+        if text is None and re.search(_NAMED_FOR_STRIPPING, name):
+            self._cannot_read(command, f"the script {name} was not found")
+        if not re.search(_MAY_RUN_PROGRAMS, text or ""):
+            return []
+        return self.run(including(path), variables, command)
 
     def _cannot_read(self, caller: Command, reason: str) -> None:
         unknown = Unknown(caller.location, reason, False, ("stripped",))

@@ -20,7 +20,7 @@ _GPU_NAMES = {"CUDA": "CUDA|NVIDIA|NVCC|CUBLAS|GPU", "HIP": "HIP|ROCM|HIPBLAS"}
 _RIVALS = {"CUDA": "HIP", "HIP": "CUDA"}
 _NOT_A_SWITCH = r"NO_|DISABLE|WITHOUT|(?:^|_)FOUND(?:_|$)"
 _UNOPTIMIZED = r"(?<![\w-])-(?:G|O0)\b"
-_CHECKING = r"(?i)[atmlb]san|sanit|coverage|gcov|fuzz"
+_CHECKING = r"(?i)[atmlb]san|sanit|coverage|gcov|fuzz|disable"
 _PROFILING_OPTION = r"LINE_?(?:INFO|NUM)|PROFIL|FRAME_?P|DEBUG_?(?:INFO|SYM)|(?:CUDA|GPU)_DEBUG"
 
 

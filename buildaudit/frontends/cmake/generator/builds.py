@@ -13,7 +13,8 @@ from buildaudit.frontends.cmake.generator.scripts import CustomSteps
 from buildaudit.frontends.cmake.generator.usage import UsageRequirements
 from buildaudit.frontends.cmake.graph import CMakeTarget, CustomCommand, NvccRule
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
-from buildaudit.frontends.cmake.language.text import is_false, shell_words, split_list
+from buildaudit.frontends.cmake.language.text import is_false, split_list
+from buildaudit.frontends.cmake.shell_line import with_environment
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Build, Command
 from buildaudit.model.place import Skipped, Unknown
@@ -40,10 +41,7 @@ class Generator:
         self._usage = UsageRequirements(self._context)
         self._compiling = TargetCommands(self._context, self._usage)
         self._scripts = CustomSteps(self._context, self._usage.expressions, environment)
-        self._nvcc_environment = [
-            tuple(shell_words(environment.get(name, "")))
-            for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
-        ]
+        self._environment = environment
         self._commands: dict[CMakeTarget, list[Command]] = {}
         self._needs: dict[CMakeTarget, list[CMakeTarget]] = {}
         self._rule_owners: dict[int, CMakeTarget] = {}
@@ -185,13 +183,7 @@ class Generator:
         return commands
 
     def _in_environment(self, commands: list[Command]) -> tuple[Command, ...]:
-        prepend, append = self._nvcc_environment
-        return tuple(
-            command._replace(prepend_flags=prepend, append_flags=append)
-            if command.family == "nvcc" and (prepend or append)
-            else command
-            for command in commands
-        )
+        return tuple(with_environment(commands, self._environment))
 
 
 def _is_optional(target: CMakeTarget) -> bool:

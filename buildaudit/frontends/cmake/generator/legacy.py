@@ -41,6 +41,8 @@ def legacy_compile(context: ConfiguredTree, usage: UsageRequirements, rule: Nvcc
         "CUDA" if is_cuda else "HIP",
         "nvcc" if is_cuda else "hipcc",
         unresolved_condition=rule.place.unresolved_condition,
+        fix_variable=f"{tool}_FLAGS_{config}" if is_object else f"{tool}_FLAGS",
+        fix_anchor=rule.place.origin,
     )
 
 

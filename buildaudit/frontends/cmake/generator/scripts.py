@@ -39,6 +39,8 @@ class CustomSteps:
         launcher = self._context.rule_launcher("RULE_LAUNCH_CUSTOM", rule.directory, target)
         commands = []
         for line in rule.lines:
+            if is_plain_cmake_call(line) and not self._runner.may_run_programs(line, directory):
+                continue
             arguments = [with_origin(evaluate(value, scope), as_word(value)) for value in line]
             if rule.expand_lists:
                 arguments = [item for value in arguments for item in split_list(value)]
@@ -48,9 +50,6 @@ class CustomSteps:
             if (program := self._cm.target(words[0].text)) and program.kind == "EXECUTABLE":
                 words[0] = words[0]._replace(text=self._expressions.output(program))
             caller = self._caller(rule.place, words[0], directory, target.name)
-            if is_plain_cmake_call(words):
-                commands += self._runner.called_by(caller._replace(words=tuple(words)))
-                continue
             pieces = [*pieces_of(evaluate(launcher, scope)), Word(" ")] if launcher else []
             inlined = self._with_generated_script(words, directory)
             pieces += shell_line(inlined, rule.verbatim or inlined is not words)

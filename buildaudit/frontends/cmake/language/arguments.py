@@ -18,7 +18,7 @@ from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
 QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_ARGUMENT = re.compile(
+ARGUMENT = re.compile(
     rf"""\#\[(=*)\[.*?\]\1\] | \#[^\n]*
     | \[(=*)\[(?P<bracket>.*?)\]\2\]
     | (?P<quoted>{QUOTED})
@@ -52,7 +52,7 @@ Lookup = Callable[[str, str], str]  # (kind, name) -> value
 def parse_arguments(source: str, place: Location, guard: str) -> list[Argument]:
     arguments = []
     line, position = place.line or 1, 0
-    for match in _ARGUMENT.finditer(source):
+    for match in ARGUMENT.finditer(source):
         kind = match.lastgroup
         if kind is None:
             continue

@@ -27,6 +27,7 @@ from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.common.traced_string import (
     TracedString,
     UnknownNonEmpty,
+    from_pieces,
     mark_conditional,
     placeholder,
     uncertainty,
@@ -94,9 +95,16 @@ class State:
     def located_arguments(self) -> list[str]:
         """The current command's arguments, each knowing its line even if it is no flag."""
         values: list[str] = []
+        path = self.call.location.path
+        guard, via, unresolved = self.call.guard, self.via, self.unresolved_condition
         for argument in self.call.arguments:
-            here = Location(self.call.location.path, argument.line)
-            value = with_origin(self.expand(argument), self.place()._replace(origin=here))
+            value = self.expand(argument)
+            place = Word(str(value), Location(path, argument.line), guard, via, None, unresolved)
+            value = (
+                with_origin(value, place)
+                if isinstance(value, TracedString)
+                else from_pieces([place])
+            )
             values += [value] if argument.quoted else split_list(value)
         return values
 
