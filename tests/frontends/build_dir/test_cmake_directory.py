@@ -133,7 +133,8 @@ def test_each_configuration_is_a_build_with_its_own_role(tmp_path):
         "build-profile:Release": "profile",
         "build-profile:RelWithDebInfo": "profile",
     }
-    assert "stripped" not in rules_in(report)
+    [finding] = [each for each in report["findings"] if each["rule"] == "stripped"]
+    assert (finding["severity"], finding["role"], finding["path"]) == ("warning", "debug", LISTS)
 
 
 def test_a_flag_that_has_left_the_sources_stays_at_its_generated_line(tmp_path):
@@ -142,9 +143,24 @@ def test_a_flag_that_has_left_the_sources_stays_at_its_generated_line(tmp_path):
     assert blamed(tmp_path, "stripped") == [("build/build.ninja", "LINK_FLAGS = -s")]
 
 
-def test_a_build_type_that_the_project_forces_beats_the_cache(tmp_path):
-    small(tmp_path, "set(CMAKE_BUILD_TYPE Debug)", RELEASE)
-    assert check("build", cwd=tmp_path)["builds"][0]["role"] == "debug"
+@pytest.mark.parametrize(
+    ("body", "asked", "role"),
+    [
+        ("set(CMAKE_BUILD_TYPE Debug)", "Release", "release"),
+        (
+            'if(NOT CMAKE_BUILD_TYPE)\nset(CMAKE_BUILD_TYPE Debug CACHE STRING "" FORCE)\nendif()',
+            "",
+            "release",
+        ),
+        ("", "Debug", "debug"),
+    ],
+    ids=["forced", "default", "asked for"],
+)
+def test_debug_hides_nothing_unless_the_user_chose_it(tmp_path, body, asked, role):
+    small(tmp_path, body, f"-DCMAKE_BUILD_TYPE={asked}")
+    report = check("build", cwd=tmp_path)
+    assert report["builds"][0]["role"] == role
+    assert ("unoptimized" in rules_in(report)) == (role == "release")
 
 
 def test_response_files_that_ninja_has_yet_to_write_are_read(tmp_path):
@@ -258,7 +274,11 @@ def test_cuda_is_read_from_device_links_and_from_findcudas_scripts(tmp_path, gen
 def test_a_build_directory_gets_the_findings_of_its_sources(tmp_path, sample):
     def findings(path):
         found = check(path, cwd=tmp_path)["findings"]
-        return {(f["rule"], f["path"], f["line"], f["message"]) for f in found}
+        return {
+            (f["rule"], at["path"], at["line"], f["message"])
+            for f in found
+            for at in (f, *f["also"])
+        }
 
     shutil.copytree(SAMPLES / sample, tmp_path / "src", ignore=lambda *_: ["CMakePresets.json"])
     configure(tmp_path, RELEASE, f"-DCMAKE_CUDA_COMPILER={need('nvcc')}")

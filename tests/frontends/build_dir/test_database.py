@@ -108,7 +108,7 @@ def test_a_define_for_each_file_does_not_make_each_a_command(tmp_path):
 
 
 def test_a_compiler_that_is_not_audited_is_named_once(tmp_path):
-    others = (f"{name} -O{n} -c {n}.c" for name in ("icx", "cl.exe", "mycc") for n in range(3))
+    others = (f"{name} -O{n} -c {n}.c" for name in ("xlc", "cl.exe", "mycc") for n in range(3))
     write(tmp_path, f"gcc {SOUND} -c a.c", *others)
     assert [each["line"] for each in check(NAME, cwd=tmp_path)["unknown"]] == [None, 7, 22, 37]
 

@@ -39,7 +39,7 @@ def test_verdict_equals_what_is_installed(tmp_path, text, stripped):
     run("cmake", "-S", source, "-B", binary, "-DCMAKE_BUILD_TYPE=Release", *options)
     run("cmake", "--build", binary, "--target", "install")
     assert (".symtab" not in run("readelf", "-S", tmp_path / "bin/app")) == stripped
-    assert ("stripped" in rules_in(check(source))) == stripped
+    assert ("stripped" in rules_in(check(source, "-D", "CMAKE_BUILD_TYPE=Release"))) == stripped
 
 
 def test_splitting_is_no_fault(tmp_path):
