@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from buildaudit.audit.run import audit
 from buildaudit.audit.settings import settle
+from buildaudit.files import absolute_path
 from buildaudit.model.build import Role
 from buildaudit.model.report import Report, Severity
 
@@ -35,10 +36,10 @@ def check(
     An input that cannot be read is listed in `Report.errors`. A bad argument, config file or
     baseline raises `BuildauditError`.
     """
-    inputs = _absolute(paths) or [os.getcwd()]
+    inputs = _absolute(paths) or [absolute_path(".")]
     settings = settle(
         inputs,
-        config_file=os.path.abspath(config) if config else None,
+        config_file=absolute_path(config) if config else None,
         isolated=isolated,
         defines=defines,
         env=env,
@@ -49,7 +50,7 @@ def check(
         select=_names(select),
         ignore=_names(ignore),
         fail_on=fail_on,
-        baseline=os.path.abspath(baseline) if baseline else None,
+        baseline=absolute_path(baseline) if baseline else None,
         strict=strict,
         cache=cache,
     )
@@ -57,9 +58,7 @@ def check(
 
 
 def _absolute(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    return [
-        os.path.abspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    return [absolute_path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:

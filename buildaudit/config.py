@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import tomli
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_bytes
+from buildaudit.files import absolute_path, read_bytes
 from buildaudit.model.build import Role
 from buildaudit.model.report import SEVERITIES, Severity
 from buildaudit.roles import configured_role
@@ -64,7 +65,7 @@ class Config(NamedTuple):
 
     def matches(self, pattern: str, path: str) -> bool:
         """Whether `pattern` names `path` or what holds it. Without a slash, at any depth."""
-        parts = re.split("[/!]", os.path.relpath(path, self.directory).replace(os.sep, "/"))
+        parts = re.split("[/!]", posixpath.relpath(path, self.directory))
         pattern = pattern.rstrip("/").replace("!", "/").replace("[/", "[!")
         if "/" in pattern:
             parts = ["/".join(parts[: end + 1]) for end in range(len(parts))]
@@ -91,17 +92,17 @@ class Config(NamedTuple):
 
 def find_config(paths: Sequence[str], rules: Collection[str]) -> Config:
     """The nearest config at or above the inputs; failing that, the working directory's."""
-    for start in (os.path.commonpath(paths), os.getcwd()):
+    for start in (posixpath.commonpath(paths), absolute_path(".")):
         for directory in _up_to_repository_root(start):
-            own = os.path.join(directory, "buildaudit.toml")
+            own = posixpath.join(directory, "buildaudit.toml")
             if os.path.lexists(own):
                 return load_config(own, rules)
-            shared = os.path.join(directory, "pyproject.toml")
+            shared = posixpath.join(directory, "pyproject.toml")
             if os.path.isfile(shared) and "buildaudit" in _read(shared):
                 table = _table_in(shared)
                 if table is not None:
                     return _ConfigParser(shared, rules).config(table)
-    return Config(os.getcwd())
+    return Config(absolute_path("."))
 
 
 def load_config(path: str, rules: Collection[str]) -> Config:
@@ -114,8 +115,8 @@ def load_config(path: str, rules: Collection[str]) -> Config:
 def _up_to_repository_root(directory: str) -> Iterator[str]:
     while True:
         yield directory
-        parent = os.path.dirname(directory)
-        if parent == directory or os.path.exists(os.path.join(directory, ".git")):
+        parent = posixpath.dirname(directory)
+        if parent == directory or os.path.exists(posixpath.join(directory, ".git")):
             return
         directory = parent
 
@@ -133,7 +134,7 @@ def _table_in(path: str) -> object:
         raise InputError(path, f"not valid TOML: {error}") from None
     tool = document.get("tool")
     nested = tool.get("buildaudit") if isinstance(tool, dict) else None
-    if os.path.basename(path) == "pyproject.toml" or (nested and len(document) == 1):
+    if posixpath.basename(path) == "pyproject.toml" or (nested and len(document) == 1):
         return nested
     return document
 
@@ -147,7 +148,7 @@ class _ConfigParser:
 
     def config(self, document: object) -> Config:
         table = self._table("the config", document, _KEYS)
-        directory = os.path.dirname(self._path)
+        directory = posixpath.dirname(self._path)
         roles = self._table("roles", table.get("roles", {}), ("builds", "paths"))
         baseline = self._optional_text("baseline", table)
         debug_dirs = self._texts("debug-dirs", table.get("debug-dirs", []))
@@ -166,12 +167,12 @@ class _ConfigParser:
             preset=self._optional_text("preset", table),
             arch=self._texts("arch", table.get("arch", [])),
             exclude=self._texts("exclude", table.get("exclude", [])),
-            debug_dirs=tuple(os.path.join(directory, name) for name in debug_dirs),
+            debug_dirs=tuple(posixpath.join(directory, name) for name in debug_dirs),
             per_path_ignores={
                 pattern: self._rule_names("per-path-ignores", names)
                 for pattern, names in by_path.items()
             },
-            baseline=baseline and os.path.join(directory, baseline),
+            baseline=baseline and posixpath.join(directory, baseline),
             strict=self._switch("strict", table.get("strict", False)),
         )
 

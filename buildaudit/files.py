@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
-from buildaudit.errors import InputError
+from buildaudit.errors import InputError, UsageError
 from buildaudit.model.place import Location
 from buildaudit.observations import observed
 
@@ -133,9 +133,29 @@ def cache_directory(name: str) -> str:
     return os.path.abspath(os.path.join(os.path.expanduser(base), "buildaudit", name))
 
 
+def absolute_path(path: str | os.PathLike[str]) -> str:
+    """An absolute path with forward slashes, and on Windows with no drive.
+
+    Builds are evaluated as on Linux, so every path that an audit handles has this form. Windows
+    reads it as a path on the working directory's drive.
+    """
+    drive, rest = os.path.splitdrive(os.path.abspath(path))
+    if drive and drive.lower() != os.path.splitdrive(os.getcwd())[0].lower():
+        raise UsageError(f"{os.fspath(path)} is on another drive: run buildaudit from {drive}")
+    return rest.replace(os.sep, "/") or "/"
+
+
+def real_path(path: str) -> str:
+    """As `absolute_path`, with links resolved."""
+    try:
+        return absolute_path(os.path.realpath(path))
+    except UsageError:
+        return path
+
+
 def shown_path(path: str) -> str:
     """`path` as reports give it: relative to the working directory."""
-    if not os.path.isabs(path):
+    if not (path.startswith("/") or os.path.isabs(path)):
         return path
     archive, bang, member = (path, "", "") if os.path.lexists(path) else path.partition("!")
     with contextlib.suppress(ValueError):  # on another of Windows's drives

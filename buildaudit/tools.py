@@ -5,6 +5,7 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
@@ -41,6 +42,8 @@ def run(
     are kept. With `grace`, a timeout is first a Ctrl-C and that many seconds to act on it, which
     lets a profiler finish its file, and no child is left behind however the program ends.
     """
+    if sys.platform == "win32":
+        return _run_on_windows(argv, timeout, cwd, env, stdin, output)
     try:
         process = subprocess.Popen(
             argv,
@@ -128,6 +131,33 @@ def _signal_descendants(root: int, number: int) -> None:
         family += children.get(pid, ())
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
+
+
+def _run_on_windows(
+    argv: Sequence[str],
+    timeout: float | None,
+    cwd: str | None,
+    env: Mapping[str, str] | None,
+    stdin: str,
+    output: IO[bytes] | None,
+) -> Outcome:
+    """It has no sessions, and cannot poll a pipe. Only git and the Nsight importers run there."""
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            input=stdin.encode(),
+            stdout=output or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            timeout=timeout,
+        )
+    except OSError as error:
+        raise ToolError(f"cannot run {argv[0]}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        return Outcome(1, "", "", timed_out=True)
+    out, err = ((data or b"").decode(errors="replace") for data in (done.stdout, done.stderr))
+    return Outcome(done.returncode, out, err)
 
 
 def end_all() -> None:

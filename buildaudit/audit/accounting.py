@@ -1,6 +1,5 @@
 """Accounts for every build file that the walk saw: what was not audited is listed as skipped."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from buildaudit.audit.discover import Discovery
@@ -44,7 +43,7 @@ def main_build_is_unread(
     inputs: Discovery, outcomes: Sequence[ProjectOutcome], scopes: Scopes
 ) -> bool:
     """Whether what ships may come from a build that no audited one stands beside or above."""
-    audited = tuple(project_directory(o.project) + os.sep for o in outcomes if o.does_work)
+    audited = tuple(project_directory(o.project) + "/" for o in outcomes if o.does_work)
     unread = [each.location.path for each in inputs.unread]
     unread += [
         outcome.project.root

@@ -1,6 +1,7 @@
 """Reads the built files that were found, gives each its role, and has it judged."""
 
 import os
+import posixpath
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -116,11 +117,11 @@ def _is_excluded_member(path: str, file: FoundArtifact, config: Config) -> bool:
 def _role(
     artifact: Artifact, file: FoundArtifact, projects: list[ProjectOutcome], config: Config
 ) -> Role:
-    if role := config.role_of(os.path.basename(artifact.path.rpartition("!")[2]), artifact.path):
+    if role := config.role_of(posixpath.basename(artifact.path.rpartition("!")[2]), artifact.path):
         return role
     for project, builds in projects:
-        if len(builds) == 1 and file.path.startswith(project.root + os.sep):
+        if len(builds) == 1 and file.path.startswith(project.root + "/"):
             return builds[0].role  # that of the build directory's one configuration
-    top = os.path.dirname(file.path) if file.root == file.path else file.root
-    below = os.path.relpath(os.path.dirname(file.path), os.path.dirname(top))
-    return role_of_artifact(below.split(os.sep))
+    top = posixpath.dirname(file.path) if file.root == file.path else file.root
+    below = posixpath.relpath(posixpath.dirname(file.path), posixpath.dirname(top))
+    return role_of_artifact(below.split("/"))

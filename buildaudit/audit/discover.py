@@ -1,6 +1,7 @@
 """Walks the paths that a user names, to find the build files and built files under them."""
 
 import os
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from buildaudit.audit.path_filter import PathFilter
 from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact
 from buildaudit.config import Config
 from buildaudit.errors import InputError
+from buildaudit.files import absolute_path, real_path
 from buildaudit.frontends import registry
 from buildaudit.frontends.projects import PRESET_FILES
 from buildaudit.frontends.registry import DIRECTORY_MARKS, MAKEFILE_NAMES, BuildReader
@@ -19,7 +21,7 @@ EXCLUDED = "the config excludes it"
 
 # A build tool's probes, downloads and intermediate objects; its recorded commands speak for those.
 _SCRATCH = re.compile(
-    r"[/\\](\.git|CMakeFiles|__pycache__|meson-(private|logs)|[^/\\]+\.p|_deps.[^/\\]+-(src|subbuild))$"
+    r"/(\.git|CMakeFiles|__pycache__|meson-(private|logs)|[^/]+\.p|_deps/[^/]+-(src|subbuild))$"
 )
 _DEBUG_STORES = (".build-id", ".debug", ".dwz")  # hidden, and an input all the same
 # To open each of these among a project's sources would be most of a hook's time.
@@ -39,6 +41,14 @@ class FoundArtifact(NamedTuple):
     root: str  # the path that the user named
     among_sources: bool = False  # under a project's build files, and not in a build directory
     is_foreign: bool = False  # checked in there, and not made by the Linux build that we audit
+
+
+class _Entry(NamedTuple):
+    is_link: bool
+    name: str
+    path: str
+    is_file: bool
+    is_directory: bool
 
 
 class _WalkMode(NamedTuple):
@@ -62,7 +72,7 @@ class Discovery:
         self.unread: list[Skipped] = []  # the files of build systems that no reader reads
         self.skipped: list[Skipped] = []
         self.errors: list[InputError] = []
-        directories = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths]
+        directories = [path if os.path.isdir(path) else posixpath.dirname(path) for path in paths]
         self.path_filter = PathFilter(directories, config.tracked_only)
         self._config = config
         self._seen: set[object] = set()
@@ -76,10 +86,10 @@ class Discovery:
 
     def _add_named(self, path: str) -> None:
         os.stat(path)
-        directory, name = os.path.split(path)
+        directory, name = posixpath.split(path)
         reader = registry.reader_in_walk(name)
         if os.path.isdir(path):
-            self._walk(path, _WalkMode(path, filtered=path == os.getcwd()))
+            self._walk(path, _WalkMode(path, filtered=path == absolute_path(".")))
         elif not os.path.isfile(path):
             raise InputError(path, "not a regular file")
         elif not os.access(path, os.R_OK):
@@ -87,7 +97,7 @@ class Discovery:
         elif looks_like_artifact(path):
             self._add_artifact(FoundArtifact(path, path))
         elif name in PRESET_FILES:
-            self.named.append(os.path.join(directory, "CMakeLists.txt"))
+            self.named.append(posixpath.join(directory, "CMakeLists.txt"))
         elif name in DIRECTORY_MARKS:
             self.named.append(directory)
         elif reader and reader.file_suffix:
@@ -105,8 +115,7 @@ class Discovery:
             try:
                 if not self._is_new(directory):
                     continue
-                with os.scandir(directory) as listing:
-                    entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+                entries = _entries_of(directory)
             except OSError as error:
                 self.errors.append(InputError.from_os_error(directory, error))
                 continue
@@ -116,11 +125,11 @@ class Discovery:
                 continue
             mode = self._enter(directory, names, mode)
             kept = self._without_ignored(entries, mode)
-            mode = self._add_files([entry for entry in kept if _is_file(entry)], mode)
+            mode = self._add_files([entry for entry in kept if entry.is_file], mode)
             for entry in reversed(kept):
-                inner = _is_directory(entry) and self._inner_mode(entry, mode)
+                inner = entry.is_directory and self._inner_mode(entry, mode)
                 if inner:
-                    (links if entry.is_symlink() else pending).append((entry.path, inner))
+                    (links if entry.is_link else pending).append((entry.path, inner))
 
     def _enter(self, directory: str, names: set[str], mode: _WalkMode) -> _WalkMode:
         if not mode.build_files:
@@ -133,9 +142,7 @@ class Discovery:
             return mode._replace(filtered=True, among_sources=True)
         return mode._replace(filtered=True) if ".git" in names else mode
 
-    def _without_ignored(
-        self, entries: list["os.DirEntry[str]"], mode: _WalkMode
-    ) -> list["os.DirEntry[str]"]:
+    def _without_ignored(self, entries: list[_Entry], mode: _WalkMode) -> list[_Entry]:
         ignored = self.path_filter.ignored_by_git(mode.root) if mode.filtered else ()
         kept = []
         for entry in entries:
@@ -143,11 +150,11 @@ class Discovery:
                 continue
             if not (self._config.exclude and self._config.excludes(entry.path)):
                 kept.append(entry)
-            elif _is_directory(entry) or _is_input(entry):
+            elif entry.is_directory or _is_input(entry):
                 self.skipped.append(Skipped(Location(entry.path), EXCLUDED))
         return kept
 
-    def _add_files(self, entries: list["os.DirEntry[str]"], mode: _WalkMode) -> _WalkMode:
+    def _add_files(self, entries: list[_Entry], mode: _WalkMode) -> _WalkMode:
         names = {entry.name for entry in entries}
         for entry in entries:
             name = entry.name
@@ -171,7 +178,7 @@ class Discovery:
     def _add_build_file(
         self, path: str, reader: BuildReader, siblings: set[str], mode: _WalkMode
     ) -> None:
-        name = os.path.basename(path)
+        name = posixpath.basename(path)
         preferred = next((each for each in MAKEFILE_NAMES if each in siblings), None)
         if reader.file_suffix:
             self.by_suffix[reader, mode.root].append(path)
@@ -196,12 +203,12 @@ class Discovery:
         status = os.stat(path)
         # A file's hard links are separate things that ship; a directory has none.
         is_directory = os.path.isdir(path) and status.st_ino
-        identity = (status.st_dev, status.st_ino) if is_directory else os.path.realpath(path)
+        identity = (status.st_dev, status.st_ino) if is_directory else real_path(path)
         known = identity in self._seen
         self._seen.add(identity)
         return not known
 
-    def _inner_mode(self, entry: "os.DirEntry[str]", mode: _WalkMode) -> _WalkMode | None:
+    def _inner_mode(self, entry: _Entry, mode: _WalkMode) -> _WalkMode | None:
         """None for a directory that is left out."""
         if _SCRATCH.search(entry.path):
             return None
@@ -213,9 +220,9 @@ class Discovery:
             return None
         if is_vendored:
             reason = "vendored: audited only as far as the project's build reaches it"
-        elif os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+        elif os.path.exists(posixpath.join(entry.path, "pyvenv.cfg")):
             reason = "a virtual environment"
-        elif entry.is_symlink() and not _is_under(entry.path, mode.root):
+        elif entry.is_link and not _is_under(entry.path, mode.root):
             reason = "a link that leads out of the tree"
         else:
             return mode
@@ -223,19 +230,24 @@ class Discovery:
         return None
 
 
-def _is_file(entry: "os.DirEntry[str]") -> bool:
-    """Unlike the entry's own methods, os.path takes a link that loops for no file."""
-    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+def _entries_of(directory: str) -> list[_Entry]:
+    """Links come last."""
+    entries = []
+    prefix = directory.rstrip("/") + "/"
+    with os.scandir(directory) as listing:
+        for found in listing:
+            is_link = found.is_symlink()
+            # Unlike the entry's own methods, os.path does not raise for a link that loops.
+            is_file = os.path.isfile(found) if is_link else found.is_file()
+            is_directory = os.path.isdir(found) if is_link else found.is_dir()
+            entries.append(_Entry(is_link, found.name, prefix + found.name, is_file, is_directory))
+    return sorted(entries)
 
 
-def _is_directory(entry: "os.DirEntry[str]") -> bool:
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-
-
-def _is_input(entry: "os.DirEntry[str]") -> bool:
+def _is_input(entry: _Entry) -> bool:
     is_build_file = entry.name in registry.READER_BY_FILE_NAME
-    return is_build_file or (_is_file(entry) and looks_like_artifact(entry.path))
+    return is_build_file or (entry.is_file and looks_like_artifact(entry.path))
 
 
 def _is_under(path: str, root: str) -> bool:
-    return os.path.realpath(path).startswith(os.path.realpath(root) + os.sep)
+    return real_path(path).startswith(real_path(root) + "/")

@@ -1,6 +1,7 @@
 """What a source tree holds that is not the project's own: vendored code, and what git ignores."""
 
 import os
+import posixpath
 import re
 from collections.abc import Container, Sequence
 
@@ -17,7 +18,7 @@ class PathFilter:
 
     def __init__(self, roots: Sequence[str], tracked_only: bool = False) -> None:
         self.notices: list[str] = []
-        self._roots = [root.rstrip(os.sep) + os.sep for root in roots]
+        self._roots = [root.rstrip("/") + "/" for root in roots]
         self._tracked_only = tracked_only
         self._submodules: dict[str, frozenset[str]] = {}
         self._vendored: dict[str, bool] = {}
@@ -25,18 +26,16 @@ class PathFilter:
 
     def is_vendored(self, path: str) -> bool:
         """Whether the file is in someone else's code. What was named, and all above it, is not."""
-        for directory in _downwards(os.path.dirname(path), self._vendored):
-            is_named = any(
-                root.startswith(directory.rstrip(os.sep) + os.sep) for root in self._roots
-            )
-            in_vendored = self._vendored.get(os.path.dirname(directory), False)
+        for directory in _downwards(posixpath.dirname(path), self._vendored):
+            is_named = any(root.startswith(directory.rstrip("/") + "/") for root in self._roots)
+            in_vendored = self._vendored.get(posixpath.dirname(directory), False)
             self._vendored[directory] = not is_named and (
                 in_vendored or self.is_vendored_directory(directory)
             )
-        return self._vendored[os.path.dirname(path)]
+        return self._vendored[posixpath.dirname(path)]
 
     def is_vendored_directory(self, directory: str) -> bool:
-        parent, name = os.path.split(directory)
+        parent, name = posixpath.split(directory)
         if name == "ext":  # also the usual name for a script package's own extension
             return not any(each.endswith(_OWN_CODE) for each in filesystem.list_dir(directory))
         return is_vendored_name(name) or directory in self._submodules_from(parent)
@@ -45,7 +44,7 @@ class PathFilter:
         """The paths under `root` to leave out: none if git ignores `root`, which was asked for."""
         if root not in self._ignored:
             ignored = self._ask_git(root)
-            holds_root = any((root + os.sep).startswith(path + os.sep) for path in ignored)
+            holds_root = any((root + "/").startswith(path + "/") for path in ignored)
             self._ignored[root] = set() if holds_root else ignored
         return self._ignored[root]
 
@@ -53,11 +52,11 @@ class PathFilter:
         """Those that the nearest .gitmodules lists, which an unpacked release has too."""
         for directory in _downwards(start, self._submodules):
             try:
-                text = read_text(os.path.join(directory, ".gitmodules"))
+                text = read_text(posixpath.join(directory, ".gitmodules"))
                 names = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', text)
-                found = frozenset(os.path.normpath(os.path.join(directory, n)) for n in names)
+                found = frozenset(posixpath.normpath(posixpath.join(directory, n)) for n in names)
             except InputError:
-                found = self._submodules.get(os.path.dirname(directory), frozenset())
+                found = self._submodules.get(posixpath.dirname(directory), frozenset())
             self._submodules[directory] = found
         return self._submodules[start]
 
@@ -73,7 +72,7 @@ class PathFilter:
         git += ["--others", "--directory"]
         git += [] if self._tracked_only else ["--ignored", "--exclude-standard"]
         try:
-            outcome = tools.run([*git, "--", os.path.relpath(root, top)], cwd=top)
+            outcome = tools.run([*git, "--", posixpath.relpath(root, top)], cwd=top)
             if outcome.status:
                 raise ToolError(outcome.stderr.partition("\n")[0].removeprefix("fatal: "))
         except ToolError as error:
@@ -83,7 +82,7 @@ class PathFilter:
             )
             return set()
         names = filter(None, outcome.stdout.split("\0"))
-        return {os.path.normpath(os.path.join(top, name)) for name in names}
+        return {posixpath.normpath(posixpath.join(top, name)) for name in names}
 
 
 def _downwards(directory: str, known: Container[str]) -> list[str]:
@@ -91,5 +90,5 @@ def _downwards(directory: str, known: Container[str]) -> list[str]:
     chain: list[str] = []
     while directory not in known and (not chain or chain[-1] != directory):
         chain.append(directory)
-        directory = os.path.dirname(directory)
+        directory = posixpath.dirname(directory)
     return chain[::-1]

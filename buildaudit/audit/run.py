@@ -1,7 +1,6 @@
 """Runs the stages of an audit, and puts their results into one report."""
 
 import dataclasses
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.runner import RuleRunner
 from buildaudit.engine.scopes import Scopes
 from buildaudit.errors import InputError
-from buildaudit.files import shown_path
+from buildaudit.files import absolute_path, shown_path
 from buildaudit.model.build import Project
 from buildaudit.model.place import Location
 from buildaudit.model.progress import Progress, no_progress
@@ -59,7 +58,9 @@ def audit_projects(projects: Sequence[Project], config: Config, outputs: Sequenc
     """Audit builds that are known already, such as the commands that really ran."""
     names = {rule.name for rule in chosen_rules(config)}
     outcomes = [evaluate_one(project, config, names) for project in projects]
-    report = _judge([os.getcwd()], Discovery([], config), outcomes, [], Reading(), config).report
+    report = _judge(
+        [absolute_path(".")], Discovery([], config), outcomes, [], Reading(), config
+    ).report
     return dataclasses.replace(report, outputs=tuple(map(shown_path, outputs)))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from buildaudit.config import ROLES, Config, find_config, load_config
 from buildaudit.engine.rules import all_rules, rule_named
 from buildaudit.errors import InputError, UsageError
+from buildaudit.files import absolute_path
 from buildaudit.flags.arch import parse_arch
 from buildaudit.model.build import Request, Role
 from buildaudit.model.report import SEVERITIES, Severity
@@ -38,7 +39,7 @@ def settle(
     if config_file:
         config = load_config(config_file, all_rules())
     else:
-        config = Config(os.getcwd()) if isolated else find_config(paths, all_rules())
+        config = Config(absolute_path(".")) if isolated else find_config(paths, all_rules())
     for value, known in ((role, ROLES), (fail_on, SEVERITIES)):
         if value is not None and value not in known:
             raise UsageError(f"unknown value `{value}`; {suggestion(value, known)}")

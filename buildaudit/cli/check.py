@@ -10,7 +10,7 @@ from buildaudit.cli import console
 from buildaudit.cli.options import absolute, build_options
 from buildaudit.cli.reporting import PATH, report_options, take_output_choice, write_report
 from buildaudit.errors import UsageError
-from buildaudit.files import shown_path
+from buildaudit.files import absolute_path, shown_path
 from buildaudit.model.report import ProposedFix, Report
 from buildaudit.wording import counted, listed
 
@@ -85,8 +85,8 @@ def command(
     if unsafe_fixes and not (fix or diff):
         raise UsageError("--unsafe-fixes goes with --fix or --diff")
     if write_baseline and os.path.isdir(write_baseline):  # as in `--write-baseline .`
-        paths, write_baseline = [*paths, os.path.abspath(write_baseline)], ""
-    paths = paths or [os.getcwd()]
+        paths, write_baseline = [*paths, absolute_path(write_baseline)], ""
+    paths = paths or [absolute_path(".")]
     config = settle(paths, **options)
     if write_baseline is not None:
         write_baseline = write_baseline or config.baseline or "buildaudit-baseline.json"

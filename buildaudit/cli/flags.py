@@ -1,6 +1,5 @@
 """`buildaudit flags`."""
 
-import os
 from typing import Any
 
 import click
@@ -8,6 +7,7 @@ import click
 from buildaudit.cli import console
 from buildaudit.cli.options import absolute, build_options
 from buildaudit.errors import InputError, UsageError
+from buildaudit.files import absolute_path
 from buildaudit.wording import suggestion
 
 
@@ -24,7 +24,7 @@ def command(path: str | None, wanted: str | None, output_format: str, **choices:
     from buildaudit.engine.builds import effective_commands
     from buildaudit.report import command_lines
 
-    path = path or os.getcwd()
+    path = path or absolute_path(".")
     config = settle([path], **choices)
     inputs = Discovery([path], config)
     plans, errors = plan_projects(inputs, config, every_build=True)

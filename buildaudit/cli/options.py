@@ -1,10 +1,11 @@
 """The options that several commands share."""
 
-import os
 from collections.abc import Callable
 from typing import TypeVar
 
 import click
+
+from buildaudit.files import absolute_path
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -29,8 +30,8 @@ def comma_separated(
 
 def absolute(_ctx: click.Context, _option: click.Parameter, paths: object) -> object:
     if isinstance(paths, tuple):
-        return [os.path.abspath(path) for path in paths]
-    return os.path.abspath(paths) if isinstance(paths, str) else None
+        return [absolute_path(path) for path in paths]
+    return absolute_path(paths) if isinstance(paths, str) else None
 
 
 def complete_rule(_ctx: click.Context, _option: click.Parameter, start: str) -> list[str]:

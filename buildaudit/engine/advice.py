@@ -1,12 +1,11 @@
 """Words the help of a finding."""
 
-import os
 import shlex
 from collections.abc import Sequence
 
 from buildaudit.engine.builds import project_directory
 from buildaudit.engine.outcomes import Violation
-from buildaudit.files import shown_path
+from buildaudit.files import absolute_path, shown_path
 from buildaudit.frontends.registry import ANY_BUILD_COMMAND, reader_of
 from buildaudit.model.build import Project
 
@@ -43,9 +42,9 @@ def remedy_command(project: Project | None, named: Sequence[str]) -> str:
     if not reader.can_generate:
         return f"buildaudit build -- {reader.build_command}"
     directory = project_directory(project)
-    holding = [top for top in named if (directory + os.sep).startswith(top + os.sep)]
+    holding = [top for top in named if (directory + "/").startswith(top + "/")]
     top = max(holding, key=len, default=directory)
-    return _GENERATE if top == os.getcwd() else f"{_GENERATE} {shlex.quote(shown_path(top))}"
+    return _GENERATE if top == absolute_path(".") else f"{_GENERATE} {shlex.quote(shown_path(top))}"
 
 
 def _edits(lead: Violation, peers: Sequence[Violation]) -> list[str]:

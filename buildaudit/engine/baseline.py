@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import posixpath
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_bytes, write_atomically
+from buildaudit.files import absolute_path, read_bytes, write_atomically
 from buildaudit.model.report import Finding
 
 SCHEMA = 1
@@ -38,7 +39,7 @@ class _Key(NamedTuple):
 
 def _key(finding: Finding, directory: str) -> _Key:
     archive, bang, member = finding.path.partition("!")
-    path = os.path.relpath(archive, directory).replace(os.sep, "/") + bang + member
+    path = posixpath.relpath(absolute_path(archive), directory) + bang + member
     stable = _VERSIONS.sub("*", path) if finding.line is None else path
     return _Key(finding.rule, stable, finding.role, finding.flag)
 
@@ -55,7 +56,7 @@ def with_fingerprints(findings: Sequence[Finding]) -> list[Finding]:
     seen: Counter[_Key] = Counter()
     result = []
     for finding in findings:
-        key = _key(finding, os.curdir)
+        key = _key(finding, absolute_path("."))
         seen[key] += 1
         data = ascii(tuple(key)).encode()
         fingerprint = f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}:{seen[key]}"
@@ -64,7 +65,7 @@ def with_fingerprints(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def write_baseline(path: str, findings: Sequence[Finding]) -> None:
-    directory = os.path.dirname(os.path.abspath(path))
+    directory = posixpath.dirname(absolute_path(path))
     if os.path.isfile(path) and os.path.getsize(path):
         _read(path)  # refuse to replace what is not a baseline, or is a later release's
     keyed = sorted((_key(finding, directory), sorted(finding.targets)) for finding in findings)
@@ -75,7 +76,7 @@ def write_baseline(path: str, findings: Sequence[Finding]) -> None:
 
 def not_in_baseline(path: str, findings: Sequence[Finding]) -> list[Finding]:
     """Each entry accepts one finding with its key that shares a target with it."""
-    directory = os.path.dirname(os.path.abspath(path))
+    directory = posixpath.dirname(absolute_path(path))
     accepted = _read(path)
     remaining = list(findings)
     # Exact matches first, so that a new finding cannot use up an old one's entry.

@@ -1,6 +1,6 @@
 """A project's builds, each with its commands interpreted and its role settled."""
 
-import os
+import posixpath
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ def is_source_tree(project: Project) -> bool:
 
 def project_directory(project: Project) -> str:
     is_directory = reader_of(project).directory_marks or project.system == "recorded"
-    return project.root if is_directory else os.path.dirname(project.root)
+    return project.root if is_directory else posixpath.dirname(project.root)
 
 
 def effective_commands(build: PlannedBuild) -> list[tuple[Command, list[Word]]]:

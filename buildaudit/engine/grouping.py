@@ -3,7 +3,6 @@
 Ignores and baselines know findings at this grain. `merging` then shows a repeated cause once.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -59,7 +58,7 @@ def _group(group: list[Violation], text: SourceText, named: Sequence[str]) -> Fi
     reach: Counter[object] = Counter()
     for each in peers:
         reach[each.fault.location] += len(each.fault.targets)
-    lead = min(peers, key=lambda v: (v.fault.location.path.count(os.sep), -reach[v.fault.location]))
+    lead = min(peers, key=lambda v: (v.fault.location.path.count("/"), -reach[v.fault.location]))
     fault, place = lead.fault, lead.fault.location
     source = text.line(place)
     if len(source) > _MOST_SOURCE_CHARACTERS:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
@@ -85,7 +86,7 @@ def _with_places_noted(finding: Finding) -> Finding:
         return finding
     if finding.line is None:
         noun = "more member" if "!" in finding.path else "more file"
-        names = [os.path.basename(place.path.rpartition("!")[2]) for place in finding.also]
+        names = [posixpath.basename(place.path.rpartition("!")[2]) for place in finding.also]
     else:
         noun = "more place"
         names = [

@@ -1,12 +1,11 @@
 """What a profile of the audited code would have, and the one command to run next."""
 
-import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
 from buildaudit.engine.advice import remedy_command
 from buildaudit.engine.outcomes import BuildOutcome, Violation
-from buildaudit.files import shown_path
+from buildaudit.files import absolute_path, shown_path
 from buildaudit.frontends.registry import ANY_BUILD_COMMAND, reader_of
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Project
@@ -75,7 +74,7 @@ class OverviewBuilder:
 
     def _next_command(self, named: Sequence[str], is_unknown: bool) -> str:
         if self._must_mend:
-            paths = [] if list(named) == [os.getcwd()] else map(shown_path, named)
+            paths = [] if list(named) == [absolute_path(".")] else map(shown_path, named)
             return shlex.join(["buildaudit", "check", "--fix", *paths])
         if self._lacking:
             violations = [self._lacking[aspect] for aspect in ASPECTS if aspect in self._lacking]

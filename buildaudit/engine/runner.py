@@ -1,6 +1,6 @@
 """Applies the policy to what the rules found: roles, scopes, and what a profiling build excuses."""
 
-import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -46,7 +46,7 @@ class RuleRunner:
 
     def judge_artifact(self, artifact: Artifact, role: Role, group_key: str) -> None:
         """`group_key` is the library or directory that holds it, if it is an object file."""
-        name = os.path.basename(artifact.path.rpartition("!")[2])
+        name = posixpath.basename(artifact.path.rpartition("!")[2])
         scope = self.scopes.of_file(artifact.path)
         holder = artifact.package or group_key
         counts = scope == "own" and role != "debug"

@@ -38,9 +38,7 @@ class Scopes:
 
     def top_of(self, path: str) -> str:
         """The innermost named path that holds `path`."""
-        holding = (
-            top for top in self._named if (path + os.sep).startswith(top.rstrip(os.sep) + os.sep)
-        )
+        holding = (top for top in self._named if (path + "/").startswith(top.rstrip("/") + "/"))
         return next(holding, path)
 
     def of_fault(self, project: Project, build: BuildOutcome, fault: Fault) -> Scope:
@@ -80,7 +78,7 @@ class Scopes:
         return self._is_vendored(path)
 
     def _is_beside_main_build(self, path: str) -> bool:
-        directories = path.removeprefix(self.top_of(path)).split(os.sep)[:-1]
+        directories = path.removeprefix(self.top_of(path)).split("/")[:-1]
         return path in self._secondary or any(map(is_extra_name, directories))
 
     def has_main_build(self, top: str) -> bool:

@@ -1,7 +1,7 @@
 """Reads a tree's build files, each with its reader, without reading any twice."""
 
 import itertools
-import os
+import posixpath
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
@@ -60,7 +60,7 @@ def read_roots(
     unreadable: list[tuple[str, str]] = []  # a root's name, and its directory
 
     def is_root(path: str) -> bool:
-        name = os.path.basename(path)
+        name = posixpath.basename(path)
         orphaned = any(name == root and path.startswith(above) for root, above in unreadable)
         return path in named or not (path in reached or orphaned)
 
@@ -68,7 +68,7 @@ def read_roots(
         above = {
             root: goals
             for root, goals in covered.items()
-            if os.path.dirname(path).startswith(os.path.dirname(root) + os.sep)
+            if posixpath.dirname(path).startswith(posixpath.dirname(root) + "/")
         }
         preset = request.preset if _has_presets(path) else None
         try:
@@ -86,7 +86,7 @@ def read_roots(
         result = ahead.pop(path, None) or attempt(path)
         if isinstance(result, InputError):
             errors.append(result)
-            unreadable.append((os.path.basename(path), os.path.dirname(path) + os.sep))
+            unreadable.append((posixpath.basename(path), posixpath.dirname(path) + "/"))
             continue
         if isinstance(result, BuildauditError):
             raise result
@@ -124,26 +124,26 @@ def _read_ahead(
 
 def _outermost(paths: list[str]) -> Iterator[str]:
     """The CMake and Make files that have no other of their kind in a directory above."""
-    places = {(_slow_reader(path), os.path.dirname(path)) for path in paths}
+    places = {(_slow_reader(path), posixpath.dirname(path)) for path in paths}
     for path in paths:
         kind = _slow_reader(path)
-        above = itertools.accumulate(path.split(os.sep)[:-2], lambda top, name: top + os.sep + name)
+        above = itertools.accumulate(path.split("/")[:-2], lambda top, name: top + "/" + name)
         if kind and not any((kind, each) in places for each in above):
             yield path
 
 
 def _slow_reader(path: str) -> str | None:
     """Other readers finish sooner than a worker could hand their result back."""
-    reader = registry.reader_in_walk(os.path.basename(path))
+    reader = registry.reader_in_walk(posixpath.basename(path))
     return reader.name if reader and reader.is_slow else None
 
 
 def _depth(path: str) -> int:
-    return path.count(os.sep)
+    return path.count("/")
 
 
 def _has_presets(path: str) -> bool:
-    directory, name = os.path.split(path)
+    directory, name = posixpath.split(path)
     return name == "CMakeLists.txt" and any(
-        filesystem.is_file(os.path.join(directory, presets)) for presets in PRESET_FILES
+        filesystem.is_file(posixpath.join(directory, presets)) for presets in PRESET_FILES
     )

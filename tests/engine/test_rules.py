@@ -46,6 +46,9 @@ def test_example(tmp_path, rule, example):
 
 @pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.name)
 def test_a_rule_is_complete(rule):
+    if rule.name == "not-reached":  # only `build` gives it, and the examples are for `check`
+        assert rule.fix["other"]
+        return
     assert {example.verdict for example in rule.examples} == {"bad", "good"}
     if rule.in_builds:
         assert rule.fix.keys() >= {"cmake", "make", "other"}

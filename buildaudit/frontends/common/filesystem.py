@@ -1,6 +1,7 @@
 """The readers' only access to the disk, so that a run can tell exactly what it depended on."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 
 from buildaudit import files
@@ -24,7 +25,7 @@ is_file = files.is_file
 is_dir = observed("is_dir", os.path.isdir)
 is_link = observed("is_link", os.path.islink)
 exists = observed("exists", os.path.exists)
-real_path = observed("real_path", lambda path: os.path.realpath(path))
+real_path = observed("real_path", files.real_path)
 list_dir = observed("list_dir", _names_in)
 read_bytes = files.read_bytes
 read_text = files.read_text
@@ -38,5 +39,5 @@ def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
         directory = pending.pop()
         directories, names = _scan(directory)
         yield directory, directories, names
-        below = (os.path.join(directory, name) for name in reversed(directories))
+        below = (posixpath.join(directory, name) for name in reversed(directories))
         pending += [path for path in below if not is_link(path)]
