@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 from buildaudit.errors import InputError, UsageError
@@ -81,19 +81,22 @@ def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
-def write_atomically(path: str, data: bytes, mode: int | None = None, *, sync: bool = True) -> None:
+def write_atomically(
+    path: str, data: bytes | Iterable[bytes], mode: int | None = None, *, sync: bool = True
+) -> None:
     """Replace `path` whole or not at all. It keeps its mode and owner, and a symlink stays one."""
+    chunks = [data] if isinstance(data, bytes) else data
     real = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(real), f".buildaudit-{os.urandom(6).hex()}.tmp")
     try:
         if stream := _open_stream(path):
             with stream:
-                stream.write(data)
+                stream.writelines(chunks)
             return
         if mode is None and os.path.exists(real):
             mode = stat.S_IMODE(os.stat(real).st_mode)
         with open(temporary, "xb") as file:
-            file.write(data)
+            file.writelines(chunks)
             if sync:
                 file.flush()
                 os.fsync(file.fileno())

@@ -45,6 +45,9 @@ _VENDORED = (
 # Where auditwheel and delocate put the libraries that they copy into a wheel. libtool's `.libs`
 # holds the project's own.
 _BUNDLED = r"(?:^|[/!])(?:[^/!]+\.libs|\.dylibs)/|\.whl!(?:.*/)?\.libs/"
+_TRITON_HELPER = (
+    r"/[\w-]{32,}/(?:__triton_launcher|cuda_utils|hip_utils)[^/]*\.so$"  # in Triton's cache
+)
 
 
 def name_parts(name: str) -> set[str]:
@@ -108,8 +111,8 @@ def is_vendored_name(name: str) -> bool:
 
 
 def is_bundled_library(path: str) -> bool:
-    """Whether a wheel's repair tool copied this file in from elsewhere."""
-    return bool(re.search(_BUNDLED, path))
+    """Whether a tool put this library, which is not the project's, among its built files."""
+    return bool(re.search(_BUNDLED, path) or re.search(_TRITON_HELPER, path))
 
 
 def _has_word(name: str, words: str) -> bool:

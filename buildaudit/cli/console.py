@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import click
@@ -64,12 +64,12 @@ def emit(text: str, output: str | None = None) -> None:
     )
 
 
-def emit_bytes(data: bytes, output: str | None = None) -> None:
-    """For a patch, which must reach its reader byte for byte."""
+def emit_bytes(data: bytes | Iterable[bytes], output: str | None = None) -> None:
+    """For a patch or a trace, which must reach its reader byte for byte."""
     if output and output != "-":
         write_atomically(output, data)
     else:
-        click.echo(data, nl=False)
+        sys.stdout.buffer.writelines([data] if isinstance(data, bytes) else data)
 
 
 def emit_json(document: object) -> None:
