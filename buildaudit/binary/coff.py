@@ -39,6 +39,8 @@ def read_coff(data: memoryview, path: str) -> HostFacts | None:
     device_code = []
     for short_name, size, offset, flags in _SECTION.iter_unpack(table):
         name = section_name(c_string(short_name, 0), long_names)
+        if name.startswith(".idata$"):  # a stub as MinGW writes it
+            return None
         stored = part(data, offset, size if offset else 0, path, f"section {name[:80]}")
         has_code |= bool(stored and flags & _EXECUTE)
         has_lines |= bool(stored) and name in _LINE_SECTIONS

@@ -16,12 +16,14 @@ _DSYM = "compile with `-g`, run `dsymutil` before `strip`, and keep the dSYM of 
 _HOST = {
     "pe": {"symbols": _PDB, "lines": _PDB, "debug file": _PDB},
     "mach-o": {"symbols": _DSYM, "lines": _DSYM, "debug file": _DSYM},
-    "clang": {"lines": f"rebuild with `-gline-tables-only` for line tables; {_SPLIT}"},
+    "clang": {
+        "lines": f"rebuild with `-gline-tables-only -gdwarf-aranges` for line tables; {_SPLIT}"
+    },
     "rustc": {
         "symbols": "build with `strip = false` in the Cargo profile (rustc: `-C strip=none`), "
         f"which keeps the symbols; {_SPLIT}",
         "lines": 'rebuild with `debug = "line-tables-only"` in the Cargo profile (rustc: '
-        f"`-C debuginfo=line-tables-only`) for line tables; {_SPLIT}",
+        f"`-C debuginfo=1`) for line tables; {_SPLIT}",
         "frame pointers": "rebuild with `-C force-frame-pointers=yes` (for Cargo, in RUSTFLAGS)",
         "optimisation": "rebuild with `cargo build --release` (rustc: `-C opt-level=3`)",
         "build-id": "relink with `-C link-arg=-Wl,--build-id` (for Cargo, in RUSTFLAGS)",

@@ -11,7 +11,7 @@ from buildaudit.errors import InputError
 from tests.binary import writers
 from tests.binary.builds import artifact, clang_tool, host, names, read, read_data, sh
 from tests.binary.device import writers as gpu
-from tests.support import run
+from tests.support import buildaudit, run
 
 SOURCE = """
     __attribute__((noinline)) static int helper(int n) { return n * n + 3; }
@@ -35,6 +35,45 @@ def dylib(directory, flags="", arch="arm64", name="lib.dylib"):
         f"{clang_tool('ld64.lld')} -dylib -arch {arch} {MACOS} {arch}.o -o {name}",
     )
     return directory / name
+
+
+def test_nothing_is_printed_on_standard_error(directory):
+    sh(directory, WINDOWS, LINK)
+    assert not buildaudit("check", directory / "lib.dll", dylib(directory)).stderr
+
+
+def test_a_tail_of_zeros_is_damage(directory):
+    sh(directory, WINDOWS, LINK)
+    for path in (directory / "lib.dll", dylib(directory)):
+        data = path.read_bytes()
+        assert "zeros" in read_data(directory, data[:1024].ljust(len(data), b"\0")).errors[0].cause
+
+
+@pytest.mark.parametrize(
+    ("flags", "lines"),
+    [
+        ("", False),
+        ("-g -gcodeview", True),
+        ("-gline-tables-only -gcodeview", True),
+        ("-gdwarf", True),
+    ],
+)
+def test_a_static_library_of_windows_objects(directory, flags, lines):
+    sh(directory, f"{WINDOWS} {flags}", LINK, "llvm-ar q lib.lib lib.obj")
+    (member,) = read(directory / "lib.lib").artifacts[-1:]
+    assert (member.host.kind, member.host.has_code, member.host.lines) == ("object", True, lines)
+    assert not any(stub.host.has_code for stub in read(directory / "lib.lib").artifacts[:-1])
+
+
+@pytest.mark.parametrize("target", ["pe-x86-64", "pe-bigobj-x86-64"])
+def test_gpu_code_in_a_windows_object(directory, target):
+    (directory / "gpu").write_bytes(gpu.fatbin(gpu.entry(gpu.cubin(options="-g"))))
+    sh(
+        directory,
+        "objcopy -I binary -O elf64-x86-64 --rename-section .data=.nv_fatb gpu gpu.o",
+        f"objcopy -O {target} gpu.o gpu.obj",
+    )
+    assert [image.debug for image in artifact(directory / "gpu.obj").images] == [True]
 
 
 def test_a_dll_and_its_pdb(directory):

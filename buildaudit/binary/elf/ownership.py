@@ -23,6 +23,7 @@ _CUDART_OS_LAYER = 270  # built without frame pointers on x86-64
 _CUDART_INITIALIZER_BYTES = 24  # the layer's, which the linker moves to the front
 _BEFORE_USERS_CODE = ("_start", "frame_dummy")
 _FEWEST_MARKS = 8
+_RUST_ENTRY = "2rt19lang_start_internal"
 _LAUNCHED_KERNEL = re.compile(r"_ZL?(\d+)(?=__device_stub_)")
 
 
@@ -73,6 +74,8 @@ def _foreign(items: Sequence[Function]) -> set[int]:
             kernel = function.name[stub.end() :][: int(stub[1])].removeprefix("__device_stub_")
             launchers.update((kernel, kernel[1:]))
     launchers.discard("")
+    if any(_RUST_ENTRY in function.name for function in items):
+        launchers.add("main")  # rustc's own, which only calls the user's and has no lines
     return {
         function.start
         for function in items

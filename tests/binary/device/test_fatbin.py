@@ -214,3 +214,9 @@ def test_cubins_come_out_as_they_went_in(codec):
     data = fatbin(entry(ptx(), kind=1), entry(written, codec=codec))
     ((image, content),) = device.cubins(memoryview(data), "/input")
     assert (content[: len(written)], image.kernels[0].code_size) == (written, 128)
+
+
+@pytest.mark.parametrize("codec", ["none", "lz4", "zstd"])
+def test_the_codec_is_named(codec):
+    (image,) = images_in(fatbin(entry(cubin(), codec=codec)))
+    assert (image.compression or "none") == codec

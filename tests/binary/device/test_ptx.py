@@ -55,3 +55,9 @@ def test_cut_off_ptx_is_an_error(end):
 )
 def test_other_text_is_not_gpu_code(text):
     assert not is_device_file(text)
+
+
+def test_the_source_is_the_kernels_and_not_a_header():
+    text = ptx(lines=True).replace(b".loc\t1", b".loc\t2").replace(b".file 1", b".file 2")
+    (image,) = images_in(text.replace(b".file 2", b'.file 1 "/cuda/vector_types.h"\n.file 2'))
+    assert image.source == "/src/k.cu"
