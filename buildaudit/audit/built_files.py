@@ -84,7 +84,7 @@ def judge_built_files(
         if role == "debug":
             debug.append(artifact.path)
         holder = artifact.library or (file.root if file.path == artifact.path else file.path)
-        runner.judge_artifact(artifact, role, holder if host and host.kind == "object" else "")
+        runner.judge_artifact(artifact, role, holder if not host or host.kind == "object" else "")
         result.artifacts.append(artifact)
         result.notes.extend(f"{shown_path(artifact.path)}: {text}" for text in artifact.sampling)
     if debug:

@@ -44,7 +44,7 @@ def group_findings(
             key = rule, root if is_widespread else fault.location.path, each.scope == "vendored"
         else:
             key = rule, fault.location, without_carrier(fault.flag) or fault.message
-        groups[key].append(each)
+        groups[key, each.jit_system].append(each)
     return [_group(same, text, named) for same in groups.values()]
 
 

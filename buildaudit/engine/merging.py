@@ -55,7 +55,9 @@ def _merge(groups: Sequence[FindingGroup], likeness: _Likeness) -> list[Finding]
     for group in groups:
         finding = group.finding
         key, fewest = likeness(group)
-        same = alike[finding.rule, finding.severity, finding.scope, key]
+        same = alike[
+            finding.rule, finding.severity, finding.scope, group.violations[0].jit_system, key
+        ]
         same.append(finding)
         places.append((finding, same, fewest))
     return [

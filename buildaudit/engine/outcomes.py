@@ -68,6 +68,11 @@ class Violation(NamedTuple):
     group_key: str = ""  # the library or directory whose objects share one finding
 
     @property
+    def jit_system(self) -> str:
+        """Each has its own switch, so two that lack the same thing are two causes."""
+        return self.build if self.project and self.project.system == "jit" else ""
+
+    @property
     def fix_safety(self) -> str | None:
         """Whether its edits are "safe" or "unsafe", if `--fix` has any to try."""
         if self.severity == "note" and self.scope != "own":

@@ -95,7 +95,7 @@ def read_roots(
         results.append(result)
         if project.covered and not request.every_build:
             covered[path] = project.covered
-        if project.system != "packaging":
+        if project.reader != "packaging":  # setup.py does not hide the CMake files that it uses
             reached |= project.files | project.referenced_files
     return results, errors
 
