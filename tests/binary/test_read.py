@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from buildaudit import parallel
-from buildaudit.binary.read import looks_like_artifact, read_artifacts
+from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact, read_artifacts
 from buildaudit.model.reading import ReadOptions
 from tests.binary import writers
 from tests.binary.builds import names, read, read_data
@@ -49,6 +49,59 @@ def test_files_are_known_by_content(tmp_path, name):
     path = write_tree(tmp_path, {name: {**ARTIFACTS, **OTHERS}[name]}) / name
     assert looks_like_artifact(str(path)) is (name in ARTIFACTS)
     assert len(read(path).artifacts) == (name in ARTIFACTS and "cut" not in name)
+
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("libx.so.1", LFS_POINTER, "git lfs pull"),
+        ("x.whl", LFS_POINTER, "git lfs pull"),
+        ("photo.png", LFS_POINTER, None),
+        ("x", b"7z\xbc\xaf\x27\x1c", "7z archive"),
+        ("x.snap", b"hsqs" + bytes(24) + b"\4\0", "SquashFS"),
+        ("x.tar.lz4", b"\x04\x22\x4d\x18", ".tar.lz4 file"),
+        ("pure.whl", writers.zipped({"a.py": b"pass"}), "no binaries"),
+    ],
+)
+def test_what_is_not_read_is_skipped_with_a_reason(tmp_path, name, data, reason):
+    path = write_tree(tmp_path, {name: data}) / name
+    assert looks_like_artifact(str(path)) is bool(reason)
+    if reason:
+        reading = read(path)
+        assert (reading.artifacts, reading.errors) == ((), ())
+        assert [(s.location.path, reason in s.reason) for s in reading.skipped] == [
+            (str(path), True)
+        ]
+
+
+def test_a_member_that_is_not_read_is_skipped_too(tmp_path):
+    members = {
+        "a.so": LIBRARY,
+        "b.so": LFS_POINTER,
+        "c.png": LFS_POINTER,
+        "d.7z": b"7z\xbc\xaf\x27\x1c",
+    }
+    reading = read_data(tmp_path, writers.zipped(members))
+    assert names([s.location for s in reading.skipped], tmp_path) == ["input!b.so", "input!d.7z"]
+
+
+@pytest.mark.parametrize("name", ["x.whl", "x.deb", "x.rpm", "x.conda", "x.tar.gz"])
+@pytest.mark.parametrize("data", [b"", b"<html>404</html>"])
+def test_a_package_that_is_empty_or_overwritten_is_an_error(tmp_path, name, data):
+    assert read_data(tmp_path, data, name).errors and looks_like_artifact(str(tmp_path / name))
+
+
+def test_static_libraries_for_other_systems(tmp_path):
+    objects = {"linux": LIBRARY, "mac": writers.macho(), "windows": b"\x64\x86" + bytes(40)}
+    write_tree(tmp_path, {name: writers.ar({"a.o/": data}) for name, data in objects.items()})
+    assert [is_for_windows_or_macos(str(tmp_path / name)) for name in objects] == [
+        False,
+        True,
+        True,
+    ]
 
 
 def test_what_is_not_a_file_is_an_error_and_no_hang(tmp_path):

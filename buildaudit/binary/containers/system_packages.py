@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from buildaudit.binary.containers.rpm import RpmHeader
 from buildaudit.binary.containers.tar import TarEntry
@@ -23,18 +23,27 @@ def is_database(name: str) -> bool:
     return bool(_DATABASE.fullmatch(name))
 
 
-def canonical(path: str) -> str:
-    """One spelling for /lib/x and /usr/lib/x, which most systems have merged."""
-    return path.lstrip("/").removeprefix("usr/")
-
-
-def installed_files(files: Mapping[str, TarEntry]) -> set[str]:
-    """Their canonical paths. Debug files are left out, since the user's binaries may need them."""
-    paths: set[str] = set()
+def installed_files(
+    files: Mapping[str, TarEntry], layers: Sequence[Sequence[TarEntry]]
+) -> set[str]:
+    """The names in `files` that a database lists, unless a later layer has replaced the file."""
+    height = {entry.load: number for number, layer in enumerate(layers) for entry in layer}
+    listed_at: dict[str, int] = {}
     for name, entry in files.items():
         if entry.load and is_database(name) and entry.info.size <= MAX_DATABASE_BYTES:
-            paths.update(map(canonical, _paths_in(name, entry.load())))
-    return {path for path in paths if not path.startswith("lib/debug/")}
+            paths = map(_canonical, _paths_in(name, entry.load()))
+            listed_at.update(dict.fromkeys(paths, height[entry.load]))
+    return {
+        name
+        for name, entry in files.items()
+        if height[entry.load] <= listed_at.get(_canonical(name), -1)
+        and not name.startswith("usr/lib/debug/")  # the user's binaries may need these
+    }
+
+
+def _canonical(path: str) -> str:
+    """One spelling for /lib/x and /usr/lib/x, which most systems have merged."""
+    return path.lstrip("/").removeprefix("usr/")
 
 
 def _paths_in(database: str, data: memoryview) -> Iterator[str]:

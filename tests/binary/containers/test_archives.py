@@ -5,10 +5,12 @@ import gzip
 import os
 import random
 import struct
+import sys
 import zipfile
 
 import pytest
 
+from buildaudit.binary import streams
 from buildaudit.binary.containers import limits
 from tests.binary import writers
 from tests.binary.builds import KEEP, names, read, read_data, sh
@@ -143,6 +145,49 @@ def test_a_cut_names_the_member_and_keeps_those_before(tmp_path, data):
 )
 def test_damage_that_libraries_pass_over(tmp_path, data):
     assert names(read_data(tmp_path, data, "a.tar.x").errors, tmp_path) == ["a.tar.x"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "zstd -q --no-check lib/a.so -o a",
+        "zstd -q no-extension -o a",
+        "tar --zstd -cf a lib",
+        "tar --format=v7 -czf a lib",
+    ],
+)
+def test_a_cut_in_the_last_bytes(tmp_path, command):
+    need("zstd", "gzip")
+    sh(write_tree(tmp_path, MEMBERS), command)
+    whole = read(tmp_path / "a")
+    assert (len(whole.artifacts), whole.errors) == (1, ())
+    assert read_data(tmp_path, (tmp_path / "a").read_bytes()[:-2], "cut.tar.x").errors
+
+
+def test_a_cut_between_the_members_of_an_ar_file(tmp_path):
+    sh(tmp_path, "gcc -c main.c work.c", "ar rcs lib.a main.o work.o")
+    data = (tmp_path / "lib.a").read_bytes()
+    assert "cut off" in read_data(tmp_path, data[: data.index(b"work.o/")]).errors[0].cause
+    assert "cut off" in read_data(tmp_path, writers.ar({"debian-binary": b"2.0\n"})).errors[0].cause
+
+
+@pytest.mark.parametrize("pack", [writers.zipped, lambda members: writers.tarred(members, "w:gz")])
+def test_without_isal(tmp_path, monkeypatch, request, pack):
+    monkeypatch.setitem(sys.modules, "isal.isal_zlib", None)
+    streams.zlib_module.cache_clear()
+    request.addfinalizer(streams.zlib_module.cache_clear)
+    data = pack({**MEMBERS, "zeros": LIBRARY + bytes(3 << 20)})
+    reading = read_data(tmp_path, data)
+    assert (len(reading.artifacts), reading.errors) == (3, ())
+    assert read_data(tmp_path, data[:5000] + bytes(9) + data[5009:]).errors
+    assert streams.zlib_module().__name__ == "zlib"
+
+
+def test_each_artifact_knows_its_package(tmp_path):
+    static = writers.ar({"m.o/": LIBRARY})
+    archive = writers.tarred({"a": LIBRARY, "x.whl": writers.zipped({"lib.a": static})})
+    found = read_data(tmp_path, archive).artifacts + read_data(tmp_path, static).artifacts
+    assert [a.package for a in found] == [f"{tmp_path}/input", f"{tmp_path}/input!x.whl", None]
 
 
 def with_directory_field(offset, layout, value):

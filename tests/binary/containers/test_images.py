@@ -1,0 +1,142 @@
+"""A container image is judged as its layers add up."""
+
+import contextlib
+import json
+import sqlite3
+import tarfile
+
+import pytest
+
+from buildaudit.binary.containers import limits
+from tests.binary import writers
+from tests.binary.builds import names, read, read_data
+from tests.binary.containers.packages import docker_archive, layer, oci_files, rpm_header
+from tests.support import check, run, write_tree
+
+OLD, NEW = writers.library(), writers.library(extra=[writers.Section(".rodata", bytes(99))])
+LAYERS = [
+    {
+        **dict.fromkeys(["bin/deleted", "bin/replaced", "bin/now-text", "bin/now-link"], OLD),
+        **dict.fromkeys(["gone/deep/a", "opaque/old", "now-file/a", "bin/linked", "bin/back"], OLD),
+        "bin/survivor": (tarfile.LNKTYPE, "bin/linked"),
+    },
+    {},
+    {
+        "opaque/+new": NEW,  # before the whiteout in the layer, and not hidden by it
+        "opaque/.wh..wh..opq": b"",
+        **dict.fromkeys([".wh.gone", "bin/.wh.deleted", "bin/.wh.linked", "bin/.wh.back"], b""),
+        "./bin/replaced": NEW,
+        "bin/now-text": b"text",
+        "bin/now-link": (tarfile.SYMTYPE, "replaced"),
+        "now-file": b"text",
+    },
+    {"bin": None, "bin/back": NEW},
+]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """The image in the OCI layout, and the binaries that umoci unpacks from it."""
+    directory = tmp_path_factory.mktemp("image")
+    run("umoci", "init", "--layout", "oci", cwd=directory)
+    run("umoci", "new", "--image", "oci:1", cwd=directory)
+    for members in LAYERS:
+        (directory / "layer").write_bytes(layer(members))
+        run("umoci", "raw", "add-layer", "--image", "oci:1", "layer", cwd=directory)
+    run("umoci", "raw", "unpack", "--rootless", "--image", "oci:1", "root", cwd=directory)
+    root = directory / "root"
+    files = (path for path in root.rglob("*") if path.is_file() and not path.is_symlink())
+    binaries = {str(p.relative_to(root)): p.stat().st_size for p in files if p.stat().st_size > 4}
+    assert sorted(binaries) == ["bin/back", "bin/replaced", "bin/survivor", "opaque/+new"]
+    return directory / "oci", binaries
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "oci:image",
+        "oci-archive:image",
+        "docker-archive:image",
+        "--dest-compress-format=zstd oci-archive:image",
+    ],
+)
+def test_the_files_are_those_that_umoci_unpacks(made, tmp_path, target):
+    run("skopeo", "--insecure-policy", "copy", f"oci:{made[0]}:1", *target.split(), cwd=tmp_path)
+    reading = read(tmp_path / "image")
+    found = {a.path.removeprefix(f"{tmp_path}/image!"): a.size for a in reading.artifacts}
+    assert (found, reading.errors) == (made[1], ())
+    assert {artifact.package for artifact in reading.artifacts} == {str(tmp_path / "image")}
+
+
+def test_the_walk_takes_an_image_directory_as_one_input(made):
+    report = check("oci", cwd=made[0].parent)
+    assert {finding["path"].partition("!")[0] for finding in report["findings"]} == {"oci"}
+    assert "blobs" not in json.dumps(report)
+
+
+def test_each_platform_is_a_directory(tmp_path):
+    files = oci_files({"amd64": [{"a": OLD}], "arm64": [{"a": OLD}, {"b": NEW}]})
+    reading = read_data(tmp_path, writers.tarred(files, "w:gz"))
+    assert sorted(names(reading.artifacts, tmp_path)) == [
+        "input!amd64/a",
+        "input!arm64/a",
+        "input!arm64/b",
+    ]
+
+
+def test_a_tar_file_with_some_other_manifest_is_no_image(tmp_path):
+    reading = read_data(tmp_path, writers.tarred({"manifest.json": b'{"name": "x"}', "a": OLD}))
+    assert names(reading.artifacts, tmp_path) == ["input!a"]
+
+
+def test_damage_is_an_error(tmp_path):
+    files = oci_files({"amd64": [{"a": OLD}, {"b": NEW}]})
+    top = next(name for name, data in files.items() if data == layer({"b": NEW}))
+    for change, cause in (
+        ({top: files[top][:700]}, "cut off"),
+        ({top: None}, "layer is missing"),
+        ({"index.json": b"[1]"}, "not valid"),
+        ({"index.json": b'{"manifests": [{"digest": "sha256:../../x"}]}'}, "not valid"),
+        ({"index.json": b'{"manifests": [{"digest": "sha256:00"}]}'}, "manifest is missing"),
+    ):
+        damaged = {name: data for name, data in {**files, **change}.items() if data}
+        reading = read_data(tmp_path, writers.tarred(damaged))
+        assert cause in reading.errors[0].cause and not reading.artifacts
+
+
+def test_the_limits_count_every_layer(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MEMBERS", 12)
+    image = docker_archive(*[dict.fromkeys("abcde", OLD)] * 2)
+    assert "limit of 12" in read_data(tmp_path, image).errors[0].cause
+
+
+def rpm_database(path):
+    header = rpm_header({1116: (4, [0]), 1117: ["ls"], 1118: ["/usr/bin/"]})
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE Packages (hnum INTEGER PRIMARY KEY, blob BLOB)")
+        database.execute("INSERT INTO Packages VALUES (1, ?)", [header])
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("database", "contents"),
+    [
+        ("var/lib/dpkg/info/coreutils.list", b"/bin\n/bin/ls\n"),
+        ("var/lib/dpkg/status.d/coreutils.md5sums", b"0123  usr/bin/ls\n"),
+        ("lib/apk/db/installed", b"P:busybox\nF:usr/bin\nR:ls\n"),
+        ("usr/lib/sysimage/rpm/rpmdb.sqlite", None),
+    ],
+)
+def test_the_distributions_files_are_skipped_unless_asked_for(tmp_path, database, contents):
+    base = {"usr/bin/ls": OLD, database: contents or rpm_database(tmp_path / "db")}
+    image = write_tree(tmp_path, {"i": docker_archive(base, {"usr/bin/app": NEW})}) / "i"
+    reading = read(image)
+    assert names(reading.artifacts, tmp_path) == ["i!usr/bin/app"]
+    assert "package manager" in reading.skipped[0].reason
+    assert len(read(image, full=True).artifacts) == 2
+
+
+def test_a_file_that_a_later_layer_puts_over_the_distributions_is_audited(tmp_path):
+    base = {"usr/lib/libz.so": OLD, "var/lib/dpkg/info/z.list": b"/usr/lib/libz.so\n"}
+    reading = read_data(tmp_path, docker_archive(base, {"usr/lib/libz.so": NEW}))
+    assert [artifact.size for artifact in reading.artifacts] == [len(NEW)]
