@@ -44,6 +44,7 @@ def _file_to_json(result: SplitResult) -> dict[str, object]:
         "debug_size": result.debug_size,
         "tool": result.tool,
         "notes": list(result.notes),
+        "stored": [shown_path(path) for path in result.stored],
     }
 
 
@@ -52,10 +53,15 @@ def _sizes(report: SplitReport) -> str:
     for result in (result for result in report.results if result.is_split):
         rows.append(_row(shown_path(result.output or ""), result))
         for member in (member for member in result.members if member.is_split):
-            rows.append(_row(f"  {_member_name(member, result)}", member._replace(debug_file=None)))
+            rows.append(
+                _row(
+                    f"  {_member_name(member, result)}",
+                    member if report.options.store else member._replace(debug_file=None),
+                )
+            )
     new = [result for result in report.results if result.status == "split"]
     if len(new) > 1:
-        debug_sizes = {result.debug_file: result.debug_size or 0 for result in new}
+        debug_sizes = {result.debug_file or result.path: result.debug_size or 0 for result in new}
         before, after = sum(r.size_before or 0 for r in new), sum(r.size_after or 0 for r in new)
         rows.append(("total", *map(byte_size, (before, after, sum(debug_sizes.values()))), ""))
     return table(_HEADER, rows, right=(1, 2, 3)) if rows else ""
@@ -80,17 +86,22 @@ def _row(name: str, result: SplitResult) -> tuple[str, ...]:
 def _remarks(report: SplitReport) -> Iterator[str]:
     """Each refusal has its line. A note that many files share is given once."""
     noted: dict[str, list[str]] = {}
-    nothing_else = all(result.status == "skipped" for result in report.results)
+    skipped: dict[str, list[str]] = {}
     for result in report.results:
-        for note in (*result.notes, *[result.reason] * nothing_else):
+        for note in result.notes:
             noted.setdefault(note, []).append(shown_path(result.path))
+        if result.status == "skipped":
+            skipped.setdefault(result.reason, []).append(shown_path(result.path))
         for member in result.members:  # by their short names, as the table has them
-            why = [f"{member.reason}, so was skipped"] if member.status == "skipped" else []
-            for note in (*member.notes, *why):
+            for note in member.notes:
                 noted.setdefault(note, []).append(_member_name(member, result))
-    for note, paths in noted.items():
-        names = list(dict.fromkeys(paths))
-        yield printable(f"note: {listed(names, 3)}: {'each ' if len(names) > 1 else ''}{note}")
+            if member.status == "skipped":
+                skipped.setdefault(member.reason, []).append(_member_name(member, result))
+    for label, paths_by_text in ("note", noted), ("skipped", skipped):
+        for text, paths in paths_by_text.items():
+            names = list(dict.fromkeys(paths))
+            each = "each " if len(names) > 1 else ""
+            yield printable(f"{label}: {listed(names, 3)}: {each}{text}")
     for result in report.with_members():
         if result.status == "refused":
             yield printable(f"refused: {shown_path(result.path)}: {result.reason}")
@@ -123,6 +134,15 @@ def _commands(report: SplitReport) -> Iterator[tuple[str, str]]:
     program = shown_path(binaries[0].output or "") if binaries[0].build_id else "PROGRAM"
     program = os.path.join(os.curdir, program) if program.startswith("-") else program
     setting = shlex.quote(f"set debug-file-directory {directory}:/usr/lib/debug")
-    yield "gdb", f"gdb -iex {setting} {shlex.quote(program)}"
+    gdb = f"gdb -iex {setting}"
+    if sources := _source_tree(report):
+        gdb += f" -iex {shlex.quote(f'directory {sources}')}"
+    yield "gdb", f"{gdb} {shlex.quote(program)}"
     tree = shlex.quote(os.path.join(directory, ".build-id"))
     yield "perf", f"find {tree} -name '*.debug' -exec perf buildid-cache -u {{}} \\;"
+
+
+def _source_tree(report: SplitReport) -> str | None:
+    """Where the store has the sources of the first binary."""
+    first = next(result for result in report.with_members() if result.stored)
+    return next((path for path in first.stored if os.path.basename(path) == first.build_id), None)

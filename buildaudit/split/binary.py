@@ -3,14 +3,16 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
+from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import DebugLink, ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.model.split import SplitOptions, SplitResult
-from buildaudit.split import attributes, pair, placing, preflight, workspace
+from buildaudit.split import attributes, pair, placing, preflight, store, workspace
 from buildaudit.split.attributes import FileAttributes
 from buildaudit.split.inputs import SplitJob
 from buildaudit.split.manifest import Manifest
@@ -27,13 +29,13 @@ def split_binary(job: SplitJob, manifest: Manifest, session: Session) -> list[Sp
     options = session.options
     before, elf, linked = _examine(source, options)  # needs no lock or write permission
     if linked and _is_in_place(job, elf, linked, options):
-        return _left_in_place(job, elf, linked)
+        return _left_in_place(job, elf, linked, before, manifest, session)
     with contextlib.ExitStack() as held:
         space = debug_space = held.enter_context(session.workspace_for(output))
         if attributes.has_changed(source, before):  # another split came first
             before, elf, linked = _examine(source, options)
             if linked and _is_in_place(job, elf, linked, options):
-                return _left_in_place(job, elf, linked)
+                return _left_in_place(job, elf, linked, before, manifest, session)
         original = Original(elf, space.copy_of(source))
         attributes.require_unchanged(before, source)
         elf.data = map_file(original.copy)  # a mapped file that someone truncates would crash us
@@ -52,20 +54,18 @@ def _examine(path: str, options: SplitOptions) -> tuple[FileAttributes, ElfFile,
     elf = ElfFile.open(path)
     preflight.require_linked_program(elf)
     _require_no_link_to(elf.path)
-    linked = pair.linked_debug_file(elf, _places_to_look(elf, options))
+    linked = pair.linked_debug_file(elf, _linked_places(elf), placing.in_tree(elf, options))
     if not linked:
         preflight.require_splittable(elf, options)
     preflight.require_movable_debug_file(elf, options)
     return before, elf, linked
 
 
-def _places_to_look(elf: ElfFile, options: SplitOptions) -> list[str]:
-    places = placing.in_tree(elf, options)
-    if elf.debug_link:
-        directory = os.path.dirname(elf.path)
-        name = os.path.basename(elf.debug_link.name)
-        places += [os.path.join(directory, name), os.path.join(directory, ".debug", name)]
-    return places
+def _linked_places(elf: ElfFile) -> list[str]:
+    if not elf.debug_link:
+        return []
+    directory, name = os.path.dirname(elf.path), os.path.basename(elf.debug_link.name)
+    return [os.path.join(directory, name), os.path.join(directory, ".debug", name)]
 
 
 def _require_no_link_to(path: str) -> None:
@@ -96,9 +96,39 @@ def _is_in_place(job: SplitJob, elf: ElfFile, linked: DebugData, options: SplitO
     return job.names[0].source == job.names[0].output
 
 
-def _left_in_place(job: SplitJob, elf: ElfFile, linked: DebugData) -> list[SplitResult]:
+def _left_in_place(
+    job: SplitJob,
+    elf: ElfFile,
+    linked: DebugData,
+    before: FileAttributes,
+    manifest: Manifest,
+    session: Session,
+) -> list[SplitResult]:
     found = SplitPair(elf.path, len(elf.data), linked)
-    return [pair.result(name.source, elf, name.output, linked.path, found) for name in job.names]
+    results = [
+        pair.result(n.source, elf, n.output, linked.path, found, session.options) for n in job.names
+    ]
+    writer = _add_to_tree(job, elf, found, before, manifest, session)
+    return [writer.finish(result) for result in results] if writer else results
+
+
+def _add_to_tree(
+    job: SplitJob,
+    elf: ElfFile,
+    made: SplitPair,
+    before: FileAttributes,
+    manifest: Manifest,
+    session: Session,
+) -> store.StoreWriter | None:
+    """Put all that its debug file needs in the build-id tree, if there is one."""
+    if not session.options.debug_dir:
+        return None
+    writer = store.StoreWriter(elf.build_id or "", before, manifest, session)
+    sources = [name.source for name in job.names]
+    beside = partial(store.file_beside, sources[0])
+    writer.add_companions(made.debug.path, made.stripped, sources, beside)
+    writer.copied += [path for path in _linked_places(elf) if placing.holds(path, made.debug.path)]
+    return writer
 
 
 class _BinarySplitter(NamedTuple):
@@ -122,21 +152,32 @@ class _BinarySplitter(NamedTuple):
         self.session.report_progress(job, 0.7)
         moves = self._debug_moves(made.debug, debug_paths)
         names = placing.outputs_to_write(job.names, made.stripped, self.manifest)
+        writer = _add_to_tree(job, elf, made, self.before, self.manifest, self.session)
         placing.commit(
             moves, made.stripped, names, self.before, self.space, self.manifest, self.session
         )
         notes = self._notes(moves) if made.tool and names else ()
-        return [
-            pair.result(name.source, elf, name.output, debug_path, made, notes, name in names)
+        results = [
+            pair.result(
+                name.source,
+                elf,
+                name.output,
+                debug_path,
+                made,
+                self.session.options,
+                notes,
+                name in names,
+            )
             for name, debug_path in zip(job.names, debug_paths, strict=True)
         ]
+        return [writer.finish(result) for result in results] if writer else results
 
     def _debug_paths(self, link: DebugLink | None) -> list[str]:
         """A debug file's path for each hard link. They share a debug link, so a base name."""
         outputs = [name.output for name in self.job.names]
         if self.session.options.debug_dir:
             build_id = self.original.elf.build_id or ""
-            return [placing.build_id_path(self.session.options.debug_dir, build_id)] * len(outputs)
+            return [build_id_path(self.session.options.debug_dir, build_id)] * len(outputs)
         name = os.path.basename(link.name if link else f"{outputs[0]}.debug")
         return [os.path.join(os.path.dirname(output), name) for output in outputs]
 

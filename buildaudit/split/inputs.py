@@ -4,20 +4,21 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from buildaudit.binary import formats
+from buildaudit.binary.debug_files import DEBUG_ARCHIVE_SUFFIX
 from buildaudit.binary.elf.constants import ELF_MAGIC
+from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.model.split import SplitOptions, SplitResult
-from buildaudit.split import manifest
+from buildaudit.model.split import MANIFEST_NAME, SplitOptions, SplitResult
+from buildaudit.split.exclusions import Exclusions
+from buildaudit.split.refusal import EXCLUDED, OtherPackage, result_of_error
 
-WHEEL_SUFFIX = ".whl"
-DEBUG_ARCHIVE_SUFFIX = ".debug.zip"
-HEAD_BYTES = 8
+JobKind = Literal["binary", "wheel", "tar"]
 
-_ARCHIVE_MAGICS = (b"!<arch>\n", b"!<thin>\n")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_PACKAGE_KINDS = {"deb": "a Debian package", "rpm": "an RPM", "zip": "a zip file"}
 _LIBTOOL_DIRECTORY = ".libs"
 
 
@@ -29,15 +30,17 @@ class InputOutput(NamedTuple):
 class SplitJob(NamedTuple):
     names: tuple[InputOutput, ...]  # several where the inputs are hard links to one file
     size: int
-    is_wheel: bool
+    kind: JobKind
     named: bool  # by the user, and not found in a directory
     manifest: str
+    relative: str  # its path from the directory that the user named
 
 
 class SplitInputs:
     """The files to split, told by their first bytes."""
 
-    def __init__(self, paths: Sequence[str], options: SplitOptions) -> None:
+    def __init__(self, paths: Sequence[str], options: SplitOptions, exclusions: Exclusions) -> None:
+        self.exclusions = exclusions
         self.early_results: list[SplitResult] = []  # skipped, refused or failed when found
         self.symlinks: list[InputOutput] = []  # to be made again in the output directory
         self.directories: set[str] = set()  # where an earlier run may have left temporaries
@@ -70,8 +73,7 @@ class SplitInputs:
             except OSError as error:
                 self._fail(directory, error)
                 continue
-            if directory != root and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
-                reason = "is a Python environment, whose files belong to its packages"
+            if reason := self._why_not_walked(directory, {entry.name for entry in entries}, root):
                 self.early_results.append(SplitResult(directory, "skipped", reason))
                 continue
             for entry in entries:
@@ -79,6 +81,17 @@ class SplitInputs:
                     yield entry
                 elif self._is_walked(entry):
                     pending.append(entry.path)
+
+    def _why_not_walked(self, directory: str, names: set[str], root: str) -> str:
+        if "oci-layout" in names or {"manifest.json", "repositories"} <= names:
+            return str(OtherPackage("a container image"))  # its layers are known by their hashes
+        if directory == root:
+            return ""
+        if self.exclusions.excludes(directory, root, named=False):
+            return EXCLUDED
+        if names & {"pyvenv.cfg", "conda-meta"}:
+            return "is a Python environment, whose files belong to its packages"
+        return ""
 
     def _is_walked(self, directory: os.DirEntry[str]) -> bool:
         """Hidden directories are skipped: a changed file would corrupt a cache or git's store."""
@@ -92,24 +105,28 @@ class SplitInputs:
         try:
             status = os.lstat(path)
             head = _head(path) if stat.S_ISREG(status.st_mode) else b""
-        except OSError as error:
-            self._fail(path, error)
+            kind = _kind_of(path, head) if stat.S_ISREG(status.st_mode) else None
+        except (OSError, InputError) as error:
+            if not self.exclusions.excludes(path, root, named):
+                self._fail(path, error)
             return
-        is_wheel = stat.S_ISREG(status.st_mode) and path.endswith(WHEEL_SUFFIX)
-        if is_wheel or head.startswith(ELF_MAGIC):
+        other = None if kind else _result_for_other_file(path, head, named)
+        if (kind or other) and self.exclusions.excludes(path, root, named):
+            self.early_results.append(SplitResult(path, "skipped", EXCLUDED))
+        elif kind:
             home = options.debug_dir or options.output_dir or root
-            record = options.manifest or os.path.join(home, manifest.NAME)
-            job = SplitJob((InputOutput(path, output),), status.st_size, is_wheel, named, record)
+            record = options.manifest or os.path.join(home, MANIFEST_NAME)
+            names = (InputOutput(path, output),)
+            job = SplitJob(names, status.st_size, kind, named, record, relative)
             first = self._found.get(path, (job,))[0]
             self._found[path] = first._replace(named=named or first.named), status
         elif stat.S_ISLNK(status.st_mode) and output != path:
             self.symlinks.append(InputOutput(os.path.realpath(path), output))
-        elif result := _result_for_other_file(path, head, named):
-            self.early_results.append(result)
+        elif other:
+            self.early_results.append(other)
 
-    def _fail(self, path: str, error: OSError) -> None:
-        cause = InputError.from_os_error(path, error).cause
-        self.early_results.append(SplitResult(path, "failed", cause))
+    def _fail(self, path: str, error: Exception) -> None:
+        self.early_results.append(result_of_error(path, error, named=True))
 
     def _without_clashes(self) -> Iterator[tuple[SplitJob, os.stat_result]]:
         sources = defaultdict(list)
@@ -132,7 +149,9 @@ class SplitInputs:
         """One job for each file, with all its hard links. The largest come first."""
         jobs: dict[object, SplitJob] = {}
         for job, status in sorted(found, key=lambda pair: pair[0].names):
-            is_linked = status.st_nlink > 1 and not (job.is_wheel or self._options.output_dir)
+            is_linked = (
+                status.st_nlink > 1 and job.kind == "binary" and not self._options.output_dir
+            )
             key = (status.st_dev, status.st_ino) if is_linked else job.names
             first = jobs.get(key)
             jobs[key] = first._replace(names=first.names + job.names) if first else job
@@ -141,18 +160,38 @@ class SplitInputs:
 
 def _head(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
-        return file.read(HEAD_BYTES)
+        return file.read(formats.HEAD_BYTES)
+
+
+def _kind_of(path: str, head: bytes) -> JobKind | None:
+    if path.endswith(".whl"):
+        return "wheel"
+    found = formats.format_of(head)
+    if found == "compressed":
+        found = formats.format_inside(map_file(path), path)
+    if found == "tar":
+        return "tar"
+    return "binary" if head.startswith(ELF_MAGIC) else None
 
 
 def _result_for_other_file(path: str, head: bytes, named: bool) -> SplitResult | None:
-    if head in _ARCHIVE_MAGICS:
+    found, name = formats.format_of(head), os.path.basename(path)
+    if found == "ar":
         reason = (
             "is a static archive, which needs its symbols to be linked; "
             "split what it is linked into"
         )
         return SplitResult(path, "refused" if named else "skipped", reason)
-    if not named:
-        return None
-    if path.endswith(DEBUG_ARCHIVE_SUFFIX) or os.path.basename(path) == manifest.NAME:
-        return SplitResult(path, "skipped", "was written by an earlier split")
-    return SplitResult(path, "failed", "not an ELF file or a wheel")
+    if name.endswith(DEBUG_ARCHIVE_SUFFIX) or name == MANIFEST_NAME:
+        return SplitResult(path, "skipped", "was written by an earlier split") if named else None
+    kind = _PACKAGE_KINDS.get(found or "") or formats.unread_package_kind(head, name)
+    if kind:
+        error = OtherPackage("a conda package" if name.endswith(".conda") else kind)
+        return SplitResult(path, "skipped", str(error))
+    if found in ("pe", "mach-o", "universal"):
+        reason = "is for Windows or macOS; keep its PDB, or the dSYM that dsymutil makes"
+        return SplitResult(path, "failed" if named else "skipped", reason)
+    if found == "compressed" and formats.format_inside(map_file(path), path):
+        reason = "is compressed; split it before it is compressed"
+        return SplitResult(path, "failed" if named else "skipped", reason)
+    return SplitResult(path, "failed", "not an ELF file or a wheel or tar file") if named else None

@@ -12,7 +12,6 @@ from buildaudit.files import read_bytes
 from buildaudit.model.split import SplitResult
 from buildaudit.split import workspace
 
-NAME = "buildaudit-split.json"
 VERSION = 1
 MAX_MANIFEST_BYTES = 1 << 28
 
@@ -25,7 +24,7 @@ class Manifest:
     def __init__(self, path: str) -> None:
         self.path = path
         self._real = os.path.realpath(path)
-        self._earlier = self._read()
+        self._earlier = {e["file"]: e for e in self._read() if not e.get("superseded")}
         self._begin_lock = threading.Lock()
 
     def entry(self, output: str) -> ManifestEntry:
@@ -37,6 +36,12 @@ class Manifest:
         entry = self.entry(output)
         recorded = entry.get("debug_file"), entry.get("debug_size"), entry.get("debug_crc32")
         return recorded == (self._relative(path), size, f"{crc:08x}")
+
+    def debug_files(self) -> list[str]:
+        """The debug files and debug archives that it lists."""
+        names = (str(entry.get("debug_file")).partition(".zip!") for entry in self._read())
+        home = os.path.dirname(self._real)
+        return [os.path.join(home, name + in_zip.rstrip("!")) for name, in_zip, _ in names]
 
     def begin(self) -> None:
         """Create the file before any binary changes, so that a rerun records a killed run."""
@@ -50,7 +55,7 @@ class Manifest:
         if os.path.exists(self._real) and _merged(on_disk := self._read(), entries) == on_disk:
             return
         with workspace.beside(self._real) as space:
-            files = [entry for _, entry in sorted(_merged(self._read(), entries).items())]
+            files = _merged(self._read(), entries)
             staged = space.new_path()
             with open(staged, "x") as file:
                 file.write(json.dumps({"schema": VERSION, "files": files}, indent=2) + "\n")
@@ -64,24 +69,25 @@ class Manifest:
         return os.path.relpath(path, os.path.dirname(self._real))
 
     def _entry(self, result: SplitResult) -> ManifestEntry:
-        return {
+        entry = {
             "file": self._relative(result.output or ""),
             "build_id": result.build_id,
-            "debug_file": self._relative(result.debug_file or ""),
-            "debug_crc32": f"{result.debug_crc:08x}",
+            "debug_file": result.debug_file and self._relative(result.debug_file),
+            "debug_crc32": result.debug_file and f"{result.debug_crc:08x}",
             "size_before": result.size_before,
             "size_after": result.size_after,
             "debug_size": result.debug_size,
         }
+        stored = [self._relative(path) for path in result.stored]
+        return {**entry, "stored": stored} if stored and stored != [entry["debug_file"]] else entry
 
-    def _read(self) -> dict[str, ManifestEntry]:
+    def _read(self) -> list[ManifestEntry]:
         if not os.path.lexists(self._real):
-            return {}
+            return []
         return parse(read_bytes(self._real, MAX_MANIFEST_BYTES), self.path)
 
 
-def parse(data: bytes, path: str) -> dict[str, ManifestEntry]:
-    """The entries by the name of their file."""
+def parse(data: bytes, path: str) -> list[ManifestEntry]:
     advice = "move it away, or name another with --manifest"
     try:
         document = json.loads(data)
@@ -96,20 +102,36 @@ def parse(data: bytes, path: str) -> dict[str, ManifestEntry]:
         isinstance(entry, dict) and isinstance(entry.get("file"), str) for entry in files
     ):
         raise InputError(path, f"not a manifest of split files; {advice}")
-    return {entry["file"]: entry for entry in files}
+    return files
 
 
-def _merged(
-    earlier: dict[str, ManifestEntry], entries: list[ManifestEntry]
-) -> dict[str, ManifestEntry]:
-    merged = dict(earlier)
-    for entry in entries:  # a wheel comes before its members
+def _merged(earlier: list[ManifestEntry], entries: list[ManifestEntry]) -> list[ManifestEntry]:
+    """A file's new entry replaces its old one, unless a build-id tree still has that build."""
+    current = {entry["file"]: entry for entry in earlier if not entry.get("superseded")}
+    replaced = [entry for entry in earlier if entry.get("superseded")]
+    before = dict(current)
+    archives = {entry["file"] for entry in entries if not entry["build_id"]}
+    for entry in entries:  # an archive comes before its members
         name = entry["file"]
-        old = earlier.get(name, {})
-        is_same = all(old.get(k) == entry[k] for k in ("build_id", "debug_crc32", "size_after"))
-        if entry["size_before"] is None and is_same:
-            entry = {**old, **entry, "size_before": old.get("size_before")}
-        if name.endswith(".whl") and entry != old:  # members that it no longer has must go
-            merged = {key: kept for key, kept in merged.items() if not key.startswith(f"{name}!")}
-        merged[name] = entry
-    return merged
+        old = before.get(name, {})
+        if all(old.get(key) == entry[key] for key in ("build_id", "debug_crc32", "size_after")):
+            size_before = entry["size_before"] or old.get("size_before")
+            entry = {**old, **entry, "size_before": size_before}
+            if "stored" in old:  # a run without --sources leaves them in the store
+                entry["stored"] = list(dict.fromkeys([*_stored(old), *_stored(entry)]))
+        if name in archives and entry != old:  # members that it no longer has must go
+            replaced += [current.pop(key) for key in list(current) if key.startswith(f"{name}!")]
+        replaced += [old] if old else []
+        current[name] = entry
+    builds = {(name, str(entry.get("build_id"))) for name, entry in current.items()}
+    history = {(e["file"], str(e.get("build_id"))): e for e in replaced if _stored(e)}
+    kept = [{**entry, "superseded": True} for key, entry in history.items() if key not in builds]
+    return sorted([*kept, *current.values()], key=lambda entry: entry["file"])
+
+
+def _stored(entry: ManifestEntry) -> list[str]:
+    """Its files in a build-id tree."""
+    stored, debug_file = entry.get("stored"), str(entry.get("debug_file"))
+    if isinstance(stored, list):
+        return [str(path) for path in stored]
+    return [debug_file] if ".build-id/" in debug_file else []

@@ -12,7 +12,7 @@ from buildaudit import tools
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.errors import ToolError
-from buildaudit.split.sections import DEBUG_LINK
+from buildaudit.split.sections import DEBUG_LINK, MINI_DEBUGINFO, Stripping
 
 MAX_OBJCOPY_SECONDS = 3600
 MAX_ADDR2LINE_SECONDS = 120
@@ -51,11 +51,14 @@ class Objcopy(NamedTuple):
         options += ["--add-section", added] if added else []
         self._run("--only-keep-debug", *options, "-R", DEBUG_LINK, source, target)
 
-    def strip(self, source: str, target: str, link_to: str, keep_symbols: bool) -> None:
+    def strip(self, source: str, target: str, link_to: str, stripping: Stripping) -> None:
         # LLVM's own --strip-all drops every section that is not loaded, whatever it holds.
         strip_all = "--strip-all-gnu" if _is_llvm(self.path) else "--strip-all"
-        how = "--strip-debug" if keep_symbols else strip_all
-        self._run(how, "-R", DEBUG_LINK, f"--add-gnu-debuglink={link_to}", source, target)
+        how = "--strip-debug" if stripping.keep_symbols else strip_all
+        options = [how, "-R", DEBUG_LINK, f"--add-gnu-debuglink={link_to}"]
+        if mini := stripping.mini_debuginfo:
+            options += ["-R", MINI_DEBUGINFO, "--add-section", f"{MINI_DEBUGINFO}={mini}"]
+        self._run(*options, source, target)
 
     def resolve(self, path: str, addresses: Sequence[int]) -> str | None:
         """The function and line of each address; None without an addr2line that reads the file."""

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -12,8 +12,8 @@ from buildaudit.binary.elf.file import DebugLink, ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.streams import crc32
 from buildaudit.errors import InputError, ToolError
-from buildaudit.model.split import SplitResult
-from buildaudit.split import attributes, objcopy, preflight, proof, repack, sections
+from buildaudit.model.split import SplitOptions, SplitResult
+from buildaudit.split import attributes, mini_debuginfo, objcopy, preflight, proof, repack, sections
 from buildaudit.split.objcopy import Objcopy, Rejected, UnknownMachine
 from buildaudit.split.refusal import Refusal, VerificationError
 from buildaudit.split.session import Session
@@ -22,6 +22,7 @@ from buildaudit.split.workspace import Workspace
 SAMPLE_ADDRESSES = 16
 _NAMES_ONLY_VERSION = b"1"
 _CONCURRENT_BYTES = 8 << 20  # a larger file is worth two threads
+_STREAMED_BYTES = 32 << 20  # objcopy would hold a file this large in memory, LLVM's twice over
 
 _First = TypeVar("_First")
 _Second = TypeVar("_Second")
@@ -56,10 +57,14 @@ def result(
     output: str,
     debug_file: str,
     made: SplitPair,
+    options: SplitOptions,
     notes: tuple[str, ...] = (),
     is_written: bool = True,
 ) -> SplitResult:
     is_new = bool(made.tool) and is_written
+    notes = (*preflight.remarks(elf), *notes) if is_new else ()
+    if options.mini_debuginfo and not (made.tool or elf.section(sections.MINI_DEBUGINFO)):
+        notes = ("was split before, without MiniDebugInfo; build it again to add that",)
     return SplitResult(
         path,
         "split" if is_new else "already-split",
@@ -71,22 +76,25 @@ def result(
         debug_size=made.debug.size,
         debug_crc=made.debug.crc,
         tool=made.tool,
-        notes=(*preflight.remarks(elf), *notes) if is_new else (),
+        notes=notes,
     )
 
 
-def linked_debug_file(elf: ElfFile, candidates: Iterable[str]) -> DebugData | None:
-    """The debug file of a binary that has been split, if it is one of `candidates`."""
+def linked_debug_file(
+    elf: ElfFile, by_link: Sequence[str], by_build_id: Sequence[str]
+) -> DebugData | None:
+    """The debug file of a binary that has been split. As in gdb, a build-id needs no CRC."""
     if sections.has_dwarf(elf) or (sections.has_symbols(elf) and not elf.debug_link):
         return None
-    for path in candidates:
+    matches = []
+    for path in (*by_build_id, *by_link):
         with contextlib.suppress(InputError):
             debug = ElfFile.open(path)
             if sections.is_whole_debug_data(debug) and debug.build_id == elf.build_id:
-                found = describe(path)
-                if found.crc == elf.debug_link.crc if elf.debug_link else elf.build_id:
-                    return found
-    return None
+                matches.append(describe(path))
+                if matches[-1].crc == elf.debug_link.crc if elf.debug_link else elf.build_id:
+                    return matches[-1]
+    return next((match for match in matches if match.path in by_build_id), None)
 
 
 def sound_debug_file(original: Original, path: str, session: Session) -> DebugData | None:
@@ -112,13 +120,13 @@ def make_pair(
     """The stripped file is made in the first of `spaces`, a new debug file in the second."""
     copied = attributes.read(original.copy)
     with session.slots:
-        debug, stripping = run_both(
+        debug, outcome = run_both(
             len(original.elf.data),
             lambda: existing or _make_debug_file(original, spaces[1], session),
             lambda: _make_stripped(original, link_name, spaces[0], session),
         )
     attributes.require_unchanged(copied, original.copy)  # the outputs were verified against it
-    stripped, tool = stripping
+    stripped, tool = outcome
     _complete_link(stripped, DebugLink(link_name, debug.crc))
     return SplitPair(stripped.path, len(stripped.data), debug, tool)
 
@@ -179,23 +187,31 @@ def _make_stripped(
     original: Original, link_name: str, space: Workspace, session: Session
 ) -> tuple[ElfFile, str]:
     """The debug link names an empty file, so this need not wait; its CRC is patched later."""
-    keep_symbols = session.options.keep_symbols
+    stripping = sections.Stripping(session.options.keep_symbols)
+    if session.options.mini_debuginfo:
+        stripping = stripping._replace(mini_debuginfo=space.new_path())
+        mini_debuginfo.make(original.elf, stripping.mini_debuginfo)
     stand_in = space.empty_file(link_name)
 
     def attempt(tool: Objcopy | None, target: str) -> ElfFile:
         if tool:
-            tool.strip(original.copy, target, stand_in, keep_symbols)
+            tool.strip(original.copy, target, stand_in, stripping)
         else:
-            repack.strip(original.elf, target, link_name, keep_symbols)
+            repack.strip(original.elf, target, link_name, stripping)
         stripped = ElfFile.open(target)
-        proof.prove_stripped(original.elf, stripped, keep_symbols)
+        proof.prove_stripped(original.elf, stripped, stripping)
         proof.prove_link(stripped, link_name)
+        if stripping.mini_debuginfo:
+            mini_debuginfo.prove(original.elf, stripped)
         return stripped
 
     def attempts() -> Iterator[tuple[str, Callable[[str], ElfFile]]]:
+        is_streamed = len(original.elf.data) > _STREAMED_BYTES and not session.options.objcopy
+        if is_streamed:
+            yield repack.NAME, partial(attempt, None)
         for tool in session.tools_for(original.elf):
             yield tool.name, partial(attempt, tool)
-        if not session.options.objcopy or repack.was_patched(original.elf):
+        if not is_streamed and (not session.options.objcopy or repack.was_patched(original.elf)):
             yield repack.NAME, partial(attempt, None)
 
     return _first_proven(attempts(), "stripped file", original.elf, space, session)

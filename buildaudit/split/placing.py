@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.files import shown_path
@@ -24,10 +25,6 @@ class DebugMove(NamedTuple):
     target: str
     space: Workspace
     replace: bool = False
-
-
-def build_id_path(debug_dir: str, build_id: str) -> str:
-    return os.path.join(debug_dir, ".build-id", build_id[:2], f"{build_id[2:]}.debug")
 
 
 def in_tree(elf: ElfFile, options: SplitOptions) -> list[str]:

@@ -5,7 +5,6 @@ import re
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
-from buildaudit.binary.mapping import c_string
 from buildaudit.model.split import SplitOptions
 from buildaudit.split import sections
 from buildaudit.split.header import header_of
@@ -14,6 +13,10 @@ from buildaudit.wording import byte_size
 
 MAX_PADDING_BYTES = 4096  # zeros at the end, as patchelf leaves them, are not appended data
 MAX_FILLER_BYTES = 1 << 16  # linkers fill up to a page after the code with trap instructions
+SPLIT_DWARF_NOTE = (
+    "was built with -gsplit-dwarf, so keep its .dwo files too; "
+    "a NAME.dwp beside it, from llvm-dwp, goes in a --store or --debug-dir"
+)
 
 _NONZERO_BYTE = re.compile(rb"[^\0]")
 _SIGNATURE_SECTIONS = (".signature", ".sig", ".note.sig", ".sha256_sig", ".SUNW_signature")
@@ -25,6 +28,8 @@ def require_linked_program(elf: ElfFile) -> None:
     """Only host executables and shared libraries are split."""
     if elf.machine in (c.EM_CUDA, c.EM_AMDGPU):
         raise UnsupportedFile("is GPU code, whose lines profilers read only from the file itself")
+    if sections.is_shared_dwarf(elf):
+        raise IsDebugFile("is a dwz file, which holds DWARF that several binaries share")
     if elf.type == c.ET_REL:
         raise UnsupportedFile(_why_not_an_object(elf))
     if elf.type not in (c.ET_EXEC, c.ET_DYN):
@@ -68,17 +73,16 @@ def require_splittable(elf: ElfFile, options: SplitOptions) -> None:
 def require_movable_debug_file(elf: ElfFile, options: SplitOptions) -> None:
     """Refuse a program whose debug file would be of no use away from it."""
     if options.debug_dir and not elf.build_id:
+        option = "--store" if options.store else "--debug-dir"
         raise Refusal(
-            "has no build-id to file it under; link with -Wl,--build-id, or leave out --debug-dir"
+            f"has no build-id to file it under; link with -Wl,--build-id, or leave out {option}"
         )
-    shared = elf.section(sections.SHARED_DWARF_LINK)
-    if shared and (options.debug_dir or options.output_dir):
-        name = c_string(elf.raw(shared), 0)
-        if not os.path.isabs(name):
-            raise Refusal(
-                f"shares its DWARF through the relative path {name}, "
-                "which holds only beside it; split it in place"
-            )
+    shared = elf.alt_link[0] if elf.alt_link else os.sep
+    if options.output_dir and not options.debug_dir and not os.path.isabs(shared):
+        raise Refusal(
+            f"shares its DWARF through the relative path {shared}, "
+            "which holds only beside it; split it in place, or with --store"
+        )
 
 
 def remarks(elf: ElfFile) -> tuple[str, ...]:
@@ -87,7 +91,7 @@ def remarks(elf: ElfFile) -> tuple[str, ...]:
     if not sections.has_dwarf(elf):
         notes.append("has no DWARF, so its debug file holds names and no lines; build with -g")
     elif _has_split_dwarf(elf):
-        notes.append("was built with -gsplit-dwarf, so keep its .dwo or .dwp files too")
+        notes.append(SPLIT_DWARF_NOTE)
     if not elf.build_id:
         notes.append("has no build-id, so only the name of its debug file leads to it")
     return tuple(notes)
@@ -99,7 +103,8 @@ def _require_something_to_move(elf: ElfFile, keep_symbols: bool) -> None:
     if elf.debug_link:  # a new link would cut it off from the debug file that has its DWARF
         raise AlreadyStripped(
             f"was split before, and no sound copy of its debug file {elf.debug_link.name} "
-            "was found; put that beside it, or give its --debug-dir"
+            "was found; put that beside it, or give its --debug-dir",
+            elf.debug_link.name,
         )
     if not sections.has_symbols(elf):
         raise AlreadyStripped(

@@ -31,7 +31,7 @@ def is_program(elf: ElfFile) -> bool:
     return (
         elf.type == c.ET_EXEC
         or any(segment.type == c.PT_INTERP for segment in elf.segments)
-        or any(tag == c.DT_FLAGS_1 and value & c.DF_1_PIE for tag, value in elf.dynamic())
+        or any(tag == "DT_FLAGS_1" and value & c.DF_1_PIE for tag, value in elf.dynamic())
     )
 
 
@@ -41,7 +41,7 @@ def shift_step(elf: ElfFile, segment: Segment) -> int:
     return max(PAGE_BYTES, segment.alignment, min(largest, _LARGEST_PAGE_BYTES))
 
 
-def prove_stripped(original: ElfFile, stripped: ElfFile, keep_symbols: bool) -> None:
+def prove_stripped(original: ElfFile, stripped: ElfFile, stripping: sections.Stripping) -> None:
     _require(
         _identity(original) == _identity(stripped)
         and (original.data[:16], original.entry, original.flags)
@@ -49,10 +49,10 @@ def prove_stripped(original: ElfFile, stripped: ElfFile, keep_symbols: bool) -> 
         "the ELF header differs",
     )
     _prove_segments(original, stripped)
-    _prove_sections(original, stripped, keep_symbols)
+    _prove_sections(original, stripped, stripping)
     _require(original.build_id == stripped.build_id, "the build-id differs")
     _require(not sections.has_dwarf(stripped), "DWARF is left in it")
-    if keep_symbols:
+    if stripping.keep_symbols:
         _prove_symbols(original, stripped)
     else:
         _require(not sections.has_symbols(stripped), "symbols are left in it")
@@ -134,13 +134,13 @@ def _segment_entries(elf: ElfFile) -> Iterator[bytes]:
         yield entry[:word] + entry[2 * word :]
 
 
-def _prove_sections(original: ElfFile, stripped: ElfFile, keep_symbols: bool) -> None:
+def _prove_sections(original: ElfFile, stripped: ElfFile, stripping: sections.Stripping) -> None:
     """All that is not debug data stays, loaded or not: tools find .nv_fatbin by its name."""
     theirs: dict[tuple[str, int], list[Section]] = {}
     for section in stripped.sections:
         theirs.setdefault((section.name, section.address), []).append(section)
     rewritten = {s.link for s in original.sections if s.type == c.SHT_SYMTAB}
-    for old in sections.staying(original, keep_symbols):
+    for old in sections.staying(original, stripping):
         if not old.size or old.number in rewritten or old.type == c.SHT_SYMTAB:
             continue
         copies = theirs.get((old.name, old.address))

@@ -5,11 +5,14 @@ behind the debug sections. GNU objcopy resizes such segments and LLVM's misalign
 is copied whole and moved by whole pages only. The result faces the same proof as objcopy's.
 """
 
+import io
 import struct
 from typing import BinaryIO, NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile, Section
+from buildaudit.binary.mapping import map_file
+from buildaudit.binary.streams import pieces
 from buildaudit.split import sections
 from buildaudit.split.header import FIELDS, FIELDS_AT, header_of, header_span, segment_table_span
 from buildaudit.split.proof import PAGE_BYTES, is_program, shift_step
@@ -19,7 +22,7 @@ NAME = "built-in"
 
 _PF_W = 0x2
 _SHF_INFO_LINK = 0x40
-_SHN_ABS = 0xFFF1
+SHN_ABS = 0xFFF1
 
 
 class _ByteRange(NamedTuple):
@@ -46,22 +49,59 @@ def was_patched(elf: ElfFile) -> bool:
     return grown_at_the_front or max(s.offset for s in loads) > min(unloaded)
 
 
-def strip(elf: ElfFile, target: str, link_name: str, keep_symbols: bool) -> None:
+def strip(elf: ElfFile, target: str, link_name: str, stripping: sections.Stripping) -> None:
     """Write `elf` without its debug data, and with a debug link whose CRC is still zero."""
-    if len(elf.sections) + 2 >= c.SHN_LORESERVE:
+    if len(elf.sections) + 3 >= c.SHN_LORESERVE:
         raise VerificationError("it has too many sections")
-    kept = sections.staying(elf, keep_symbols)
+    kept = sections.staying(elf, stripping)
     numbers = {section.number: number for number, section in enumerate(kept, 1)}
     blocks = _blocks(elf)
     with open(target, "xb") as file:
         for block in blocks:
             file.seek(block.start + block.shift)
-            file.write(elf.data[block.start : block.end])
+            file.writelines(pieces(elf.data[block.start : block.end]))
         table = [_keep(file, elf, section, blocks, numbers) for section in kept]
+        if stripping.mini_debuginfo:
+            section = _new_section(sections.MINI_DEBUGINFO, c.SHT_PROGBITS, 1)
+            table.append(_append(file, section, map_file(stripping.mini_debuginfo)))
         link = sections.debug_link_to(link_name)
         table.append(_append(file, _new_section(sections.DEBUG_LINK, c.SHT_PROGBITS, 4), link))
         sections_at = _write_section_table(file, elf, table)
-        _write_headers(file, elf, blocks, sections_at, section_count=len(table) + 2)
+        segments = segment_table_span(elf)
+        segments_at = _moved(segments.start, blocks)
+        _write_header(file, elf, segments_at, sections_at, section_count=len(table) + 2)
+        for at, segment in zip(segments, elf.segments, strict=True):
+            file.seek(at - segments.start + segments_at + elf.bits // 8)
+            file.write(struct.pack(elf.layout("P"), _moved(segment.offset, blocks)))
+
+
+def symbols_only(
+    elf: ElfFile,
+    loaded: list[Section],
+    symbols: bytearray,
+    symbol_size: int,
+    first_global: int,
+    names: bytearray,
+) -> bytes:
+    """An ELF file with that symbol table, and the layout of `elf` without its code or data."""
+    file = io.BytesIO()
+    segments = segment_table_span(elf)
+    file.write(elf.data[: header_span(elf).stop])
+    segments_at = file.tell()
+    file.write(elf.data[segments.start : segments.stop])  # elfutils takes the load bias from them
+    table = [
+        _append(file, section, elf.raw(section))
+        if section.name == ".note.gnu.build-id"
+        else section._replace(type=c.SHT_NOBITS, link=0, info=0)
+        for section in loaded
+    ]
+    symbol_table = _new_section(".symtab", c.SHT_SYMTAB, 8)._replace(
+        link=len(table) + 2, info=first_global, entry_size=symbol_size
+    )
+    table.append(_append(file, symbol_table, symbols))
+    table.append(_append(file, _new_section(".strtab", c.SHT_STRTAB, 1), names))
+    _write_header(file, elf, segments_at, _write_section_table(file, elf, table), len(table) + 2)
+    return file.getvalue()
 
 
 def _blocks(elf: ElfFile) -> list[_Block]:
@@ -121,7 +161,7 @@ def _renumbered_symbols(elf: ElfFile, table: Section, numbers: dict[int, int]) -
     for at in range(first, len(symbols) - 1, size):
         (number,) = field.unpack_from(symbols, at)
         if c.SHN_UNDEF < number < c.SHN_LORESERVE:
-            field.pack_into(symbols, at, numbers.get(number, _SHN_ABS))
+            field.pack_into(symbols, at, numbers.get(number, SHN_ABS))
     return bytes(symbols)
 
 
@@ -129,9 +169,9 @@ def _new_section(name: str, kind: int, alignment: int) -> Section:
     return Section(0, name, kind, 0, 0, 0, 0, 0, 0, alignment, 0)
 
 
-def _append(file: BinaryIO, section: Section, contents: bytes | memoryview) -> Section:
+def _append(file: BinaryIO, section: Section, contents: bytes | bytearray | memoryview) -> Section:
     offset = _align(file, min(section.alignment, PAGE_BYTES))
-    file.write(contents)
+    file.writelines(pieces(memoryview(contents)))
     return section._replace(offset=offset, size=len(contents))
 
 
@@ -153,12 +193,11 @@ def _write_section_table(file: BinaryIO, elf: ElfFile, table: list[Section]) -> 
     return start
 
 
-def _write_headers(
-    file: BinaryIO, elf: ElfFile, blocks: list[_Block], sections_at: int, section_count: int
+def _write_header(
+    file: BinaryIO, elf: ElfFile, segments_at: int, sections_at: int, section_count: int
 ) -> None:
-    table = segment_table_span(elf)
     header = header_of(elf)._replace(
-        segments_at=_moved(table.start, blocks),
+        segments_at=segments_at,
         sections_at=sections_at,
         section_size=struct.calcsize(elf.layout("IIPPPPIIPP")),
         section_count=section_count,
@@ -166,6 +205,3 @@ def _write_headers(
     )
     file.seek(FIELDS_AT)
     file.write(struct.pack(elf.layout(FIELDS), *header))
-    for at, segment in zip(table, elf.segments, strict=True):
-        file.seek(at - table.start + header.segments_at + elf.bits // 8)
-        file.write(struct.pack(elf.layout("P"), _moved(segment.offset, blocks)))

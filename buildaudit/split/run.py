@@ -4,27 +4,30 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+from buildaudit.config import Config
+from buildaudit.errors import UsageError
 from buildaudit.model.progress import Progress, no_progress
-from buildaudit.model.split import SplitOptions, SplitReport, SplitResult
-from buildaudit.split import placing, refusal, workspace
+from buildaudit.model.split import SourceRoot, SplitOptions, SplitReport, SplitResult
+from buildaudit.split import leftovers, placing, refusal, workspace
 from buildaudit.split.binary import split_binary
+from buildaudit.split.exclusions import Exclusions
 from buildaudit.split.inputs import InputOutput, SplitInputs, SplitJob
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.session import Session
 
 
 def split(
-    paths: Sequence[str], options: SplitOptions, progress: Progress = no_progress
+    paths: Sequence[str],
+    options: SplitOptions,
+    progress: Progress = no_progress,
+    config: Config | None = None,
 ) -> SplitReport:
     """What goes wrong with one file is in its result, and does not stop the others."""
-    options = options._replace(
-        debug_dir=options.debug_dir and os.path.realpath(options.debug_dir),
-        output_dir=options.output_dir and os.path.realpath(options.output_dir),
-        manifest=options.manifest and os.path.abspath(options.manifest),
-    )
-    plan = SplitInputs(paths, options)
-    session = Session(options, progress, sum(job.size for job in plan.jobs))
+    options = _resolved(options, paths)
+    plan = SplitInputs(paths, options, Exclusions(options.exclude, config))
+    session = Session(options, plan, progress)
     manifests = {path: Manifest(path) for path in sorted({job.manifest for job in plan.jobs})}
     done: dict[SplitJob, list[SplitResult]] = {}
     failures = []
@@ -43,6 +46,9 @@ def split(
         *failures,
         *(result for rows in done.values() for result in rows),
     }
+    if session.stored_files or options.store:
+        removed = {result.path: result for result in leftovers.remove(plan, results, session)}
+        results = {result for result in results if result.path not in removed} | {*removed.values()}
     return SplitReport(
         tuple(sorted(results, key=lambda result: (result.path, result.status))),
         options,
@@ -50,18 +56,50 @@ def split(
     )
 
 
+def _resolved(options: SplitOptions, paths: Sequence[str]) -> SplitOptions:
+    """The options with absolute paths and their defaults, once they are known to go together."""
+    if options.store and options.debug_dir:
+        raise UsageError("--store is a --debug-dir already; give one of them")
+    if options.sources and not (options.store or options.debug_dir):
+        raise UsageError("--sources needs a --store to keep them in")
+    if options.source_roots and not options.sources:
+        raise UsageError("--source-root is for --sources")
+    if options.mini_debuginfo and options.keep_symbols:
+        raise UsageError("--keep-symbols keeps all that --mini-debuginfo would; give one of them")
+    store = options.store and os.path.realpath(options.store)
+    roots = [SourceRoot(built, os.path.realpath(here)) for built, here in options.source_roots]
+    if options.sources and not roots:
+        homes = [_repository_of(os.getcwd()) or os.getcwd(), *map(_repository_of, paths)]
+        roots = [SourceRoot(home, home) for home in dict.fromkeys(homes) if home]
+    return options._replace(
+        store=store,
+        debug_dir=store or (options.debug_dir and os.path.realpath(options.debug_dir)),
+        output_dir=options.output_dir and os.path.realpath(options.output_dir),
+        manifest=options.manifest and os.path.abspath(options.manifest),
+        source_roots=tuple(roots),
+    )
+
+
+def _repository_of(path: str) -> str | None:
+    real = Path(os.path.realpath(path))
+    return next(
+        (str(home) for home in (real, *real.parents) if os.path.exists(home / ".git")), None
+    )
+
+
 def _split_one(job: SplitJob, manifest: Manifest, session: Session) -> list[SplitResult]:
     session.raise_if_cancelled()
     try:
-        if job.is_wheel:
-            from buildaudit.split.wheel import split_wheel  # zipfile is slow to import
+        if job.kind != "binary":
+            from buildaudit.split.package import split_package  # zipfile is slow to import
 
-            return split_wheel(job, manifest, session)
+            return split_package(job, manifest, session)
         return split_binary(job, manifest, session)
     except refusal.EXPECTED as error:
-        if isinstance(error, refusal.IsDebugFile) and not job.named:
+        if isinstance(error, refusal.IsDebugFile) and not (job.named or session.options.store):
             return []
-        return [refusal.result_of_error(name.source, error, job.named) for name in job.names]
+        blamed = error if job.named else refusal.unless_bundled(error, job.relative)
+        return [refusal.result_of_error(name.source, blamed, job.named) for name in job.names]
     finally:
         session.report_progress(job, 1)
 

@@ -1,17 +1,26 @@
 """Which sections of a binary move to its debug file, and which have to stay."""
 
 import os
+from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile, Section
+from buildaudit.binary.mapping import c_string
 from buildaudit.split.header import header_of
 
 DEBUG_LINK = ".gnu_debuglink"
-SHARED_DWARF_LINK = ".gnu_debugaltlink"
+MINI_DEBUGINFO = ".gnu_debugdata"
 NAMES_ONLY = ".buildaudit.names_only"  # marks the debug file of a build without -g
 
 _DWARF_PREFIXES = (".debug_", ".zdebug_")
-_DEBUG_PREFIXES = (*_DWARF_PREFIXES, ".gdb_index", ".stab", SHARED_DWARF_LINK)
+_DEBUG_PREFIXES = (*_DWARF_PREFIXES, ".gdb_index", ".stab", ".gnu_debugaltlink")
+
+
+class Stripping(NamedTuple):
+    """What a stripped file keeps of its symbols."""
+
+    keep_symbols: bool = False
+    mini_debuginfo: str = ""  # a file with the contents of its new .gnu_debugdata
 
 
 def is_loaded(section: Section) -> bool:
@@ -58,14 +67,27 @@ def is_debug_file(elf: ElfFile) -> bool:
     return bool(deciding) and not any(section.stored_size for section in deciding)
 
 
-def staying(elf: ElfFile, keep_symbols: bool) -> list[Section]:
+def is_shared_dwarf(elf: ElfFile) -> bool:
+    """A dwz file has DWARF, and nothing that is loaded. A .dwo file's sections have other names."""
+    has_own_dwarf = any(map(elf.debug_section, ("info", "str")))
+    return has_own_dwarf and not any(is_loaded(s) and s.type != c.SHT_NOTE for s in elf.sections)
+
+
+def soname(elf: ElfFile) -> str:
+    table = elf.section_of_type(c.SHT_DYNAMIC)
+    at = next((value for tag, value in elf.dynamic() if tag == "DT_SONAME"), None)
+    return c_string(elf.linked(table), at) if table and at else ""
+
+
+def staying(elf: ElfFile, stripping: Stripping) -> list[Section]:
     """The sections that a stripped file has as they were: not its section names or debug link."""
-    leaving = {0, *(s.number for s in elf.sections if is_debug_info(s) or s.name == DEBUG_LINK)}
+    renewed = (DEBUG_LINK, MINI_DEBUGINFO) if stripping.mini_debuginfo else (DEBUG_LINK,)
+    leaving = {0, *(s.number for s in elf.sections if is_debug_info(s) or s.name in renewed)}
     leaving |= {s.number for s in elf.sections if is_link_time_relocations(s) and s.info in leaving}
     names = header_of(elf).names
     leaving.add(elf.sections[0].link if names == c.SHN_XINDEX else names)
     for section in elf.sections:
         if section.type in (c.SHT_SYMTAB, c.SHT_SYMTAB_SHNDX):
             table = {section.number, section.link}
-            leaving = leaving - table if keep_symbols else leaving | table
+            leaving = leaving - table if stripping.keep_symbols else leaving | table
     return [s for s in elf.sections if s.number not in leaving or is_loaded(s)]

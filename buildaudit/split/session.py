@@ -4,16 +4,20 @@ import contextlib
 import errno
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 from buildaudit import parallel, tools
 from buildaudit.binary.elf.file import ElfFile
+from buildaudit.errors import InputError
 from buildaudit.model.progress import Progress
 from buildaudit.model.split import SplitOptions
-from buildaudit.split import objcopy, workspace
-from buildaudit.split.inputs import SplitJob
+from buildaudit.split import attributes, objcopy, workspace
+from buildaudit.split.attributes import FileAttributes
+from buildaudit.split.inputs import SplitInputs, SplitJob
 from buildaudit.split.objcopy import Objcopy
 from buildaudit.split.workspace import Workspace
 
@@ -24,16 +28,24 @@ _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
 
+class StoredFile(NamedTuple):
+    attributes: FileAttributes  # when it was found to be in the tree
+    is_shared: bool  # binaries outside this run may use it too
+
+
 class Session:
-    def __init__(self, options: SplitOptions, progress: Progress, total_bytes: int) -> None:
+    def __init__(self, options: SplitOptions, inputs: SplitInputs, progress: Progress) -> None:
         self.options = options
+        self.exclusions = inputs.exclusions
+        self.stored_files: dict[str, StoredFile] = {}  # those that the tree has a copy of
+        self._inputs = inputs
         # Twice the cores, since much of a job is waiting for the disk to sync.
         self.jobs = options.jobs or min(2 * parallel.usable_cores(), MAX_DEFAULT_JOBS)
-        self.slots = threading.Semaphore(self.jobs)  # wheels' members count against it too
+        self.slots = threading.Semaphore(self.jobs)  # archives' members count against it too
         self.stopping = threading.Event()
         self._named_tool = objcopy.named(options.objcopy) if options.objcopy else None
         self._progress = progress
-        self._total_bytes = total_bytes
+        self._total_bytes = sum(job.size for job in inputs.jobs)
         self._done_bytes = 0
         self._done: dict[SplitJob, int] = {}
         self._progress_lock = threading.Lock()
@@ -41,6 +53,19 @@ class Session:
 
     def tools_for(self, elf: ElfFile) -> Iterable[Objcopy]:
         return [self._named_tool] if self._named_tool else objcopy.installed_for(elf)
+
+    @cached_property
+    def inputs_by_build_id(self) -> dict[str | None, list[str]]:
+        index = defaultdict(list)
+        for path in (job.names[0].source for job in self._inputs.jobs if job.kind == "binary"):
+            with contextlib.suppress(InputError):
+                elf = ElfFile.open(path)
+                index[elf.build_id or elf.supplementary_id].append(path)
+        return index
+
+    def mark_stored(self, path: str, is_shared: bool = False) -> None:
+        if workspace.PREFIX not in path:  # else it was unpacked from an archive
+            self.stored_files[path] = StoredFile(attributes.read(path), is_shared)
 
     def take_sample(self) -> bool:
         """Whether to ask addr2line about a file whose tables are known to be unchanged."""

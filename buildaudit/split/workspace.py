@@ -49,6 +49,16 @@ class Workspace:
     def copy_of(self, source: str) -> str:
         return shutil.copyfile(source, self.new_path())
 
+    def link_or_copy(self, source: str) -> str:
+        path = self.new_path()
+        try:
+            os.link(source, path)
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            sync(shutil.copy(source, path))
+        return path
+
     def publish(self, staged: str, target: str, replace: bool) -> None:
         """Give the synced file `staged` the name `target`, in one step."""
         try:

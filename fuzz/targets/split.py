@@ -6,11 +6,24 @@ import os
 import struct
 import tempfile
 import zipfile
+from pathlib import Path
 
 from buildaudit.binary.elf.file import ElfFile
-from buildaudit.model.split import SplitOptions
-from buildaudit.split import manifest, preflight, proof, repack, wheel_file
-from buildaudit.split.refusal import IsDebugFile, Refusal, VerificationError
+from buildaudit.binary.formats import HEAD_BYTES, format_of
+from buildaudit.model.split import SplitOptions, SplitResult
+from buildaudit.split import (
+    manifest,
+    mini_debuginfo,
+    preflight,
+    proof,
+    repack,
+    sections,
+    tar_file,
+    wheel_file,
+    zip_file,
+)
+from buildaudit.split.refusal import Refusal, SkippedFile, VerificationError
+from tests.binary import writers
 
 
 def _library():
@@ -42,20 +55,54 @@ def _wheel():
 
 
 def seeds():
-    return [_library(), _wheel(), b'{"schema": 1, "files": [{"file": "a", "size_after": 1}]}']
+    return [
+        _library(),
+        _library()[:14] + b"\1" + _library()[15:],
+        _wheel(),
+        writers.tarred({"bin/a": _library(), "long/" * 30 + "b": _library(), "c": b"text"}),
+        b'{"schema": 1, "files": [{"file": "a", "build_id": "cd", "stored": ["x"]}]}',
+    ]
 
 
 def _strip(data, target):
     elf = ElfFile(data, "input")
     keep_symbols = bool(data[15])  # padding, in the format
-    with contextlib.suppress(Refusal, IsDebugFile, VerificationError):
+    with contextlib.suppress(Refusal, SkippedFile, VerificationError):
         preflight.require_linked_program(elf)
         preflight.require_splittable(elf, SplitOptions(keep_symbols=keep_symbols))
         preflight.remarks(elf)
         repack.was_patched(elf)
-        repack.strip(elf, target, "input.debug", keep_symbols)
-        proof.prove_stripped(elf, ElfFile.open(target), keep_symbols)
+        stripping = sections.Stripping(keep_symbols, f"{target}.mini" if data[14] else "")
+        if stripping.mini_debuginfo:
+            mini_debuginfo.make(elf, stripping.mini_debuginfo)
+        repack.strip(elf, target, "input.debug", stripping)
+        proof.prove_stripped(elf, ElfFile.open(target), stripping)
+        if stripping.mini_debuginfo:
+            mini_debuginfo.prove(elf, ElfFile.open(target))
         proof.prove_debug_file(elf, elf)
+
+
+def _rewrite_tar(data, target):
+    Path(f"{target}.tar").write_bytes(data)
+    with contextlib.suppress(Refusal, SkippedFile):
+        tarball = tar_file.Tarball(f"{target}.tar", f"{target}.plain", lambda: None)
+        files = {
+            name: tarball.extract(name, f"{target}.{number}")
+            for number, name in enumerate(tarball.binaries)
+        }
+        for name in files:
+            tarball.debug_entries(name)
+        tarball.write(files, target, lambda size: None)
+
+
+def _record_in_manifest(data, target):
+    Path(target).write_bytes(data)
+    output = os.path.join(os.path.dirname(target), "a")
+    record = manifest.Manifest(target)
+    record.debug_files()
+    record.record(
+        [SplitResult(output, "split", "", output, output, "ab", 2, 1, 1, 0, stored=("s",))]
+    )
 
 
 def run(data):
@@ -64,7 +111,9 @@ def run(data):
         if data.startswith(b"\x7fELF"):
             _strip(data, target)
         elif data.startswith(b"PK"):
-            wheel = wheel_file.Archive(io.BytesIO(data), "input.whl")
-            wheel_file.write_wheel(wheel, {}, target, lambda size: None)
+            wheel = wheel_file.Wheel(zip_file.Archive(io.BytesIO(data), "input.whl"))
+            wheel.write({}, target, lambda size: None)
+        elif format_of(data[:HEAD_BYTES]) == "tar":
+            _rewrite_tar(data, target)
         else:
-            manifest.parse(data, "manifest.json")
+            _record_in_manifest(data, target)

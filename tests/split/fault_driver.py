@@ -76,7 +76,7 @@ def run_with_fault(request, log):
 def serve():
     sys.dont_write_bytecode = True
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    for module in ("cli.split", "report.split", "split.run", "split.wheel"):
+    for module in ("cli.split", "report.split", "split.run", "split.package", "split.sources"):
         importlib.import_module(f"buildaudit.{module}")
     for line in sys.stdin:
         reader, writer = os.pipe()

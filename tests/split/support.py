@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import struct
+import subprocess
 import sys
 import zipfile
 import zlib
@@ -151,9 +152,9 @@ def wrapped_objcopy(path, after):
     )
 
 
-def record_row(name, data):
-    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-    return [name, f"sha256={digest}", str(len(data))]
+def record_row(name, data, algorithm="sha256"):
+    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest()).rstrip(b"=").decode()
+    return [name, f"{algorithm}={digest}", str(len(data))]
 
 
 def write_wheel(path, members, tag="py3-none-any", record=None):
@@ -177,10 +178,10 @@ def write_wheel(path, members, tag="py3-none-any", record=None):
     return path
 
 
-def assert_right_record(path):
+def assert_right_record(path, algorithm="sha256"):
     with zipfile.ZipFile(path) as wheel:
         names = [name for name in wheel.namelist() if not name.endswith("/") and name != RECORD]
-        expected = [record_row(name, wheel.read(name)) for name in names]
+        expected = [record_row(name, wheel.read(name), algorithm) for name in names]
         rows = list(csv.reader(wheel.read(RECORD).decode().splitlines()))
     assert sorted(rows) == sorted([*expected, [RECORD, "", ""]])
 
@@ -190,3 +191,30 @@ def unpack(target, *archives):
         with zipfile.ZipFile(archive) as opened:
             opened.extractall(target)
     return target
+
+
+def gdb(binary, command, store=None):
+    """What gdb prints, with the debug files of `store` and of no server."""
+    settings = ["-iex", f"set debug-file-directory {store}"] if store else []
+    argv = [need("gdb"), "-nx", "-batch", *settings, "-ex", command, binary]
+    done = subprocess.run(argv, capture_output=True, text=True, env={**os.environ, **OFFLINE})
+    return done.stdout + done.stderr
+
+
+def with_shared_dwarf(build, directory, link):
+    """Programs `one` and `two`, whose common DWARF is in `common`, which they know as `link`."""
+    put(build("-g3"), directory / "one")
+    put(build("-g3", answer=43), directory / "two")
+    run("dwz", "-m", "common", "-M", link, "one", "two", cwd=directory)
+    return directory
+
+
+def with_split_dwarf(program, directory):
+    """`app` and `app.dwp`, with no .dwo file left."""
+    source = put(program.parent / "app.c", directory / "app.c")
+    flags = ["-gdwarf-4", "-gsplit-dwarf", "-DANSWER=42"]
+    run("gcc", *flags, "app.c", "-o", "app", cwd=directory)
+    run("dwp", "-e", "app", cwd=directory)
+    for path in (source, *directory.glob("*.dwo")):
+        path.unlink()
+    return directory / "app"

@@ -16,6 +16,7 @@ import pytest
 
 from buildaudit.model.split import SplitOptions
 from buildaudit.split.run import split as split_in_process
+from tests.binary import writers
 from tests.split.support import (
     ARCHIVE,
     MANIFEST,
@@ -28,6 +29,8 @@ from tests.split.support import (
     split,
     temporaries,
     unpack,
+    with_shared_dwarf,
+    with_split_dwarf,
     wrapped_objcopy,
     write_wheel,
 )
@@ -123,6 +126,50 @@ def test_a_fault_at_each_step(drive, program, other_program, tmp_path, layout, f
         assert entry["size_after"] == len(after[shipped][0]), event
         assert entry["debug_size"] == len(after[debug_file][0]), event
     assert statuses - {0}
+
+
+def set_up_store(layout, directory, build):
+    dist = directory / "dist"
+    dist.mkdir(parents=True)
+    if layout == "dwz":
+        with_shared_dwarf(build, dist, "common")
+        (dist / "two").unlink()
+    elif layout == "dwp, sources, names":
+        with_split_dwarf(build(), dist)
+        put(build().parent / "app.c", directory / "src/app.c")
+        return ["--sources", "--source-root", f"{dist}=src", "--mini-debuginfo"]
+    elif layout == "tar":
+        (dist / "x.tgz").write_bytes(writers.tarred({"app": build().read_bytes()}, "w:gz"))
+    else:
+        write_wheel(dist / WHEEL, {"demo/app": build()})
+        split("dist", cwd=directory)
+    return []
+
+
+@pytest.mark.parametrize(
+    ("layout", "fault"),
+    [("dwz", "kill"), ("dwp, sources, names", "kill"), ("tar", "kill"), ("split before", "fail")],
+)
+def test_a_fault_at_each_step_of_filling_a_store(drive, build, tmp_path, layout, fault):
+    """Each input is as it was, or else the store is complete."""
+    start = tmp_path / "start"
+    arguments = ["dist", "--store", "store", "-j1", *set_up_store(layout, start, build)]
+    finished = shutil.copytree(start, tmp_path / "finished")
+    steps = drive(finished, arguments)["steps"]
+    before, after = without_manifest(snapshot(start)), snapshot(finished)
+    stored = {name: state for name, state in without_manifest(after).items() if "store/" in name}
+    assert len([name for name in after if name.startswith("dist/")]) == 1
+    for step, event in enumerate(steps):
+        if event[0] in ("os.chmod", "os.utime", "fcntl.flock", "os.rmdir"):  # to save time
+            continue
+        directory = shutil.copytree(start, tmp_path / str(step))
+        assert drive(directory, arguments, fault, step)["status"] in STATUSES[fault], event
+        now = snapshot(directory)
+        assert before.items() <= now.items() or stored.items() <= now.items(), event
+        assert all(now.get(name) in (before[name], after.get(name)) for name in before), event
+        assert drive(directory, arguments)["status"] == 0, event
+        assert without_manifest(snapshot(directory)) == without_manifest(after), event
+        assert [path.parent.name for path in directory.rglob(MANIFEST)] == ["store"], event
 
 
 def test_the_debug_file_is_durable_before_the_binary_is_replaced(drive, app, tmp_path):

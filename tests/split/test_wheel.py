@@ -22,6 +22,7 @@ from tests.split.support import (
     in_tree,
     left_alone,
     put,
+    record_row,
     snapshot,
     split,
     unpack,
@@ -74,7 +75,7 @@ def test_order_modes_and_times_are_kept_and_record_is_right(wheel, library, tmp_
     assert_right_record(wheel)
     run("unzip", "-tq", wheel)
     names = [name for name, *_ in listing(tmp_path / ARCHIVE)]
-    assert names == ["demo/libx.so.debug", "demo-1.0.data/scripts/app.debug"]
+    assert names == ["demo/libx.so.debug", "bin/app.debug"]
     site = unpack(tmp_path / "site", wheel, tmp_path / ARCHIVE)
     assert_sound(site / "demo/libx.so", site / "demo/libx.so.debug", library)
 
@@ -172,7 +173,7 @@ def test_a_refused_member_stays_as_it_was_and_a_later_run_adds_to_the_archive(
 def test_only_bundled_libraries_may_come_stripped(build, library, tmp_path):
     write_wheel(tmp_path / WHEEL, {"demo/a.so": library, "demo.libs/b.so": build("-s")})
     said = buildaudit("split", WHEEL, "--dry-run", cwd=tmp_path).stdout
-    assert "note: demo.libs/b.so: is a bundled library that came stripped, so was skipped" in said
+    assert "skipped: demo.libs/b.so: is a bundled library that came stripped" in said
     assert split(WHEEL, cwd=tmp_path)[f"{WHEEL}!demo.libs/b.so"]["status"] == "skipped"
     write_wheel(tmp_path / WHEEL, {"demo/a.so": build("-s")})
     assert left_alone(WHEEL, cwd=tmp_path) == "none of it can be split"
@@ -193,6 +194,29 @@ def test_a_signed_wheel_is_refused(library, tmp_path, signature):
 def test_a_member_with_a_checksum_beside_it_is_refused(library, tmp_path):
     write_wheel(tmp_path / WHEEL, {"demo/a.so": library, "demo/.a.so.hmac": b"x"})
     assert ".a.so.hmac" in split(WHEEL, cwd=tmp_path, status=1)[f"{WHEEL}!demo/a.so"]["reason"]
+
+
+@pytest.mark.parametrize("algorithm", ["sha512", "sha3_256", "blake2b", "md5"])
+def test_a_record_may_use_any_strong_hash(library, tmp_path, algorithm):
+    members = {"demo/a.so": library, "demo/b.py": b"pass"}
+    with zipfile.ZipFile(write_wheel(tmp_path / WHEEL, members)) as wheel:
+        rows = [record_row(n, wheel.read(n), algorithm) for n in wheel.namelist() if n != RECORD]
+    write_wheel(tmp_path / WHEEL, members, record="".join(f"{','.join(row)}\n" for row in rows))
+    is_weak = algorithm == "md5"
+    assert bool(split(WHEEL, cwd=tmp_path)[WHEEL]["notes"]) == is_weak
+    assert_right_record(tmp_path / WHEEL, "sha256" if is_weak else algorithm)
+
+
+def test_debug_files_of_data_members_land_where_pip_puts_their_binaries(program, tmp_path):
+    installed = {"platlib": "demo/a", "purelib": "demo/b", "scripts": "c", "data": "libexec/d"}
+    members = {f"demo-1.0.data/{key}/{name}": program for key, name in installed.items()}
+    wheel = write_wheel(tmp_path / WHEEL, members)
+    results = split(WHEEL, cwd=tmp_path)
+    assert "environment's root" in results[f"{WHEEL}!demo-1.0.data/scripts/c"]["notes"][0]
+    assert not rules_in(check(WHEEL, cwd=tmp_path)) & {"stripped", "bad-debug-file"}
+    site = unpack(install(wheel, tmp_path / "site"), tmp_path / ARCHIVE)
+    for name in ("demo/a", "demo/b", "bin/c", "libexec/d"):
+        assert_resolves(site / name, program)
 
 
 def test_a_wrong_record_is_put_right_and_mentioned(library, tmp_path):
