@@ -39,7 +39,7 @@ static PyModuleDef module = {PyModuleDef_HEAD_INIT, "demo", 0, -1, methods};
 PyMODINIT_FUNC PyInit_demo(void) { return PyModule_Create(&module); }
 """,
 }
-# Older debuginfod releases listen on every interface, so the test gets a network with only loopback.
+# Older debuginfod releases listen on every interface, so it gets a network with only loopback.
 OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net"]
 SERVE_AND_RUN = """
 ip link set lo up
@@ -47,7 +47,8 @@ debuginfod -p 8002 -d :memory: -F -Z .tar.gz symbols 2>server.log &
 trap "kill $!" EXIT
 export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy='*'
 for attempt in $(seq 300); do
-  DEBUGINFOD_CACHE_PATH=$PWD/probe/$attempt debuginfod-find source "$BUILD_ID" "$SOURCE" >/dev/null 2>&1 && break
+  export DEBUGINFOD_CACHE_PATH=$PWD/probe/$attempt  # a miss is cached too
+  debuginfod-find source "$BUILD_ID" "$SOURCE" >/dev/null 2>&1 && break
   sleep 0.1
 done
 DEBUGINFOD_CACHE_PATH=$PWD/cache "$@"
@@ -57,7 +58,7 @@ PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """A directory with only `dist` and `symbols` left in it, and what `split` said of the module."""
+    """A directory with only `dist` and `symbols` left, and what `split` said of the module."""
     need("gcc", "objcopy", "patchelf")
     for module in ("auditwheel", "setuptools"):
         if not importlib.util.find_spec(module):
