@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from buildaudit.files import read_text
 from buildaudit.generate import release
@@ -59,7 +59,7 @@ def for_other_systems(
     top: str, projects: Sequence[Project], added: Sequence[ProfilingBuild]
 ) -> list[tuple[str, ProfilingBuild]]:
     """Each with its directory. `added` are the builds that have a preset or a goal."""
-    builds = [(top, build) for build in _builds_in(top, projects, added)]
+    builds = [(top, build) for build in builds_in(top, projects, added)]
     if builds or added:
         return builds
     directories = sorted({os.path.dirname(project.root) for project in projects})
@@ -67,29 +67,31 @@ def for_other_systems(
         is_covered = any(directory.startswith(other + os.sep) for other, _ in builds)
         is_extra = any(map(is_extra_name, os.path.relpath(directory, top).split(os.sep)))
         if directory.startswith(top + os.sep) and not is_covered and not is_extra:
-            builds += [(directory, build) for build in _builds_in(directory, projects, ())]
+            builds += [(directory, build) for build in builds_in(directory, projects, ())]
     if not builds and any(p.system == "jit" and release.compiles(p) for p in projects):
         run = "python SCRIPT.py"
         builds.append((top, ProfilingBuild("python", "profile", "", _PREFIX + run, run)))
     return builds
 
 
-def _builds_in(
+def builds_in(
     directory: str, projects: Sequence[Project], added: Sequence[ProfilingBuild]
-) -> Iterator[ProfilingBuild]:
+) -> list[ProfilingBuild]:
+    builds = []
     if not any(build.wheel_command for build in added) and _has_extension(directory, projects):
         # torch's extensions must be built against the torch that will load them.
         needs_torch = _IMPORTS_TORCH.search(_text_of(directory, "setup.py"))
         install = "pip install --no-build-isolation ." if needs_torch else "pip install ."
-        yield ProfilingBuild("python", "profile", "", _PREFIX + install, install)
-        return
-    # Where there is a preset or a goal, another system's files are most often a lesser port.
+        builds.append(ProfilingBuild("python", "profile", "", _PREFIX + install, install))
+    marks = (name for name in _SYSTEMS if os.path.isfile(os.path.join(directory, name)))
+    mark = next(marks, None)
+    # Beside a preset, a goal or a package, other files are most often a lesser port or a helper.
     has_own_build = any(not build.command.startswith("(") for build in added)
-    for name, (system, release_command, command, output) in _SYSTEMS.items():
-        if not has_own_build and os.path.isfile(os.path.join(directory, name)):
-            command = command or _PREFIX + release_command
-            yield ProfilingBuild(system, "profile", output, command, release_command)
-            return
+    if mark and not has_own_build and (not builds or mark == "meson.build"):
+        system, release_command, command, output = _SYSTEMS[mark]
+        command = command or _PREFIX + release_command
+        builds.append(ProfilingBuild(system, "profile", output, command, release_command))
+    return builds
 
 
 def _has_extension(directory: str, projects: Sequence[Project]) -> bool:

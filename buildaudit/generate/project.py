@@ -123,7 +123,8 @@ def _projects_to_extend(projects: list[Project], named: list[str], top: str) -> 
     """The CMake and Make projects that compile something, less the examples beside a main build."""
     unused = {other.location.path for project in projects for other in project.secondary}
     working = [p for p in projects if reader_of(p).is_source_tree and _may_compile(p, named)]
-    has_main_build = any(not _is_extra(project, top) for project in working)
+    has_other_system = bool(commands.builds_in(top, projects, ()))
+    has_main_build = has_other_system or any(not _is_extra(project, top) for project in working)
     candidates = [project for project in working if project.system in ("cmake", "make")]
     with_cmake = {os.path.dirname(p.root) for p in candidates if p.system == "cmake"}
 

@@ -101,8 +101,10 @@ def note_faults(draft: Draft, build: Build | None, project: Project, switch_pref
             f"{place}: `{flag.spelling}` leaves the release build's GPU code unoptimised; remove it"
         )
     if source := _unoptimized_source(steps):
+        # Sibling projects often share the fault, and then share one note.
+        what = shown_path(source) if draft.directory == draft.top else "a subproject's host code"
         draft.notes.append(
-            f"the release build compiles {shown_path(source)} without optimisation, so the "
+            f"the release build compiles {what} without optimisation, so the "
             "profiling build does too; add -O2 to the release flags, or pass the setting that does"
         )
     switch = next((other.settings[0] for other in project.builds if other.settings), "")
