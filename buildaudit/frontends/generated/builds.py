@@ -3,7 +3,7 @@
 Every project passes through here, so one without generated files costs a single stat().
 """
 
-import os
+import posixpath
 import re
 
 from buildaudit.errors import InputError
@@ -34,15 +34,15 @@ def apply(project: Project, request: Request) -> Project:
     if not reader.is_source_tree:
         return _configured(project)
     if _is_in_a_copy(project.root):
-        return project._replace(builds=(), unknowns=(), assumptions=(), switches=())
-    generated = os.path.join(os.path.dirname(project.root), DIRECTORY)
+        return project._replace(builds=(), unknowns=(), assumptions=(), switches=(), skipped=())
+    generated = posixpath.join(posixpath.dirname(project.root), DIRECTORY)
     if not filesystem.is_dir(generated):
         return project
     if reader.name == "make":
         return _make(project, request, generated)
     if not reader.can_generate:
         return _wheel(project, generated)
-    return _cmake(project, _launcher_for(os.path.join(generated, CMAKE_FILE)))
+    return _cmake(project, _launcher_for(posixpath.join(generated, CMAKE_FILE)))
 
 
 def require_known_format(stamped_line: str, path: str) -> None:
@@ -60,13 +60,13 @@ def read_generated(path: str) -> str:
 def scripts_directory(project_directory: str, text: str) -> str:
     """Where profile.mk or profile.cmake, with this text, has its launcher. Projects share one."""
     found = re.search(_SCRIPT_PATH, text)
-    return os.path.normpath(os.path.join(project_directory, found[1] if found else DIRECTORY))
+    return posixpath.normpath(posixpath.join(project_directory, found[1] if found else DIRECTORY))
 
 
 def _launcher_for(build_file: str) -> str:
     text = read_generated(build_file) if filesystem.is_file(build_file) else ""
-    project_directory = os.path.dirname(os.path.dirname(build_file))
-    return os.path.join(scripts_directory(project_directory, text), LAUNCHER)
+    project_directory = posixpath.dirname(posixpath.dirname(build_file))
+    return posixpath.join(scripts_directory(project_directory, text), LAUNCHER)
 
 
 def make_setting(text: str, name: str) -> str:
@@ -114,14 +114,14 @@ def _uses_launcher(build: Build) -> bool:
 def _configured(project: Project) -> Project:
     """A compile database does not show launchers, but its directory says that there is one."""
     root = filesystem.real_path(project.root)
-    directory = root if filesystem.is_dir(root) else os.path.dirname(root)
-    settings = os.path.join(directory, TOOLS_DIRECTORY, "env.sh")
+    directory = root if filesystem.is_dir(root) else posixpath.dirname(root)
+    settings = posixpath.join(directory, TOOLS_DIRECTORY, "env.sh")
     if not filesystem.is_file(settings):
         return project
     found = re.search(r"BUILDAUDIT_LAUNCH=((?:'[^']*'|\\')+)", filesystem.read_text(settings))
     launcher = found[1][1:-1].replace("'\\''", "'") if found else ""
     if not filesystem.is_file(launcher):  # the whole project has moved
-        launcher = os.path.join(os.path.dirname(directory), DIRECTORY, LAUNCHER)
+        launcher = posixpath.join(posixpath.dirname(directory), DIRECTORY, LAUNCHER)
     # A multi-config generator adds a Debug build, which the preset never builds.
     builds = [b for b in project.builds if role_of_name(b.build_type) != "debug"]
     builds = builds or list(project.builds)
@@ -131,13 +131,13 @@ def _configured(project: Project) -> Project:
 def _is_in_a_copy(path: str) -> bool:
     """`make profile` copies the build files too. They describe the release build, not the copy."""
     for found in re.finditer(r"/build-profile[^/]*(?=/)", path) if "/build-p" in path else ():
-        if filesystem.is_dir(os.path.join(path[: found.end()], TOOLS_DIRECTORY)):
+        if filesystem.is_dir(posixpath.join(path[: found.end()], TOOLS_DIRECTORY)):
             return True
     return False
 
 
 def _make(project: Project, request: Request, generated: str) -> Project:
-    path = os.path.join(generated, MAKE_FILE)
+    path = posixpath.join(generated, MAKE_FILE)
     if path not in project.files:
         return project
     text = read_generated(path)
@@ -155,7 +155,7 @@ def _make(project: Project, request: Request, generated: str) -> Project:
 
 def _wheel(project: Project, generated: str) -> Project:
     """The guide's `pip wheel` command is scikit-build-core's profiling build."""
-    path = os.path.join(generated, CMAKE_FILE)
+    path = posixpath.join(generated, CMAKE_FILE)
     uses_cmake = WHEEL_BACKEND in filesystem.read_text(project.root)
     if not uses_cmake or not filesystem.is_file(path):
         return project

@@ -1,6 +1,6 @@
 """What the generated launch.sh does to each command of a build."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -55,8 +55,8 @@ class Launcher:
 
     def _prefix(self, texts: list[str]) -> list[str]:
         """The words that only start the launcher."""
-        script = os.path.basename("".join(texts[1:2]))
-        length = {"env.sh": 3, os.path.basename(self._path): 2}.get(script, 0)  # `. env.sh &&`
+        script = posixpath.basename("".join(texts[1:2]))
+        length = {"env.sh": 3, posixpath.basename(self._path): 2}.get(script, 0)  # `. env.sh &&`
         return texts[: length + (texts[length : length + 1] == [_CUSTOM_LAUNCHER])]
 
     def _reaches(self, command: Command, is_launched: bool) -> bool:
