@@ -82,7 +82,9 @@ def debug_info_compatibility(artifact: Artifact, context: Context) -> CheckResul
         yield _cause(artifact, message)._replace(help=advice, flag="zstd")
     if host and host.lacks_aranges:
         message = "clang left it out of `.debug_aranges`, so older elfutils finds no lines in it"
-        yield _cause(artifact, message)._replace(help="add `-gdwarf-aranges`", flag="aranges")
+        for_lto = "-Wl,-plugin-opt=-generate-arange-section"
+        advice = f"add `-gdwarf-aranges`; with LTO, link with `{for_lto}`"
+        yield _cause(artifact, message)._replace(help=advice, flag="aranges")
 
 
 def no_unwind_tables(artifact: Artifact, context: Context) -> CheckResults:

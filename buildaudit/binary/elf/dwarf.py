@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _FIRST_DIE_BYTES = 512  # as far into a unit as its first DIE's relocations are looked for
 _CODE_UNIT_TYPES = (1, 4)  # DW_UT_compile and DW_UT_skeleton
+_RANGE_SECTIONS = ("ranges", "rnglists")  # gdb can find lines without them
 _KNOWN_VERSIONS = range(2, 6)
 _FUTURE_VERSIONS = range(6, 16)  # any other number is taken for damage
 
@@ -56,6 +57,10 @@ def read_debug_info(memory: Memory, shared: ElfFile | None = None) -> DebugInfo:
         error = error.__context__
     if isinstance(error, UnknownCompression):
         return DebugInfo(unsupported="its DWARF is compressed in a way that is not known")
+    if isinstance(error, MissingSection) and str(error) in _RANGE_SECTIONS:
+        return DebugInfo(
+            unsupported=f"without `.debug_{error}`, its units' addresses are not known"
+        )
     if isinstance(error, MissingSection):
         return DebugInfo(faults=(missing_section_fault(error),))
     if isinstance(error, InputError):

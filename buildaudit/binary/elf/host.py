@@ -147,7 +147,7 @@ def _with_verdicts(host: Host, found: Scan) -> tuple[Host, list[Undecided]]:
         not_unwindable_share=_size(not_unwindable) / max(_size(found.ownership.own), 1),
     )
     questions = (
-        ("it keeps frame pointers", frames.why, facts.FRAME_RULES),
+        ("it keeps frame pointers", "" if not_unwindable else frames.why, facts.FRAME_RULES),
         ("it is optimised", optimization.why, facts.OPTIMIZATION_RULES),
     )
     return _with_untyped_symbols(host, found), [

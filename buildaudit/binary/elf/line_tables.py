@@ -2,13 +2,16 @@
 
 import io
 import posixpath
+import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from elftools.dwarf.structs import DWARFStructs
 
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
 from buildaudit.binary.elf.dwarf import (
+    Unit,
     check_version,
     read_debug_info,
     unit_starts,
@@ -18,6 +21,7 @@ from buildaudit.binary.elf.memory import Memory
 from buildaudit.binary.mapping import c_string
 
 _END_OF_SEQUENCE = b"\0\1\1"
+_SET_ADDRESS = re.compile(rb"\0\x09\x02(?=.{8})", re.DOTALL)
 _SPARE_HEADER_BYTES = 8  # ptxas adds a field of its own, and assemblers may pad
 _STRING_SECTIONS = {"DW_FORM_line_strp": "line_str", "DW_FORM_strp": "str"}
 
@@ -26,10 +30,11 @@ class LineTables:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._sections = {"line": memory.debug_data("line")}
+        self._budget = 4 * len(self._sections["line"])  # overlaps must not multiply the work
 
-    def check(self, offset: int) -> None:
+    def check(self, unit: Unit) -> None:
         """Raises MalformedTable, MissingSection or UnsupportedDwarf if tools cannot use it."""
-        header, unread, program = self._parse(offset)
+        header, unread, program = self._parse(unit.line_table or 0)
         if not program:
             return
         if len(unread) > _SPARE_HEADER_BYTES and any(unread):
@@ -38,9 +43,12 @@ class LineTables:
             raise MalformedTable("its header is not valid")
         if not bytes(program[-16:]).rstrip(b"\0").endswith(_END_OF_SEQUENCE):
             raise MalformedTable("its rows do not end")
-        for field in header.get("file_name_entry_format") or ():
-            section = _STRING_SECTIONS.get(field.form)
-            if section and not self._memory.elf.debug_section(section):
+        if not self._is_for_addresses_of(unit, program):
+            raise MalformedTable("its rows are for other addresses than the unit's code")
+        if section := _path_section(header.get("file_name_entry_format") or ()):
+            strings = self._strings(section)
+            offsets = [entry.DW_LNCT_path for entry in header.file_names]
+            if max(offsets) >= len(strings) or not any(strings[at] for at in offsets):
                 raise MissingSection(section)
 
     def paths(self, offset: int, directory: str) -> Iterator[str]:
@@ -66,6 +74,9 @@ class LineTables:
         data, order = self._sections["line"], self._memory.elf.order
         cursor = Cursor(data, order, offset)
         end, offset_size = cursor.unit_length()
+        self._budget -= end - offset
+        if self._budget < 0:
+            raise MalformedTable("it overlaps other tables")
         version = check_version(cursor.fixed(2))
         cursor.skip(2 if version >= 5 else 0)  # the sizes of an address and a segment
         header_size = cursor.fixed(offset_size)
@@ -81,14 +92,33 @@ class LineTables:
             raise MalformedTable("its header is not valid") from None
         return header, data[offset + stream.tell() : rows], data[rows:end]
 
+    def _is_for_addresses_of(self, unit: Unit, program: memoryview) -> bool:
+        """False only if it sets addresses, and none is the unit's. Rows are slow to decode."""
+        elf = self._memory.elf
+        if elf.bits != 64 or self._memory.is_object:
+            return True
+        addresses = (
+            elf.unpack("Q", program, m.end(), "a row")[0] for m in _SET_ADDRESS.finditer(program)
+        )
+        first = next(addresses, None)
+        low, high = min(start for start, _ in unit.ranges), max(end for _, end in unit.ranges)
+        return first is None or any(low <= at <= high for at in chain([first], addresses))
+
     def _entry_paths(self, fields: Any, entries: Any) -> list[str]:
-        form = next((field.form for field in fields if field.content_type == "DW_LNCT_path"), "")
-        section = _STRING_SECTIONS.get(form)
-        if not section:
-            return [_decoded(entry.get("DW_LNCT_path")) for entry in entries]
+        if section := _path_section(fields):
+            return [c_string(self._strings(section), entry.DW_LNCT_path) for entry in entries]
+        return [_decoded(entry.get("DW_LNCT_path")) for entry in entries]
+
+    def _strings(self, section: str) -> memoryview:
         if section not in self._sections:
             self._sections[section] = self._memory.debug_data(section)
-        return [c_string(self._sections[section], entry.DW_LNCT_path) for entry in entries]
+        return self._sections[section]
+
+
+def _path_section(fields: Any) -> str | None:
+    """The string section that a DWARF 5 list of files or directories keeps its names in."""
+    forms = (field.form for field in fields if field.content_type == "DW_LNCT_path")
+    return _STRING_SECTIONS.get(next(forms, ""))
 
 
 def source_paths(elf: ElfFile, shared: ElfFile | None = None) -> set[str]:

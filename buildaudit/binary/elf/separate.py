@@ -40,9 +40,12 @@ def read_dwarf(holder: Source, memory: Memory, finder: DebugFinder) -> DebugInfo
         except InputError as error:
             problem = f"cannot be read ({error.cause})"
             continue
-        if link.build_id in (shared.build_id, shared.supplementary_id):
+        if link.build_id not in (shared.build_id, shared.supplementary_id):
+            problem = "is from another build"
+        elif not shared.debug_section("str"):
+            problem = "is stripped"
+        else:
             return read_debug_info(memory, shared)
-        problem = "is from another build"
     fault = DebugFault("shared-dwarf", f"its shared DWARF file {link.name} {problem}")
     return without_lines(read_debug_info(memory))._replace(faults=(fault,))
 

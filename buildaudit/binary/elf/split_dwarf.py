@@ -48,8 +48,8 @@ def _package_problem(candidate: Source, units: Sequence[Unit]) -> str:
     try:
         package = ElfFile(candidate.load(), candidate.path)
         section = package.debug_section("cu_index")
-        if not section:
-            return "has no index of its units"
+        if not section or not _is_whole(package):
+            return "lacks some of its sections"
         index = package.contents(section)
         (slots,) = package.unpack("12xI", index, 0, "the index of its units")
     except InputError as error:
@@ -73,7 +73,7 @@ def _check_dwo_files(source: Source, units: Sequence[Unit], finder: DebugFinder)
     if not stale:
         return SplitDwarf(tuple(missing))
     files = counted(len(stale), "`.dwo` file")
-    detail = f"{files} that it needs {'is' if len(stale) == 1 else 'are'} from another build"
+    detail = f"it has {files} that cannot be used, being damaged or from another build"
     return SplitDwarf(tuple(missing), (DebugFault("split-dwarf", f"{detail}: {listed(stale)}"),))
 
 
@@ -85,12 +85,18 @@ def _dwo_candidates(source: Source, unit: Unit, finder: DebugFinder) -> Iterator
     yield from finder.named(source, os.path.basename(unit.dwo))
 
 
+def _is_whole(elf: ElfFile) -> bool:
+    return all(elf.debug_section(f"{name}.dwo") for name in ("info", "abbrev", "str"))
+
+
 def _holds_unit(candidate: Source, unit: Unit) -> bool:
     """The 64-bit id is searched for, since DWARF 4 and 5 keep it in different places."""
     try:
         dwo = ElfFile(candidate.load(), candidate.path)
         wanted = re.escape(struct.pack(dwo.layout("Q"), unit.dwo_id)) if unit.dwo_id else b""
         sections = (s for s in dwo.sections if s.is_dwarf and s.name.endswith("debug_info.dwo"))
-        return any(re.search(wanted, dwo.contents(section)) for section in sections)
+        return _is_whole(dwo) and any(
+            re.search(wanted, dwo.contents(section)) for section in sections
+        )
     except InputError:
         return False

@@ -60,9 +60,9 @@ def _broken_tables(memory: Memory, units: Sequence[Unit]) -> dict[int | None, st
 
     tables = LineTables(memory)
     broken: dict[int | None, str] = {}
-    for offset in {unit.line_table or 0 for unit in units}:
+    for offset, unit in {unit.line_table: unit for unit in units}.items():
         try:
-            tables.check(offset)
+            tables.check(unit)
         except MalformedTable as error:
             broken[offset] = str(error)
     return broken

@@ -110,13 +110,26 @@ def lengthen(table):
     table[3] = 0x7F
 
 
-@pytest.mark.parametrize("edit", [zero_all, zero_rows, end_the_file_list_early, lengthen])
+def move_rows(table):
+    table[:] = re.sub(rb"(?s)(\0\x09\x02...).", b"\\1\x01", table)
+
+
+@pytest.mark.parametrize(
+    "edit", [zero_all, zero_rows, end_the_file_list_early, lengthen, move_rows]
+)
 def test_a_broken_line_table(tmp_path, edit):
     write_tree(tmp_path, {"types.h": "extern struct { int n; } shared; int *p = &shared.n;"})
     sh(tmp_path, f"{GCC} -gdwarf-4 -shared -fPIC -include types.h main.c -o out")
     edit_section(tmp_path / "out", ".debug_line", edit)
     assert not gdb_finds_lines(tmp_path / "out")
     assert (faults(tmp_path / "out"), host(tmp_path / "out").lines) == (["line-table"], False)
+
+
+def test_file_names_that_are_blanked(tmp_path):
+    sh(tmp_path, f"{GCC} -gdwarf-5 {PROGRAM} -o out")
+    edit_section(tmp_path / "out", ".debug_line_str", zero_all)
+    assert not gdb_finds_lines(tmp_path / "out")
+    assert faults(tmp_path / "out") == ["missing-section"]
 
 
 def set_version(section):
