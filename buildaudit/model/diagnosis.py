@@ -21,7 +21,8 @@ class CatalogEntry(NamedTuple):
     predicate: str  # "module.function", in buildaudit.diagnose
     needs: tuple[str, ...] = ()  # a limiter's: the counters without which it is not judged
     least_share: float = 0.0  # a habit's: of its loop's time, below which it is not reported
-    specificity: int = 0  # a habit's: of those in one loop, the highest names the finding
+    # A habit's: of those in one loop, the one whose cost times this is largest names the finding.
+    specificity: int = 0  # 0 for one that is not of a loop
 
 
 class RooflinePoint(NamedTuple):

@@ -1,0 +1,1 @@
+"""From a profile to what limits each kernel and the program."""

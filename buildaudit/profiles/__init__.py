@@ -1,0 +1,1 @@
+"""Readers that turn each profiler's files into a `Profile`."""

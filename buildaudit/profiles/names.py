@@ -1,0 +1,49 @@
+"""Kernel names, which each profiler spells in its own way, and whose code a name or path is."""
+
+import functools
+import re
+
+from buildaudit.binary.device.names import demangle
+from buildaudit.model.profile import OverheadKind
+
+_CONST_FIRST = re.compile(r"\bconst ([\w: ]{1,80}?)(?=[*&])")
+# Kernels that come built in NVIDIA's libraries and PyTorch's wheels.
+_LIBRARY_KERNEL = re.compile(
+    r"(?:void |std::enable_if<.{0,200}?>::type )?"
+    r"(?:at::|at_cuda_detail::|c10::|pytorch_flash::|fmha_cutlass|nccl|cudnn|cublas|cusparse|"
+    r"cusolver|cutlass::Kernel|nvjet_|sm\d+_xmma|xmma_|internal::gemvx|gemv\w*_kernel|gemmSN_|"
+    r"splitKreduce_kernel|implicit_convolve|(?:regular|vector)_fft|magma_|"
+    r"(?:maxwell|volta|turing|ampere|hopper)_\w*(?:gemm|cudnn))"
+)
+_LIBRARY_PATH = re.compile(
+    r"/targets/[^/]+/include/|/cuda[^/]*/(?:bin/\.\./)?include/|^/usr/include/|"
+    r"/(?:site|dist)-packages/(?:nvidia|torch|triton|cupy|numba\w*)/|/CUDA/v[\d.]+/include/|"
+    r"/(?:sm_\d+_\w+|device_\w*functions|math_functions|cuda_[bf]\w+16)\.h(?:pp)?$"
+)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def kernel_name(spelling: str) -> str:
+    """As the demangler writes it: "tile(float const*)", for ncu's "tile(const float *)" too."""
+    if spelling.startswith("_Z"):
+        return demangle(spelling)
+    return _CONST_FIRST.sub(r"\1 const", spelling.replace(" *", "*").replace(" &", "&"))
+
+
+def is_library_kernel(name: str) -> bool:
+    return bool(_LIBRARY_KERNEL.match(name))
+
+
+def is_library_source(path: str) -> bool:
+    """Whether it is a header of the toolkit or a framework, and not a file that the user edits."""
+    return bool(_LIBRARY_PATH.search(path.replace("\\", "/")))
+
+
+def overhead_kind(name: str) -> OverheadKind | None:
+    """What CUPTI's name for an overhead means. None for a full command buffer, which is a wait."""
+    words = name.lower()
+    if "jit" in words or "compil" in words:
+        return "jit"
+    if "loading" in words:
+        return "module-load"
+    return "profiler" if re.search("cupti|activity|flush|instrument|resource", words) else None
