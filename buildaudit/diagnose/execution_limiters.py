@@ -16,7 +16,6 @@ from buildaudit.diagnose.measures import (
     Suspect,
     facts,
     gain,
-    percent,
     ratio,
 )
 from buildaudit.diagnose.sass import Disassembly
@@ -113,10 +112,10 @@ def _divergent_branch(code: Disassembly) -> tuple[SourceLine | None, bool]:
             continue
         cause = next((at for at in reversed(splits) if lanes(at) >= (active + WARP) / 2), None)
         loop = code.loop_around(index)
-        if loop and code.count(loop[1], "divergent_branches"):
-            if cause is None or cause < loop[0]:
-                cause = loop[1]
-                loop_ends.add(cause)
+        ends_unevenly = loop and code.count(loop[1], "divergent_branches")
+        if loop and ends_unevenly and (cause is None or cause < loop[0]):
+            cause = loop[1]
+            loop_ends.add(cause)
         if cause is not None:
             blame.append((cause, code.count(index) * (WARP - active)))
         if operation.opcode in sass.BRANCHES:

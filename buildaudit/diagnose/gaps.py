@@ -40,7 +40,7 @@ Charges = dict[tuple[str, int], Occurrences]  # by habit and the number of a sit
 
 def charge_gaps(process: ProcessTimeline, empty_kernels: Collection[str]) -> Charges:
     charges: Charges = defaultdict(Occurrences)
-    by_device = defaultdict(lambda: array("q"))
+    by_device: dict[int, array[int]] = defaultdict(lambda: array("q"))
     for index, device in enumerate(process.device):
         by_device[device].append(index)
     for work in by_device.values():
@@ -59,7 +59,9 @@ def _charge_compiling(process: ProcessTimeline, charges: Charges) -> None:
         cost = max(end - max(start, start if until is None else until), 0)
         until = end if until is None else max(end, until)
         site = process.site_of(call) if is_inside else 0
-        charges["jit-at-startup", site].add(start, cost, 0, process.thread[call] if is_inside else 0)
+        charges["jit-at-startup", site].add(
+            start, cost, 0, process.thread[call] if is_inside else 0
+        )
 
 
 class _DeviceGaps:
@@ -261,6 +263,8 @@ class _DeviceGaps:
         if call < 0:
             return
         occurrences = self._charges[habit, process.site_of(call)]
-        occurrences.add(process.call_start[call], cost, process.call_name[call], process.thread[call])
+        occurrences.add(
+            process.call_start[call], cost, process.call_name[call], process.thread[call]
+        )
         if call in self._copy_of:
             occurrences.size += process.detail[self._copy_of[call]]

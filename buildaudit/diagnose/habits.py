@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from buildaudit.diagnose.gaps import LEAST_REPEATS, TINY_KERNEL_NS
-from buildaudit.wording import byte_size, counted, duration
+from buildaudit.report.diagnosis_wording import duration
+from buildaudit.wording import byte_size, counted
 
 
 class HabitTally(NamedTuple):

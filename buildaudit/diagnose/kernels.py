@@ -1,10 +1,10 @@
-"""One kernel's diagnosis: every limiter's predicate is asked, and the costliest suspect is named."""
+"""One kernel's diagnosis: of the limiters whose predicates hold, the costliest is named."""
 
 import math
 from collections import Counter, defaultdict
 
 from buildaudit.diagnose import catalog
-from buildaudit.diagnose.measures import UNIT_NAMES, KernelMeasures, Suspect, facts, percent
+from buildaudit.diagnose.measures import UNIT_NAMES, KernelMeasures, Suspect, facts
 from buildaudit.diagnose.roofline import roofline_point
 from buildaudit.diagnose.sampled import suspect_without_counters
 from buildaudit.diagnose.sources import Sources
@@ -12,6 +12,7 @@ from buildaudit.model.diagnosis import KernelDiagnosis, SampledLine
 from buildaudit.model.profile import SourceLine
 from buildaudit.profilers.ncu_import import collect_command
 from buildaudit.profiles.names import is_library_kernel
+from buildaudit.report.diagnosis_wording import percent
 
 _SHORTEST_KERNEL_NS = 1000  # what an empty kernel takes
 _MISSING = {
@@ -29,6 +30,7 @@ def diagnose_kernel(kernel: KernelMeasures, sources: Sources, program: str) -> K
         profile.launches,
         profile.duration_ns,
         shape=profile.shape,
+        clocks=(kernel["clock"], kernel["dram_clock"]) if kernel["clock"] else None,
         roofline=roofline_point(kernel),
         occupancy=kernel.occupancy,
         stalls=tuple(item for item in kernel.stalls.items() if item[1] > 0),
@@ -37,12 +39,13 @@ def diagnose_kernel(kernel: KernelMeasures, sources: Sources, program: str) -> K
     suspects = _suspects(kernel)
     if not suspects:
         place = kernel.code.heaviest_line(kernel.code.caused.items())
+        command = collect_command(profile.name, program)
         return diagnosis._replace(
             summary=f"cannot tell: {_why_unknown(kernel)}",
             place=sources.shown(place),
             source=sources.text(place),
             evidence=_plain_facts(kernel),
-            help=f"cannot tell; collect its counters with `{collect_command(profile.name, program)}`",
+            help=f"cannot tell; collect the counters with `{command}`",
         )
     name, suspect = suspects[0]
     limiter = catalog.limiters()[name]
@@ -50,7 +53,9 @@ def diagnose_kernel(kernel: KernelMeasures, sources: Sources, program: str) -> K
     if suspect.at_limit:
         advice = f"leave it alone: it is at the hardware's limit, and {advice}"
     elif is_library_kernel(profile.name):
-        advice += ". It is a library's kernel, so change the shapes or layout that it is called with"
+        advice += (
+            ". It is a library's kernel, so change the shapes or layout that it is called with"
+        )
     speedup, ceiling = _bound(kernel, suspect)
     return diagnosis._replace(
         limiter=name,

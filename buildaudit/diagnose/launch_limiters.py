@@ -9,9 +9,9 @@ from buildaudit.diagnose.measures import (
     Suspect,
     facts,
     gain,
-    percent,
     ratio,
 )
+from buildaudit.report.diagnosis_wording import percent
 from buildaudit.wording import byte_size, counted, listed
 
 # More warps hide a cost rather than remove it, so they count for less than a waste that is found.
@@ -57,7 +57,9 @@ def low_occupancy(kernel: KernelMeasures) -> Suspect | None:
     if kernel["tensor"] >= HEAVY / 2 or kernel["dram"] >= AT_LIMIT:
         return None
     held = occupancy.achieved * kernel.active * lanes
-    loads = {unit: load * (1 if unit in ("dram", "l2") else lanes) for unit, load in kernel.loads.items()}
+    loads = {
+        unit: load * (1 if unit in ("dram", "l2") else lanes) for unit, load in kernel.loads.items()
+    }
     loads["warps"] = held
     limits = [name for name in occupancy.limited_by if name != "warps"] or ["blocks"]
     usage = {

@@ -15,6 +15,7 @@ from buildaudit.model.device import Kernel
 from buildaudit.model.diagnosis import KernelOccupancy
 from buildaudit.model.profile import KernelProfile, SourceLine
 from buildaudit.profiles.metrics import STALL_PREFIX
+from buildaudit.report.diagnosis_wording import percent
 
 # The thresholds of NVIDIA's profiling guide.
 AT_LIMIT = 0.8
@@ -64,10 +65,6 @@ class Suspect(NamedTuple):
     place: SourceLine | None
     fix: str = ""  # a key of the limiter's [fix] table; empty for the first
     at_limit: bool = False
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}" if 0.0005 <= share < 0.0095 else f"{share:.0%}"
 
 
 def ratio(part: float, whole: float) -> float:
@@ -160,7 +157,9 @@ class KernelMeasures:
     @property
     def memory_time(self) -> float:
         """The share of the time that loads and stores account for, by bandwidth or by latency."""
-        busy = max(self.loads.get("dram", 0), self["l2"], self.while_active(self.loads.get("l1", 0)))
+        busy = max(
+            self.loads.get("dram", 0), self["l2"], self.while_active(self.loads.get("l1", 0))
+        )
         waiting = self.stalled(*MEMORY_STALLS) if self.is_starved else 0
         return max(busy if busy >= HEAVY else 0, waiting)
 
@@ -191,7 +190,9 @@ class KernelMeasures:
             return None
         resources = Kernel(self.kernel.name, registers=shape.registers, shared=shape.shared)
         fit = occupancy.occupancy(gpu.arch, resources, round(self["block_size"]))
-        return KernelOccupancy(fit.share, None, _binding(fit.limiters)) if fit and fit.blocks else None
+        return (
+            KernelOccupancy(fit.share, None, _binding(fit.limiters)) if fit and fit.blocks else None
+        )
 
     def load_text(self, unit: str) -> str:
         return f"{UNIT_NAMES[unit]} at {percent(self.loads.get(unit, 0))} of peak"

@@ -4,22 +4,21 @@ import bisect
 
 from buildaudit.diagnose import sass
 from buildaudit.diagnose.measures import (
+    ARITHMETIC_UNITS,
     AT_LIMIT,
     HEAVY,
+    LEAST_COST,
     MEMORY_UNITS,
     WARP,
-    ARITHMETIC_UNITS,
-    LEAST_COST,
     KernelMeasures,
     Suspect,
     facts,
     gain,
-    percent,
     ratio,
 )
 from buildaudit.profiles.metrics import OPERATIONS
+from buildaudit.report.diagnosis_wording import percent
 from buildaudit.wording import byte_size
-
 
 
 def atomics(kernel: KernelMeasures) -> Suspect | None:
@@ -81,7 +80,11 @@ def register_spills(kernel: KernelMeasures) -> Suspect | None:
     issue_share = ratio(executed or sum(map(kernel.code.count, accesses)), kernel["instructions"])
     kept = kernel.dram_kept(kernel["sectors"])
     loads = kernel.scaled(
-        dram=kept, l2=min(kept, 1 - share), l1=1 - share, load_store=1 - share, issue=1 - issue_share
+        dram=kept,
+        l2=min(kept, 1 - share),
+        l1=1 - share,
+        load_store=1 - share,
+        issue=1 - issue_share,
     )
     cost = max(share * kernel.memory_time, issue_share * kernel["issue"])
     if kernel.code.samples and kernel.code.has_text and kernel.throughput < HEAVY:
@@ -100,7 +103,9 @@ def register_spills(kernel: KernelMeasures) -> Suspect | None:
     place = kernel.code.heaviest_line(zip(following, map(kernel.code.count, accesses), strict=True))
     # A spill lies at a fixed distance from the stack pointer, R1, and an indexed array does not.
     indexed = (index for index in accesses if kernel.code.operations[index].reads[:1] != ("R1",))
-    is_array = any(map(kernel.code.count, indexed)) or kernel.counters.get("spill_instructions") == 0
+    is_array = (
+        any(map(kernel.code.count, indexed)) or kernel.counters.get("spill_instructions") == 0
+    )
     return Suspect(cost, loads, evidence, place, "array" if is_array else "spill")
 
 
@@ -150,7 +155,10 @@ def bank_conflicts(kernel: KernelMeasures) -> Suspect | None:
         return None
     code = kernel.code
     excess = (
-        (index, code.count(index, "shared_wavefronts") - code.count(index, "ideal_shared_wavefronts"))
+        (
+            index,
+            code.count(index, "shared_wavefronts") - code.count(index, "ideal_shared_wavefronts"),
+        )
         for index in range(len(code.instructions))
     )
     evidence = facts(
@@ -165,7 +173,11 @@ def memory_bandwidth(kernel: KernelMeasures) -> Suspect | None:
     unit, load = kernel.busiest((*MEMORY_UNITS, "load_store"))
     if kernel["dram"] >= max(HEAVY, load - 0.1):
         unit, load = "dram", kernel["dram"]
-    if load < HEAVY or load < kernel.busiest(ARITHMETIC_UNITS)[1] or _chased_loads(kernel) is not None:
+    if (
+        load < HEAVY
+        or load < kernel.busiest(ARITHMETIC_UNITS)[1]
+        or _chased_loads(kernel) is not None
+    ):
         return None
     rate = f"{kernel['dram_rate'] / 1e9:,.0f} GB/s to and from DRAM" if kernel["dram_rate"] else ""
     evidence = facts(

@@ -12,8 +12,10 @@ from buildaudit.diagnose.habits import HabitTally
 from buildaudit.diagnose.intervals import Intervals
 from buildaudit.diagnose.timeline import ProcessTimeline, WorkKind
 from buildaudit.model.diagnosis import ProgramFinding, TimeSplit
-from buildaudit.model.profile import SourceLine
-from buildaudit.wording import duration, listed, short_kernel_name
+from buildaudit.model.profile import KernelProfile, SourceLine
+from buildaudit.model.report import Severity
+from buildaudit.report.diagnosis_wording import duration, short_kernel_name
+from buildaudit.wording import listed
 
 _WARNING_SHARE = 0.02  # of the loop's time; below it a finding is a note
 _MOST_PER_STEP = 8  # a habit that occurs more often between two of another is an inner loop's
@@ -60,7 +62,9 @@ def program_findings(
         seen: Counter[tuple[str, SourceLine | None]] = Counter()
         for finding in _findings(process, empty_kernels):
             seen[finding.rule, finding.place] += 1
-            by_process[finding.rule, finding.place, seen[finding.rule, finding.place]].append(finding)
+            by_process[finding.rule, finding.place, seen[finding.rule, finding.place]].append(
+                finding
+            )
     return list(map(_combined, by_process.values()))
 
 
@@ -190,10 +194,22 @@ def _finding(loop: Sequence[_Habit], window: int) -> ProgramFinding | None:
     if habit.inside:
         message += f" (in `{habit.inside}`)"
     also = [
-        f"{each.name} ({duration(each.tally.cost)})" for each in others if each.tally.cost > cost / 10
+        f"{each.name} ({duration(each.tally.cost)})"
+        for each in others
+        if each.tally.cost > cost / 10
     ]
     if also:
         message += f"; the same loop also has {listed(also)}"
-    severity = "warning" if cost >= _WARNING_SHARE * span else "note"
+    severity: Severity = "warning" if cost >= _WARNING_SHARE * span else "note"
     advice = next(iter(entry.fix.values()))
     return ProgramFinding(habit.name, severity, habit.site, len(habit.times), cost, message, advice)
+
+
+def empty_kernel_finding(kernel: KernelProfile, place: SourceLine | None) -> ProgramFinding:
+    """For a kernel that is known from counters alone."""
+    tally = HabitTally(kernel.launches, kernel.duration_ns, 0, short_kernel_name(kernel.name), 0)
+    message = _describe(_Habit("empty-kernel", place, (), tally, "")) or ""
+    advice = next(iter(catalog.habits()["empty-kernel"].fix.values()))
+    return ProgramFinding(
+        "empty-kernel", "warning", place, tally.times, tally.cost, message, advice
+    )

@@ -5,7 +5,8 @@ named only where the instructions that are waited for leave no doubt.
 """
 
 from buildaudit.diagnose import sass
-from buildaudit.diagnose.measures import KernelMeasures, Suspect, facts, percent
+from buildaudit.diagnose.measures import KernelMeasures, Suspect, facts
+from buildaudit.report.diagnosis_wording import percent
 from buildaudit.wording import counted
 
 _LEAST_SAMPLES = 100

@@ -1,4 +1,4 @@
-"""A kernel's machine code, followed from the instruction that waits to the one that it waits for."""
+"""A kernel's machine code, traced from an instruction that waits to the one that it waits for."""
 
 import bisect
 import functools
@@ -122,7 +122,7 @@ class Disassembly:
             yield from self.writers(index, register)
 
     def writers(self, index: int, register: str) -> Iterator[int]:
-        """The last write before `index`, and the one of the loop's last round if that can reach it."""
+        """The last write before `index`, and one later in its loop that can also reach it."""
         writes = self._writes.get(register, [])
         before = bisect.bisect_left(writes, index)
         if before:

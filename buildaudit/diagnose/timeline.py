@@ -109,7 +109,7 @@ class Ranges:
 
     def around(self, time: int) -> list[int]:
         """The labels of the ranges that hold `time`, innermost first."""
-        labels = []
+        labels: list[int] = []
         index = bisect.bisect_right(self._start, time) - 1
         while index >= 0 and len(labels) < 8:
             if self._end[index] >= time:
@@ -153,7 +153,9 @@ class ProcessTimeline:
         kinds, ends, sites = self.call_kind, self.call_end, self._call_site
         for index, thread in enumerate(self.thread):
             wrapper = outer.get(thread)
-            is_inside = wrapper is not None and self.call_start[index] < ends[wrapper] >= ends[index]
+            is_inside = (
+                wrapper is not None and self.call_start[index] < ends[wrapper] >= ends[index]
+            )
             if wrapper is not None and is_inside and kinds[wrapper]:
                 sites[wrapper] = sites[wrapper] or sites[index]
                 kinds[index] = -1

@@ -65,10 +65,18 @@ class KernelDiagnosis(NamedTuple):
     help: str = ""
     others: tuple[str, ...] = ()  # limiters that also apply, and may come next
     shape: LaunchShape | None = None
+    clocks: tuple[float, float] | None = None  # of the multiprocessors and of DRAM, in hertz
     roofline: RooflinePoint | None = None
     occupancy: KernelOccupancy | None = None
     stalls: tuple[tuple[str, float], ...] = ()  # reason and share, largest first
     lines: tuple[SampledLine, ...] = ()  # in source order
+
+    @property
+    def gain_ns(self) -> float:
+        """The most time that a fix could save; without a bound, a quarter of its time."""
+        if self.at_limit:
+            return 0
+        return self.duration_ns * (1 - 1 / self.max_speedup if self.max_speedup else 0.25)
 
 
 class ProgramFinding(NamedTuple):
@@ -92,7 +100,9 @@ class TimeSplit(NamedTuple):
 
 class Diagnosis(NamedTuple):
     paths: tuple[str, ...]
+    tools: tuple[str, ...] = ()
     gpus: tuple[Gpu, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()  # see Profile.settings
     time: TimeSplit | None = None  # None without a timeline
     kernels: tuple[KernelDiagnosis, ...] = ()  # by total time, largest first
     first_kernel: str | None = None  # the one to look at first
@@ -100,3 +110,36 @@ class Diagnosis(NamedTuple):
     unknown: tuple[Remark, ...] = ()
     dropped_samples: int = 0
     dropped_events: int = 0
+
+
+class KernelChange(NamedTuple):
+    before: KernelDiagnosis
+    after: KernelDiagnosis
+
+    @property
+    def before_ns(self) -> float:
+        """For one launch."""
+        return self.before.duration_ns / self.before.launches
+
+    @property
+    def after_ns(self) -> float:
+        return self.after.duration_ns / self.after.launches
+
+    @property
+    def change(self) -> float:
+        """0.1 for a kernel that takes a tenth longer."""
+        return self.after_ns / self.before_ns - 1
+
+
+class ProfileComparison(NamedTuple):
+    before: Diagnosis
+    after: Diagnosis
+    changes: tuple[KernelChange, ...]  # by the time gained or lost, largest first
+    removed: tuple[KernelDiagnosis, ...]
+    added: tuple[KernelDiagnosis, ...]
+    threshold: float
+    unchecked: tuple[str, ...]  # the settings that a profile does not record
+
+    @property
+    def slower(self) -> tuple[KernelChange, ...]:
+        return tuple(each for each in self.changes if round(each.change, 9) > self.threshold)

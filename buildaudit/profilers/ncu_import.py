@@ -1,4 +1,4 @@
-"""What `diagnose` needs of Nsight Compute: the options that collect it, and the pages that hold it."""
+"""What `diagnose` needs of Nsight Compute: the options to collect it, and its pages."""
 
 import re
 import shlex

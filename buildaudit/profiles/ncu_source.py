@@ -106,7 +106,7 @@ def _own_lines(candidates: Sequence[Sequence[SourceLine]]) -> list[SourceLine | 
     headers = set(filter(is_library_source, paths))
     callers: dict[SourceLine, SourceLine] = {}
     previous = None
-    chosen = []
+    chosen: list[SourceLine | None] = []
     for places in candidates:
         own = [place for place in places if place.path not in headers]
         if own:

@@ -47,7 +47,9 @@ _ID_BITS = 24  # a global id holds the machine, the process and the thread, in t
 _LIBRARY_MODULE = re.compile(
     r"lib(?:cu|nv|nccl|Tools|torch|c10|python|c\.|c-|pthread|stdc\+\+|gomp|dl)|python[\d.]*$|\["
 )
-_LIBRARY_FUNCTION = re.compile(r"(?:\w+ )?(?:_*cuda[A-Z]|cu[A-Z]|cudart|libcudart|__device_stub|0x)")
+_LIBRARY_FUNCTION = re.compile(
+    r"(?:\w+ )?(?:_*cuda[A-Z]|cu[A-Z]|cudart|libcudart|__device_stub|0x)"
+)
 
 
 def read_report(path: str) -> Profile:
@@ -202,7 +204,9 @@ class _Export:
         if not function or _LIBRARY_MODULE.match(os.path.basename(path)):
             return None
         if _LIBRARY_FUNCTION.match(function) or function_name(function) in self._kernel_functions:
-            return None  # the runtime, linked in statically, or the stub that nvcc makes of a kernel
+            return (
+                None  # the runtime, linked in statically, or the stub that nvcc makes of a kernel
+            )
         return SourceLine(path, None, function)
 
     def overheads(self) -> Iterator[Overhead]:

@@ -1,0 +1,100 @@
+"""Two profiles of one program, kernel by kernel, by absolute duration."""
+
+import difflib
+import statistics
+from collections.abc import Iterator, Sequence
+
+from buildaudit.diagnose.merge import match_names
+from buildaudit.diagnose.run import diagnose
+from buildaudit.errors import UsageError
+from buildaudit.model.diagnosis import Diagnosis, KernelChange, ProfileComparison
+from buildaudit.profilers.ncu_import import function_name
+from buildaudit.profiles import ncu
+from buildaudit.wording import listed
+
+# A measured clock wanders with a kernel's length, and an unlocked one with the power drawn.
+_CLOCK_TOLERANCE = 0.1
+_UNLOCKED_CLOCK_TOLERANCE = 0.25
+_LEAST_LIKENESS = 0.6  # of two names, for one to be taken as the other renamed
+
+
+def compare_profiles(first: str, second: str, threshold: float) -> ProfileComparison:
+    before, after = diagnose([first], link=False), diagnose([second], link=False)
+    old = {kernel.name: kernel for kernel in before.kernels if kernel.duration_ns > 0}
+    new = {kernel.name: kernel for kernel in after.kernels if kernel.duration_ns > 0}
+    pairs = _with_renamed(match_names(old, new), list(old), list(new))
+    changes = [KernelChange(old[name], new[other]) for name, other in sorted(pairs.items())]
+    if differences := list(_differences(before, after, changes)):
+        raise UsageError(
+            f"durations in {first} and {second} cannot be compared: {'; '.join(differences)}"
+        )
+    if not changes:
+        raise UsageError(f"{first} and {second} have no kernel in common")
+    changes.sort(key=lambda each: -abs(each.after_ns - each.before_ns) * each.after.launches)
+    paired = set(pairs.values())
+    return ProfileComparison(
+        before,
+        after,
+        tuple(changes),
+        removed=tuple(kernel for name, kernel in old.items() if name not in pairs),
+        added=tuple(kernel for name, kernel in new.items() if name not in paired),
+        threshold=threshold,
+        unchecked=tuple(_unchecked(before, after, changes)),
+    )
+
+
+def _with_renamed(pairs: dict[str, str], old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """The last kernel left on each side is the same one if it is the only one, or named alike."""
+    left, right = set(old) - pairs.keys(), set(new) - set(pairs.values())
+    if len(left) != 1 or len(right) != 1:
+        return pairs
+    name, other = left.pop(), right.pop()
+    likeness = difflib.SequenceMatcher(None, function_name(name), function_name(other)).ratio()
+    return {**pairs, name: other} if not pairs or likeness >= _LEAST_LIKENESS else pairs
+
+
+def _differences(
+    before: Diagnosis, after: Diagnosis, changes: Sequence[KernelChange]
+) -> Iterator[str]:
+    for field in ("name", "arch", "multiprocessors"):
+        old, new = (
+            sorted({str(getattr(gpu, field)) for gpu in side.gpus if getattr(gpu, field)})
+            for side in (before, after)
+        )
+        if old and new and old != new:
+            unit = " multiprocessors" if field == "multiprocessors" else ""
+            yield f"the GPUs differ ({listed(old)} against {listed(new)}{unit})"
+            break
+    if bool(before.time) != bool(after.time):
+        yield (
+            f"the tools differ ({before.tools[0]} against {after.tools[0]}), and {ncu.TOOL} sets "
+            "the clocks, flushes the caches and runs each kernel alone"
+        )
+    if before.time or after.time:
+        return  # a timeline gave the durations, whatever the counters were collected with
+    old_settings, new_settings = dict(before.settings), dict(after.settings)
+    for name, value in old_settings.items():
+        if new_settings.get(name, value) != value:
+            yield f"the {name} differs ({value} against {new_settings[name]})"
+    unlocked = old_settings.get("clock control") == new_settings.get("clock control") == "none"
+    yield from _clock_differences(
+        changes, _UNLOCKED_CLOCK_TOLERANCE if unlocked else _CLOCK_TOLERANCE
+    )
+
+
+def _clock_differences(changes: Sequence[KernelChange], tolerance: float) -> Iterator[str]:
+    both = [(old.clocks, new.clocks) for old, new in changes if old.clocks and new.clocks]
+    for index, name in enumerate(("SM", "memory") if both else ()):
+        old = statistics.median(pair[0][index] for pair in both)
+        new = statistics.median(pair[1][index] for pair in both)
+        if old and new and max(old, new) > (1 + tolerance) * min(old, new):
+            yield f"the {name} clocks differ ({old / 1e6:,.0f} against {new / 1e6:,.0f} MHz)"
+
+
+def _unchecked(
+    before: Diagnosis, after: Diagnosis, changes: Sequence[KernelChange]
+) -> Iterator[str]:
+    if not (before.gpus and after.gpus):
+        yield "the GPU"
+    if before.time or not any(old.clocks and new.clocks for old, new in changes):
+        yield "the clocks"

@@ -1,0 +1,135 @@
+"""One diagnosis, from paths to the result."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from buildaudit.diagnose.build_findings import code_findings, is_unoptimized, link_to_check
+from buildaudit.diagnose.kernels import diagnose_kernel
+from buildaudit.diagnose.measures import WARP, KernelMeasures
+from buildaudit.diagnose.merge import merge_kernels
+from buildaudit.diagnose.program import empty_kernel_finding, program_findings, time_split
+from buildaudit.diagnose.sources import Sources
+from buildaudit.diagnose.timeline import ProcessTimeline, pack
+from buildaudit.errors import InputError
+from buildaudit.files import shown_path
+from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding
+from buildaudit.model.profile import Profile
+from buildaudit.model.report import Remark
+from buildaudit.profiles import kineto, nsys_sqlite
+from buildaudit.profiles.read import read_profiles
+
+_EMPTY_KERNEL_NS = 1500  # an empty kernel takes about a microsecond
+_HOW_TO_GET_SITES = {
+    kineto.TOOL: "profile with `with_stack=True`",
+    nsys_sqlite.TOOL: "record with `--cudabacktrace=all:0`, or with `buildaudit profile`",
+}
+
+
+def diagnose(paths: Sequence[str], link: bool = True) -> Diagnosis:
+    """Several paths are parts of one program: its ranks, or its timeline and its counters.
+
+    With `link`, what is wrong with the build is looked up in the working directory.
+    """
+    distinct = {os.path.realpath(path): path for path in paths}.values()
+    profiles = [profile for path in distinct for profile in read_profiles(path)]
+    packed = [pack(profile) for profile in profiles]
+    for profile, (timelines, _) in zip(profiles, packed, strict=True):
+        if not timelines and not profile.kernels:
+            cause = "; ".join(("holds no GPU work: no kernel or copy was recorded", *profile.notes))
+            raise InputError(profile.path, cause)
+    processes = [process for timelines, _ in packed for process in timelines]
+    merged = merge_kernels(profiles, [times for _, times in packed])
+    measures = list(map(KernelMeasures, merged))
+    sources = Sources(profiles)
+    program = next((profile.command for profile in profiles if profile.command), "")
+    kernels = tuple(_diagnosed(each, sources, program) for each in measures)
+    used = [kernel.gpu for kernel in merged if kernel.gpu]
+    gpus = tuple(dict.fromkeys(used or (gpu for each in profiles for gpu in each.gpus.values())))
+    arch = gpus[0].arch if gpus else ""
+    findings = [_placed(each, sources, arch) for each in _findings(processes, measures)]
+    first = max(kernels, key=lambda kernel: kernel.gain_ns, default=None)
+    return Diagnosis(
+        paths=tuple(map(shown_path, distinct)),
+        tools=tuple(dict.fromkeys(profile.tool for profile in profiles)),
+        gpus=gpus,
+        settings=tuple(item for profile in profiles for item in profile.settings.items()),
+        time=time_split(processes),
+        kernels=kernels,
+        first_kernel=first.name if first and not first.at_limit else None,
+        findings=tuple(link_to_check(findings, arch) if link else findings),
+        unknown=tuple(dict.fromkeys(_unknowns(profiles, processes, kernels, findings))),
+        dropped_samples=sum(profile.dropped_samples for profile in profiles),
+        dropped_events=sum(profile.dropped_events for profile in profiles),
+    )
+
+
+def _diagnosed(kernel: KernelMeasures, sources: Sources, program: str) -> KernelDiagnosis:
+    diagnosis = diagnose_kernel(kernel, sources, program)
+    if not is_unoptimized(kernel):
+        return diagnosis
+    return diagnosis._replace(
+        limiter=None,
+        at_limit=False,
+        summary="cannot tell: it is unoptimised debug code",
+        max_speedup=None,
+        ceiling="",
+        others=(),
+        help="cannot tell; rebuild with `-lineinfo` in place of `-G`, and profile again",
+    )
+
+
+def _findings(
+    processes: Sequence[ProcessTimeline], kernels: Sequence[KernelMeasures]
+) -> list[ProgramFinding]:
+    empty = list(filter(_is_empty, kernels))
+    findings = program_findings(processes, {each.kernel.name for each in empty})
+    if not processes:
+        findings += (empty_kernel_finding(each.kernel, each.code.first_line) for each in empty)
+    return sorted(findings + code_findings(kernels), key=lambda finding: -finding.cost_ns)
+
+
+def _is_empty(kernel: KernelMeasures) -> bool:
+    profile = kernel.kernel
+    if kernel.code.has_text:
+        return kernel.code.has_no_effect()
+    if kernel["instructions"]:  # the fewest that store a value are more than four
+        return kernel["instructions"] <= 4 * kernel["blocks"] * -(-kernel["block_size"] // WARP)
+    if profile.code and profile.code.registers is not None:
+        return profile.code.registers <= 4  # an address and a value take more
+    has_no_parameters = profile.name.endswith(("()", "(void)"))
+    return has_no_parameters and profile.duration_ns <= _EMPTY_KERNEL_NS * profile.launches
+
+
+def _placed(finding: ProgramFinding, sources: Sources, arch: str) -> ProgramFinding:
+    return finding._replace(
+        place=sources.shown(finding.place),
+        source=sources.text(finding.place),
+        help=finding.help.replace("{sm}", arch.removeprefix("sm_") or "XY"),
+    )
+
+
+def _unknowns(
+    profiles: Sequence[Profile],
+    processes: Sequence[ProcessTimeline],
+    kernels: Sequence[KernelDiagnosis],
+    findings: Sequence[ProgramFinding],
+) -> Iterator[Remark]:
+    lacks_sites = processes and any(finding.place is None for finding in findings)
+    for profile in profiles:
+        reasons = list(profile.notes)
+        for dropped, noun in (
+            (profile.dropped_samples, "samples"),
+            (profile.dropped_events, "events"),
+        ):
+            if dropped:
+                reasons.append(f"{dropped:,} {noun} were dropped")
+        if lacks_sites and profile.tool in _HOW_TO_GET_SITES:
+            reasons.append(f"a finding has no call site; {_HOW_TO_GET_SITES[profile.tool]}")
+        is_csv = profile.kernels and not any(kernel.instructions for kernel in profile.kernels)
+        if (
+            is_csv
+            and any(kernel.limiter and not kernel.place for kernel in kernels)
+            and not processes
+        ):
+            reasons.append("it holds no source lines; pass the `.ncu-rep` to get them")
+        yield from (Remark(path=shown_path(profile.path), line=None, reason=r) for r in reasons)

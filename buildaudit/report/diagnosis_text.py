@@ -1,0 +1,144 @@
+"""A diagnosis for the terminal: the answer, then the findings, then about eight lines a kernel."""
+
+from collections.abc import Iterator, Sequence
+
+from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding, TimeSplit
+from buildaudit.model.profile import SourceLine
+from buildaudit.report.diagnosis_wording import (
+    duration,
+    occupancy_text,
+    percent,
+    place_text,
+    roofline_text,
+    short_kernel_name,
+    speedup,
+)
+from buildaudit.report.paint import Painter, painter
+from buildaudit.wording import counted, printable, shortened, table
+
+_LONGEST_SOURCE = 100
+
+
+def render(diagnosis: Diagnosis, color: bool, top: int) -> str:
+    paint = painter(color)
+    total = sum(kernel.duration_ns for kernel in diagnosis.kernels) or 1
+    shown = diagnosis.kernels[:top]
+    detailed = [kernel for kernel in shown if kernel.limiter or kernel.evidence]
+    opening = [paint("bold", printable(answer(diagnosis)))]
+    if diagnosis.time:
+        opening.append(time_text(diagnosis.time))
+    blocks = [
+        opening,
+        *(_finding(finding, paint) for finding in diagnosis.findings),
+        *(_kernel(kernel, total, paint) for kernel in detailed),
+        _timed_kernels([kernel for kernel in shown if kernel not in detailed], total),
+        _closing(diagnosis, top, total, paint),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
+
+
+def answer(diagnosis: Diagnosis) -> str:
+    """What to do first, in one sentence."""
+    first = next((k for k in diagnosis.kernels if k.name == diagnosis.first_kernel), None)
+    worst = next(iter(diagnosis.findings), None)
+    if worst and worst.severity != "note" and worst.cost_ns >= (first.gain_ns if first else 0):
+        where = f" at {place_text(worst.place)}" if worst.place else ""
+        cost = f", which costs {duration(worst.cost_ns)}" if worst.cost_ns else ""
+        then = f" Then look at {short_kernel_name(first.name)}." if first else ""
+        return f"Start with {worst.rule}{where}{cost}.{then}"
+    if not first:
+        if diagnosis.kernels:
+            return "Every kernel is at the hardware's limit: leave them alone."
+        return "No kernel ran."
+    name = short_kernel_name(first.name)
+    where = f" at {place_text(first.place)}" if first.place else ""
+    if not first.limiter:
+        return f"Start with {name}{where}; this profile cannot tell what limits it."
+    gain = f", up to {speedup(first.max_speedup)} faster" if first.max_speedup else ""
+    return f"Start with {name}: {first.limiter}{where}{gain}."
+
+
+def time_text(time: TimeSplit) -> str:
+    parts = sorted(time.parts.items(), key=lambda part: -part[1])
+    shares = (
+        f"{percent(ns / time.wall_ns)} {name}" for name, ns in parts if ns > time.wall_ns / 2000
+    )
+    several = f"{counted(time.processes, 'process', 'processes')} on {counted(time.gpus, 'GPU')}"
+    scope = f" (the mean of {several})" if max(time.gpus, time.processes) > 1 else ""
+    return f"{duration(time.wall_ns)} of wall time{scope}: {', '.join(shares)}."
+
+
+def _place(place: SourceLine | None, source: str, paint: Painter) -> Iterator[str]:
+    if place:
+        text = printable(shortened(source.replace("\t", " "), _LONGEST_SOURCE))
+        yield f"  {paint('frame', '-->')} {printable(place_text(place))}  {text}".rstrip()
+
+
+def _labelled(label: str, text: str, paint: Painter, style: str = "dim") -> Iterator[str]:
+    if text:
+        yield f"  {paint(style, label + ':')} {printable(text)}"
+
+
+def _finding(finding: ProgramFinding, paint: Painter) -> Iterator[str]:
+    level = paint(finding.severity, f"{finding.severity}[{finding.rule}]")
+    yield f"{level}: {printable(finding.message)}"
+    yield from _place(finding.place, finding.source, paint)
+    yield from _labelled("cost", duration(finding.cost_ns) if finding.cost_ns else "", paint)
+    yield from _labelled("help", finding.help, paint, "help")
+
+
+def _kernel(kernel: KernelDiagnosis, total: int, paint: Painter) -> Iterator[str]:
+    name = paint("bold", printable(short_kernel_name(kernel.name)))
+    yield f"{name}  {kernel_time(kernel, total)}"
+    if kernel.limiter:
+        style = "note" if kernel.at_limit else "warning"
+        yield f"  {paint(style, kernel.limiter)}: {kernel.summary}"
+    else:
+        yield f"  {paint('unknown', kernel.summary)}"
+    yield from _place(kernel.place, kernel.source, paint)
+    yield from _labelled("evidence", "; ".join(kernel.evidence), paint)
+    yield from _labelled("help", kernel.help, paint, "help")
+    yield from _labelled("gain", gain_text(kernel), paint)
+    yield from _labelled(
+        "roofline", roofline_text(kernel.roofline) if kernel.roofline else "", paint
+    )
+    occupancy = occupancy_text(kernel.occupancy) if kernel.occupancy else ""
+    yield from _labelled("occupancy", occupancy, paint)
+
+
+def kernel_time(kernel: KernelDiagnosis, total: int) -> str:
+    launches = counted(kernel.launches, "launch", "launches")
+    share = percent(kernel.duration_ns / total)
+    return f"{duration(kernel.duration_ns)} in {launches}, {share} of kernel time"
+
+
+def gain_text(kernel: KernelDiagnosis) -> str:
+    if not kernel.max_speedup:
+        return ""
+    same_work = " for the same work" if kernel.limiter in ("memory-bandwidth", "compute") else ""
+    return f"at most {speedup(kernel.max_speedup)}{same_work}; the ceiling is {kernel.ceiling}"
+
+
+def _timed_kernels(kernels: Sequence[KernelDiagnosis], total: int) -> Iterator[str]:
+    """Those of which only the time is known."""
+    if not kernels:
+        return
+    rows = [
+        (
+            duration(kernel.duration_ns),
+            percent(kernel.duration_ns / total),
+            f"{kernel.launches:,}",
+            short_kernel_name(kernel.name),
+        )
+        for kernel in kernels
+    ]
+    yield table(("time", "share", "launches", "kernel"), rows, right=(0, 1, 2))
+    yield printable(f"What limits the first: {kernels[0].help}")
+
+
+def _closing(diagnosis: Diagnosis, top: int, total: int, paint: Painter) -> Iterator[str]:
+    if rest := diagnosis.kernels[top:]:
+        share = percent(sum(kernel.duration_ns for kernel in rest) / total)
+        yield f"{counted(len(rest), 'more kernel')}, {share} of kernel time; `--top N` shows more."
+    for remark in diagnosis.unknown:
+        yield f"{paint('unknown', 'unknown')}: {printable(f'{remark.path}: {remark.reason}')}"
