@@ -33,7 +33,7 @@ def ping_pong(tally: HabitTally) -> str | None:
     if tally.times < LEAST_REPEATS:
         return None
     each = byte_size(tally.size / tally.times)
-    return f"the host waits {tally.times:,} times for {each} to be copied back"
+    return f"the host waits {tally.times:,} times for a small copy back ({each} on average)"
 
 
 def pageable_copy(tally: HabitTally) -> str | None:

@@ -13,12 +13,13 @@ _PRECISIONS = {
 
 
 def roofline_point(kernel: KernelMeasures) -> RooflinePoint | None:
-    """None without the roofline section, and for a kernel with no floating-point work."""
-    per_cycle = [("tensor", kernel["tensor_operations"], kernel["peak_tensor_operations"])]
+    """None without the roofline section."""
+    per_cycle = []
     for precision, (operations, fastest) in _PRECISIONS.items():
         achieved = sum(kernel[name] * count for name, count in operations.items())
         per_cycle.append((precision, achieved, kernel[f"peak_{fastest}"] * operations[fastest]))
-    known = [each for each in per_cycle if each[1] > 0 and each[2] > 0]
+    per_cycle.append(("tensor", kernel["tensor_operations"], kernel["peak_tensor_operations"]))
+    known = [each for each in per_cycle if each[2] > 0]
     bandwidth = kernel["dram_peak_per_cycle"] * kernel["dram_clock"]
     if not (known and bandwidth and kernel["dram_rate"] and kernel["clock"]):
         return None
@@ -27,4 +28,5 @@ def roofline_point(kernel: KernelMeasures) -> RooflinePoint | None:
         return None  # its real work is on the tensor cores, which were not counted
     flops = achieved * kernel["clock"]
     intensity = flops / kernel["dram_rate"]
-    return RooflinePoint(precision, intensity, flops, peak * kernel["clock"], bandwidth)
+    peak_flops = peak * kernel["clock"]
+    return RooflinePoint(precision, intensity, flops, peak_flops, kernel["dram_rate"], bandwidth)

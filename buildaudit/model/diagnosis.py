@@ -30,7 +30,8 @@ class RooflinePoint(NamedTuple):
     intensity: float  # operations for each byte of DRAM traffic
     flops: float  # operations a second
     peak_flops: float
-    peak_bandwidth: float  # bytes a second
+    bandwidth: float  # bytes a second
+    peak_bandwidth: float
 
     @property
     def roof(self) -> float:

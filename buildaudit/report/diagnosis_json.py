@@ -68,6 +68,7 @@ def _kernel(kernel: KernelDiagnosis) -> _Object:
             "flop_per_byte": _rounded(roofline.intensity),
             "flop_per_second": _rounded(roofline.flops),
             "peak_flop_per_second": _rounded(roofline.peak_flops),
+            "bytes_per_second": _rounded(roofline.bandwidth),
             "peak_bytes_per_second": _rounded(roofline.peak_bandwidth),
         },
         "stalls": {reason: round(share, 3) for reason, share in kernel.stalls if share >= 0.005},

@@ -35,7 +35,8 @@ def _axis(values: Sequence[float], start: int, end: int) -> _Axis:
 
 def roofline_plot(kernels: Sequence[KernelDiagnosis]) -> Markup:
     """Each point bears its kernel's number, and links to it."""
-    points = {number: k.roofline for number, k in enumerate(kernels, 1) if k.roofline}
+    numbered = enumerate((kernel.roofline for kernel in kernels), 1)
+    points = {number: point for number, point in numbered if point and point.flops}
     if not points:
         return Markup()
     # Peaks vary a little with each launch's clock, so the highest stands for each precision.

@@ -61,6 +61,9 @@ def occupancy_text(occupancy: KernelOccupancy) -> str:
 
 
 def roofline_text(point: RooflinePoint) -> str:
+    if not point.flops:
+        used = percent(point.bandwidth / point.peak_bandwidth)
+        return f"no floating-point work; {point.bandwidth / 1e9:,.0f} GB/s, {used} of DRAM's peak"
     side = "compute" if point.roof == point.peak_flops else "memory"
     intensity = f"{point.intensity:,.0f}" if point.intensity >= 100 else f"{point.intensity:.3g}"
     return (

@@ -48,12 +48,12 @@ def tiny_kernels(fixed):
 
 
 def load_batch(fixed):
-    time.sleep(0.001 if fixed else 0.01)
+    time.sleep(0.001 if fixed else 0.01)  # cause: gpu-idle
 
 
 def gpu_idle(fixed):
     for _ in range(10):
-        load_batch(fixed)  # cause: gpu-idle
+        load_batch(fixed)
         large @ large
 
 
