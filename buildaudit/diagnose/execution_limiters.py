@@ -44,9 +44,9 @@ def fp64(kernel: KernelMeasures) -> Suspect | None:
         kernel.load_text("fp32"),
     )
     doubles = [index for index, each in enumerate(kernel.code.operations) if each.is_fp64]
-    place = kernel.code.heaviest_line((index, kernel.code.count(index)) for index in doubles)
     mixes = converts or _conversions(kernel.code) > 0.1 * sum(map(kernel.code.count, doubles))
-    return Suspect(cost, loads, evidence, place, "literal" if mixes else "type")
+    fix = "literal" if mixes else "type"
+    return Suspect(cost, loads, evidence, kernel.code.costliest_line(doubles), fix)
 
 
 def _conversions(code: Disassembly) -> float:
