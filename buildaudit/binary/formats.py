@@ -25,25 +25,27 @@ _BUILT_FILE_NAME = re.compile(
     r"[^.]*|.*\.(so(\.\d+)*|a|o|ko|bin|exe|dll|lib|obj|pyd|dylib|debug|cubin|fatbin|ptx|hsaco|co"
     r"|whl|conda|d?deb|rpm|zip|jar|tar|tar\.\w+|t[gx]z)"
 )
-# Packages and file systems that can hold binaries, and are not read.
+# How the packages and file systems start that can hold binaries, and are not read.
 _UNREAD = {
-    b"7z\xbc\xaf\x27\x1c": "a 7z archive",
-    b"Rar!\x1a\x07": "a RAR archive",
-    b"MSCF\0\0\0\0": "a Windows cabinet",
-    b"xar!\0\x1c": "a macOS installer package",
-    b"0707010": "a cpio archive",
-    b"0707020": "a cpio archive",
-    b"#!/usr/bin/env run-singularity\n\0": "an Apptainer image",
+    rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
+    rb"Rar!\x1a\x07": "a RAR archive",
+    rb"MSCF\0{4}": "a Windows cabinet",
+    rb"xar!\0\x1c": "a macOS installer package",
+    rb"07070[12][0-9A-Fa-f]{104}": "a cpio archive",
+    rb"hsqs.{24}\x04\0": "a SquashFS image",
+    rb"\x7fELF.{4}AI[\x01\x02]": "an AppImage",
+    rb"#!.{30}SIF_MAGIC": "an Apptainer image",
+    rb"#!.{,30}\n# (This script was generated using Makeself \d|Created by constructor \d)": (
+        "a self-extracting installer"
+    ),
 }
-_UNREAD_MAGIC = tuple(_UNREAD)
-_SQUASHFS = re.compile(rb"hsqs.{24}\x04\0", re.DOTALL)
+_ANY_UNREAD = re.compile(b"|".join(_UNREAD), re.DOTALL)
 # The same, for formats that hold other things too or have no magic number at their start.
 _UNREAD_BY_NAME = re.compile(r"\.(msi|dmg|iso|tar\.(lz4?|lzma|lzo|br|Z))$")
 
 _BY_MAGIC: dict[bytes, Format] = {
     b"!<arch>\ndebian-binary": "deb",
     b"\xed\xab\xee\xdb": "rpm",
-    **dict.fromkeys((_LFS_POINTER, *_UNREAD), "unread"),
     b"!<arch>\n": "ar",
     THIN_ARCHIVE_MAGIC: "ar",
     b"PK\x03\x04": "zip",
@@ -66,6 +68,8 @@ def format_of(head: bytes) -> Format | None:
     """`head` is the first HEAD_BYTES of a file."""
     if _is_tar(head):  # first, because a tar file starts with a name, which can be anything
         return "tar"
+    if head.startswith(_LFS_POINTER) or _ANY_UNREAD.match(head):
+        return "unread"
     if head.startswith(_MAGIC):
         return next(kind for magic, kind in _BY_MAGIC.items() if head.startswith(magic))
     if codec_of(head) != "none":
@@ -78,8 +82,6 @@ def format_of(head: bytes) -> Format | None:
     if head.startswith((b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")):
         slices = int.from_bytes(head[4:8], "big")
         return "universal" if 0 < slices <= _MOST_UNIVERSAL_SLICES else None
-    if _SQUASHFS.match(head):
-        return "unread"
     if is_coff_object(head):
         return "coff"
     return "pe" if _is_pe(head) else None
@@ -96,10 +98,8 @@ def why_not_read(head: bytes, name: str) -> str:
 
 def unread_package_kind(head: bytes, name: str) -> str:
     """Such as "a 7z archive"; empty for any other file."""
-    if head.startswith(_UNREAD_MAGIC):
-        return next(kind for magic, kind in _UNREAD.items() if head.startswith(magic))
-    if _SQUASHFS.match(head):
-        return "a SquashFS image"
+    if _ANY_UNREAD.match(head):
+        return next(kind for start, kind in _UNREAD.items() if re.match(start, head, re.DOTALL))
     suffix = _UNREAD_BY_NAME.search(name)
     return f"a {suffix[0]} file" if suffix else ""
 

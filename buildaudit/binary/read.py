@@ -19,7 +19,7 @@ from buildaudit.model.reading import Reading, ReadOptions
 # These count by name too, so that an empty or overwritten one is an error and not ignored.
 _PACKAGE_SUFFIXES = (
     *(".whl", ".conda", ".deb", ".rpm"),
-    *(".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"),
+    *(".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"),
 )
 
 

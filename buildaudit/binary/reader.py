@@ -11,7 +11,7 @@ from buildaudit.binary.facts import DeviceCode, HostFacts
 from buildaudit.binary.formats import HEAD_BYTES, why_not_read
 from buildaudit.binary.host_formats import read_host
 from buildaudit.binary.mapping import release_pages
-from buildaudit.binary.source import Address, NotAudited, Source
+from buildaudit.binary.source import Address, SkippedInput, Source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.device import Image
@@ -29,7 +29,7 @@ class PartialReading(NamedTuple):
     """What one job read, and what the search for debug files needs to know of it."""
 
     artifacts: tuple[Artifact, ...] = ()
-    errors: tuple[InputError, ...] = ()  # NotAudited ones too
+    errors: tuple[InputError, ...] = ()  # SkippedInput ones too
     debug_files: tuple[tuple[DebugKey, Address], ...] = ()  # those that it came across
     lacking: tuple[tuple[DebugKey, Address], ...] = ()  # those that it missed, and for which binary
 
@@ -49,7 +49,7 @@ class Reader:
     ) -> PartialReading:
         try:
             if source.archive and source.is_from_distribution and not self._options.full:
-                raise NotAudited(source.archive.path, _FROM_DISTRIBUTION)
+                raise SkippedInput(source.archive.path, _FROM_DISTRIBUTION)
             data = open_source(source)
             if source.format not in CONTAINERS:
                 return self._read_binary(source, data, progress)
@@ -122,7 +122,7 @@ class Reader:
         if facts := read_host(source, data, self._options, self.finder):
             return facts
         if reason := why_not_read(bytes(data[:HEAD_BYTES]), source.base_name):
-            raise NotAudited(source.path, reason)
+            raise SkippedInput(source.path, reason)
         if not source.archive:
             cause = "not a binary or an archive that buildaudit reads"
             raise InputError(source.path, cause if data else "the file is empty")

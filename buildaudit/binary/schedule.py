@@ -11,7 +11,7 @@ from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.containers.listing import CONTAINERS, list_members, open_source
 from buildaudit.binary.debug_files import DebugKey
 from buildaudit.binary.reader import PartialReading, Reader, join
-from buildaudit.binary.source import Address, NotAudited, Source, file_source
+from buildaudit.binary.source import Address, SkippedInput, Source, file_source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.place import Location, Skipped
@@ -46,11 +46,11 @@ def read_files(paths: Sequence[str], options: ReadOptions, progress: Progress) -
     for job, part in zip(jobs, parts, strict=True):
         if part.artifacts or part.errors:
             accounted.add(job.source.address[0])
-    skipped = [(e.path, e.cause) for e in reading.errors if isinstance(e, NotAudited)]
+    skipped = [(e.path, e.cause) for e in reading.errors if isinstance(e, SkippedInput)]
     skipped += [(path, "it holds no binaries") for path in inputs if path not in accounted]
     return Reading(
         reading.artifacts,
-        tuple(error for error in reading.errors if not isinstance(error, NotAudited)),
+        tuple(error for error in reading.errors if not isinstance(error, SkippedInput)),
         tuple(Skipped(Location(path), reason) for path, reason in dict.fromkeys(skipped)),
     )
 

@@ -15,7 +15,7 @@ Address = tuple[str, ...]  # a path on disk, then a member's name for each level
 _PACKAGE_NAME = re.compile(r"\.(whl|conda|d?deb|rpm)$")
 
 
-class NotAudited(InputError):
+class SkippedInput(InputError):
     """Not damage: the file is of a kind that is not read, and is reported as skipped."""
 
 

@@ -12,7 +12,7 @@ from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
 from buildaudit.model.split import SplitOptions, SplitResult
-from buildaudit.split import attributes, pair, placing, preflight, store, workspace
+from buildaudit.split import attributes, pair, placing, preflight, sections, store, workspace
 from buildaudit.split.attributes import FileAttributes
 from buildaudit.split.inputs import SplitJob
 from buildaudit.split.manifest import Manifest
@@ -127,7 +127,9 @@ def _add_to_tree(
     sources = [name.source for name in job.names]
     beside = partial(store.file_beside, sources[0])
     writer.add_companions(made.debug.path, made.stripped, sources, beside)
-    writer.copied += [path for path in _linked_places(elf) if placing.holds(path, made.debug.path)]
+    for path in _linked_places(elf):  # an unstripped copy that serves as a debug file may ship
+        if placing.holds(path, made.debug.path) and sections.is_debug_file(ElfFile.open(path)):
+            writer.copied.append(path)
     return writer
 
 

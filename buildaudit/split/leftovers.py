@@ -23,9 +23,7 @@ def remove(
     paths = {name.source for job in inputs.jobs for name in job.names}
     # A binary that stays unsplit still finds a dwz file only where it is.
     is_all_split = not any(
-        result.path not in session.stored_files
-        and (result.status in ("refused", "failed") or result.reason == refusal.EXCLUDED)
-        for result in results
+        _may_hold_dwarf(result) for result in results if result.path not in session.stored_files
     )
     for path, (before, is_shared) in sorted(session.stored_files.items()):
         is_ours = path in paths and is_all_split if is_shared else _is_beside_input(path, inputs)
@@ -45,6 +43,11 @@ def remove(
     if options.store and not (options.output_dir or options.dry_run):
         for directory in inputs.directories - {options.store}:
             _remove_spent_manifest(os.path.join(directory, MANIFEST_NAME), options.manifest)
+
+
+def _may_hold_dwarf(result: SplitResult) -> bool:
+    is_left_out = result.reason.startswith((refusal.EXCLUDED, refusal.BUNDLED))
+    return is_left_out or result.status in ("refused", "failed")
 
 
 def _is_beside_input(path: str, inputs: SplitInputs) -> bool:

@@ -10,6 +10,7 @@ from buildaudit.model.split import SplitResult
 from buildaudit.split import workspace
 
 EXCLUDED = "is excluded"
+BUNDLED = "is bundled"
 
 _PACKAGE_ADVICE = {
     "a Debian package": "let dh_strip make its -dbgsym package, or split its files before packing",
@@ -61,19 +62,20 @@ EXPECTED = (Refusal, SkippedFile, BuildauditError, OSError)
 
 
 def unless_bundled(error: Exception, path: str) -> Exception:
-    """A stripped file that is taken for other people's is skipped. `path` starts at the input.
+    """Other people's files are skipped where ours are refused. `path` starts at the input.
 
-    That is one in a vendored or bundled directory, and any plain library that we did not split:
+    They are those in a vendored or bundled directory, and any plain library that came stripped:
     what a project links against is shipped with it far more often than a program is.
     """
-    if not isinstance(error, AlreadyStripped):
-        return error
     *directories, name = re.split("[/!]", path)
-    is_python_module = ".cpython-" in name or ".abi3." in name
-    is_library = _LIBRARY_NAME.fullmatch(name) and not is_python_module
     is_vendored = roles.is_bundled_library(path) or any(map(roles.is_vendored_name, directories))
-    if is_vendored or (is_library and error.debug_link != f"{name}.debug"):
-        return UnsupportedFile("is a bundled library that came stripped")
+    if isinstance(error, AlreadyStripped):
+        is_python_module = ".cpython-" in name or ".abi3." in name
+        is_library = _LIBRARY_NAME.fullmatch(name) and not is_python_module
+        if is_vendored or (is_library and error.debug_link != f"{name}.debug"):
+            return UnsupportedFile("is a bundled library that came stripped")
+    elif is_vendored and type(error) is Refusal:
+        return UnsupportedFile(f"{BUNDLED}, and {error}")
     return error
 
 

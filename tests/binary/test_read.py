@@ -62,6 +62,8 @@ LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 
         ("photo.png", LFS_POINTER, None),
         ("x", b"7z\xbc\xaf\x27\x1c", "7z archive"),
         ("x.snap", b"hsqs" + bytes(24) + b"\4\0", "SquashFS"),
+        ("x", b"\x7fELF\2\1\1\0AI\2" + LIBRARY[11:], "AppImage"),
+        ("x.run", b"#!/bin/sh\n# This script was generated using Makeself 2.5\n", "installer"),
         ("x.tar.lz4", b"\x04\x22\x4d\x18", ".tar.lz4 file"),
         ("pure.whl", writers.zipped({"a.py": b"pass"}), "no binaries"),
     ],

@@ -66,6 +66,13 @@ def test_a_stripped_file_fails_the_run_only_if_it_is_ours(build, program, tmp_pa
     assert split(f"dist/{name}", cwd=tmp_path, status=1)
 
 
+def test_a_bundled_library_that_cannot_be_stored_is_skipped(build, program, tmp_path):
+    members = {"demo/app": program, "demo.libs/libblas.so": build("-Wl,--build-id=none")}
+    write_wheel(tmp_path / WHEEL, members)
+    result = split(WHEEL, "--store", "symbols", cwd=tmp_path)[f"{WHEEL}!demo.libs/libblas.so"]
+    assert result["status"] == "skipped" and "no build-id" in result["reason"]
+
+
 def test_our_own_library_whose_debug_file_is_gone_is_still_refused(library, tmp_path):
     split(put(library, tmp_path / "libx.so"), cwd=tmp_path)
     (tmp_path / "libx.so.debug").unlink()

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from buildaudit.binary.containers import system_packages, tar
-from buildaudit.binary.containers.limits import SizeBudget, SizeLimitError
+from buildaudit.binary.containers.limits import MAX_PATH_BYTES, SizeBudget, SizeLimitError
 from buildaudit.binary.containers.tar import TarEntry
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.source import Source, normal_name
@@ -131,15 +131,18 @@ def _members(
         data, path = read(layer), f"{source.path}!{layer}"
         if data is None:
             raise InputError(path, "damaged container image: this layer is missing")
-        return list(tar.entries(data, path, budget, system_packages.is_database))
+        entries = list(tar.entries(data, path, budget, system_packages.is_database))
+        if any(max(len(e.name), len(e.info.linkname)) > MAX_PATH_BYTES for e in entries):
+            raise SizeLimitError(path, f"a path is past the limit of {MAX_PATH_BYTES:,} bytes")
+        return entries
 
+    applied = set()
     labels = {image.layers: image.label for image in reversed(images)}  # one image, several tags
     for number, (layers, label) in enumerate(reversed(labels.items()), 1):
         # Where an archive holds several images, each is a directory of it.
         is_unique = label and list(labels.values()).count(label) == 1
         prefix = f"{label if is_unique else number}/" if len(labels) > 1 else ""
         root: _Directory = {}
-        applied = set()
         try:
             for layer in layers:
                 if layer in applied:  # listing it again is free, but merging it again is not

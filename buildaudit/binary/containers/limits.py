@@ -9,6 +9,7 @@ MIN_UNPACKED_BYTES = 2 << 30  # ...though any input may unpack to this much
 MAX_UNPACKED_BYTES = 64 << 30
 MAX_INDEX_BYTES = 128 << 20  # a zip file's directory
 MAX_HEADER_BYTES = 1 << 20  # a tar member's long name or extended header
+MAX_PATH_BYTES = 4096  # as on Linux
 
 
 class SizeLimitError(InputError):

@@ -11,11 +11,17 @@ from collections.abc import Iterator
 
 from buildaudit.binary import streams
 from buildaudit.binary.codecs import Codec, codec_of
-from buildaudit.binary.containers.limits import MAX_INDEX_BYTES, SizeBudget, SizeLimitError
+from buildaudit.binary.containers.limits import (
+    MAX_INDEX_BYTES,
+    MAX_MEMBERS,
+    MAX_PATH_BYTES,
+    SizeBudget,
+    SizeLimitError,
+)
 from buildaudit.binary.containers.sequential import ForwardStream, MemberFile
 from buildaudit.binary.formats import HEAD_BYTES, format_of
 from buildaudit.binary.mapping import c_string, part
-from buildaudit.binary.source import NotAudited, Source, normal_name
+from buildaudit.binary.source import SkippedInput, Source, normal_name
 from buildaudit.errors import InputError
 
 _LEAD_BYTES = 96
@@ -44,7 +50,7 @@ class RpmHeader:
             raise SizeLimitError(path, f"a header is past the limit of {MAX_INDEX_BYTES:,} bytes")
         self._values = part(data, 8 + 16 * count, size, path, "an RPM header")
         rows = struct.iter_unpack(">4I", part(data, 8, 16 * count, path, "an RPM header"))
-        self._tags = {tag: (kind, offset, length) for tag, kind, offset, length in rows}
+        self._tags = {tag: (kind, at, min(length, MAX_MEMBERS)) for tag, kind, at, length in rows}
 
     def strings(self, tag: int) -> list[str]:
         _, offset, count = self._tags.get(tag, (0, 0, 0))
@@ -58,10 +64,11 @@ class RpmHeader:
         except (KeyError, struct.error):
             raise InputError(self._path, f"damaged RPM: tag {tag} is not valid") from None
 
-    def file_names(self) -> list[str]:
-        directories = dict(enumerate(self.strings(_DIRECTORY_NAMES)))
+    def files(self) -> list[tuple[str, str]]:
+        """Each file's directory, which ends in a slash, and its base name."""
+        directories = dict(enumerate(d[:MAX_PATH_BYTES] for d in self.strings(_DIRECTORY_NAMES)))
         pairs = zip(self.numbers(_DIRECTORY_INDEXES), self.strings(_BASE_NAMES), strict=False)
-        return [directories.get(index, "")[:HEAD_BYTES] + name for index, name in pairs]
+        return [(directories.get(index, ""), name) for index, name in pairs]
 
 
 def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[Source]:
@@ -69,9 +76,9 @@ def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[So
     start = _LEAD_BYTES + len(_HEADER_MAGIC) + signature.size + -signature.size % 8
     header = _header_at(data, start, source.path)
     if data[6:8] == _SOURCE_PACKAGE:
-        raise NotAudited(source.path, "it is a source RPM; check the packages built from it")
+        raise SkippedInput(source.path, "it is a source RPM; check the packages built from it")
     if header.strings(_PAYLOAD_FORMAT) not in ([], ["cpio"]):
-        raise NotAudited(source.path, "its payload is not cpio, as in a delta RPM")
+        raise SkippedInput(source.path, "its payload is not cpio, as in a delta RPM")
     payload = data[start + len(_HEADER_MAGIC) + header.size :]
     is_lzma = header.strings(_PAYLOAD_COMPRESSOR) == ["lzma"]  # that format has no magic number
     codec: Codec = "xz" if is_lzma else codec_of(bytes(payload[:HEAD_BYTES]))
@@ -127,7 +134,7 @@ class _IndexedFiles:
     def __init__(self, header: RpmHeader) -> None:
         tags = (_FILE_MODES, _LONG_FILE_SIZES, _FILE_INODES, _FILE_FLAGS)
         columns = [header.numbers(tag) for tag in tags]
-        self._rows = list(zip(header.file_names(), *columns, strict=False))
+        self._rows = list(zip(header.files(), *columns, strict=False))
         self._links_left = Counter(
             inode
             for _, mode, _, inode, flags in self._rows
@@ -137,7 +144,8 @@ class _IndexedFiles:
     def entry(self, index: int) -> tuple[str, int, int]:
         if index >= len(self._rows):
             raise streams.StreamError("is damaged: it holds a file that the header does not list")
-        name, mode, size, inode, _ = self._rows[index]
+        (directory, name), mode, size, inode, _ = self._rows[index]
+        name = directory + name
         if mode & _TYPE == stat.S_IFREG:  # of hard links, only the last is followed by the contents
             self._links_left[inode] -= 1
             return name, mode, 0 if self._links_left[inode] > 0 else size

@@ -74,4 +74,4 @@ def _rpm_paths(data: memoryview) -> Iterator[str]:
             kind = database.execute("SELECT type FROM sqlite_master WHERE name = 'Packages'")
             if kind.fetchone() == ("table",):  # a view could run for ever
                 for (blob,) in database.execute("SELECT CAST(blob AS BLOB) FROM Packages"):
-                    yield from RpmHeader(memoryview(blob or b""), path).file_names()
+                    yield from map("".join, RpmHeader(memoryview(blob or b""), path).files())
