@@ -1,6 +1,6 @@
 """What one run of a compiler driver or a linker builds, and from what."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.flags.device import gpu_settings, nvhpc_settings
@@ -44,7 +44,7 @@ def source_language(path: str) -> Language | None:
 
 
 def resolve(command: Command, path: str) -> str:
-    return os.path.normpath(os.path.join(command.directory, path))
+    return posixpath.normpath(posixpath.join(command.directory, path))
 
 
 def read_compilation(

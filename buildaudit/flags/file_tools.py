@@ -1,6 +1,6 @@
 """What strip, objcopy, install and cp do to the files that they are given."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.flags.compiler import resolve
@@ -162,7 +162,7 @@ def _copies(options: list[Option], command: Command, strips: Option | None) -> l
         saves = not strips and bool(_DEBUG_FILE_NAME.search(destination))
         changes.append(_change(command, source, destination, strips, saves))
         # Whether the destination is a directory cannot be told before the build has run.
-        inside = os.path.join(destination, base_name(source))
+        inside = posixpath.join(destination, base_name(source))
         changes.append(_change(command, source, inside, None, saves))
     return changes
 

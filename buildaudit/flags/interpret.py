@@ -111,12 +111,14 @@ def _unaudited(launched: Launched, command: Command) -> Unknown | None:
         return _msvc(command)
     if launched.program == "other-compiler":
         return Unknown(place, f"`{name}` commands are not audited", False)
+    unknown = launched.word.unknown
+    if unknown and unknown.could_supply_flags and not launched.arguments:  # a whole command line
+        return unknown
     texts = [word.text for word in launched.arguments]
     compiles = "-c" in texts or ("-o" in texts and (launched.word.unknown or "-O2" in texts))
     inputs = [text for before, text in zip(["", *texts], texts, strict=False) if before != "-o"]
     if not compiles or not any(map(source_language, inputs)):
         return None
-    unknown = launched.word.unknown
     if unknown:
         return Unknown(unknown.location, f"the compiler is not known: {unknown.reason}")
     return Unknown(command.location, f"`{name}` seems to compile, but is not a known compiler")

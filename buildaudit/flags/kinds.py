@@ -13,6 +13,10 @@ _MEANINGS: dict[str, Meaning] = {
     if meaning in _PROFILING
 }
 _MEANINGS |= {"-gopt": "debug-info", "-Mframe": "frame-pointers"}  # nvc++'s
+_RUSTC: dict[Meaning, str] = {
+    "frame-pointers": "force[-_]frame[-_]pointers(?:=(?:y|yes|on|true))?",
+    "debug-info": "debuginfo=(?:[12]|limited|full|line-[a-z-]+)",
+}
 _CARRIER = re.compile(r"(-X\w+|--\w+-options)[= ]|-Wl,")
 _SEPARATORS = re.compile(r"""[\s,=;:<>"']+""")
 
@@ -22,6 +26,10 @@ def profiling_flags(text: str) -> dict[Meaning, str]:
     found = {_MEANINGS[part]: part for part in _SEPARATORS.split(text) if part in _MEANINGS}
     if "-gpu=" in text and re.search(r"-gpu=(?:\S*,)?lineinfo", text[:500]):
         found["lineinfo"] = "-gpu=lineinfo"
+    if "-C" in text:
+        for meaning, pattern in _RUSTC.items():
+            if match := re.search(rf"-C ?{pattern}(?![\w=-])", text):
+                found[meaning] = match[0]
     return found
 
 

@@ -143,9 +143,8 @@ _GCC_AND_CLANG = OptionTable(
         ("frame-pointers", "-fno-omit-frame-pointer"),
         ("no-frame-pointers", "-fomit-frame-pointer"),
         ("instrument", "-p -pg --profile -fprofile --coverage -coverage -fprofile-arcs"),
-        ("instrument", "-fxray-instrument -fcondition-coverage"),
-        ("no-instrument", "-fno-profile -fno-profile-arcs -fno-xray-instrument"),
-        ("no-instrument", "-fno-condition-coverage"),
+        ("instrument", "-fcondition-coverage"),
+        ("no-instrument", "-fno-profile -fno-profile-arcs -fno-condition-coverage"),
         ("device-debug", "--cuda-noopt-device-debug"),
         ("device-optimize", "--no-cuda-noopt-device-debug"),
         ("strip-all", "-s"),
@@ -212,6 +211,7 @@ _GCC_AND_CLANG = OptionTable(
 GCC = _GCC_AND_CLANG.extended(
     rewrites={
         "--debug=(.*)": r"-g\1",
+        "-gno-(?:dwarf|gdb|stabs.?)": "-g",  # gcc ignores the "no-"
         "--((?:no-)?(?:omit-frame-pointer|profile-.*|instrument-.*|sanitize.*|lto))": r"-f\1",
     }
 )

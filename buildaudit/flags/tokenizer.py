@@ -1,13 +1,13 @@
 """Turns a tool's words into options by that tool's table, reading response files on the way."""
 
 import functools
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.files import read_text
+from buildaudit.files import is_file, read_text
 from buildaudit.flags.tables import Meaning, OptionTable
 from buildaudit.flags.words import split_words
 from buildaudit.model.build import Word
@@ -102,8 +102,8 @@ class Tokenizer:
         if self._files_read > MAX_RESPONSE_FILES:
             cause = f"response file {name} includes itself, or is one of over {MAX_RESPONSE_FILES}"
             raise InputError(place.path, cause, place.line)
-        path = os.path.normpath(os.path.join(self._directory, name))
-        if "\0" in path or not os.path.isfile(path):
+        path = posixpath.normpath(posixpath.join(self._directory, name))
+        if "\0" in path or not is_file(path):
             reason = f"the file of options {name} was not found, so its flags are not known"
             unknown = Unknown(place, reason, could_supply_flags=not _PATHS_ONLY.search(name))
             return [naming._replace(text="<response file>", unknown=naming.unknown or unknown)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import Expression, parse
+from buildaudit.frontends.make.flag_variables import language_of
 from buildaudit.frontends.make.statements import MakeAssignment
 from buildaudit.frontends.make.variables import (
     RANK,
@@ -19,10 +20,17 @@ from buildaudit.model.build import LostFlag, Word
 from buildaudit.model.place import Location
 
 
-def profiling_flags(body: Expression) -> Iterator[Word]:
-    """The profiling flags that `body` spells out."""
+def given_by(name: str, variable: Variable) -> str:
+    """How the user gave a variable its value; empty if the makefile did."""
+    if variable.origin == "command line":
+        return f"{name} on the command line"
+    return f"{name} in the environment" if variable.origin.startswith("environment") else ""
+
+
+def profiling_flags(body: Expression, also_given: bool = False) -> Iterator[Word]:
+    """The profiling flags that `body` spells out in a file or, with `also_given`, anywhere."""
     for node in body:
-        if isinstance(node, Word) and node.origin and is_profiling_flag(node.text):
+        if isinstance(node, Word) and (node.origin or also_given) and is_profiling_flag(node.text):
             parts = words([node])
             for word, following in zip(parts, [*parts[1:], Word("")], strict=True):
                 takes_a_name = word.text == "-g" and following.text.isalnum()  # install -g root
@@ -48,7 +56,9 @@ class Assigner:
         expander = self._expander
         operator, value = assignment.operator, assignment.value or ()
         origin = "override" if "override" in assignment.modifiers else origin
-        if operator.endswith(":="):
+        if operator == ":::=":  # expanded now, yet what is appended later is not
+            value, operator = tuple(expander.expand(value)), "="
+        elif operator.endswith(":="):
             value = tuple(expander.expand(value))
         elif operator == "!=":
             value = parse(expander.shell(expander.expand(value)))
@@ -102,12 +112,19 @@ class Assigner:
         )
 
     def _note_overwriting(self, name: str, old: Variable, new: Variable, guard: str) -> None:
-        # Replacing a flag under a condition of its own is a choice between two builds.
-        flags = [word for word in profiling_flags(old.body) if word.condition.startswith(guard)]
-        if flags and new.defined_at:
-            kept = {word.text for word in profiling_flags(new.body)}
-            how = f"line {new.defined_at.line} overwrites `{name}`"
-            self._drop(tuple(word for word in flags if word.text not in kept), how, new.defined_at)
+        if not new.defined_at:
+            return
+        how = f"line {new.defined_at.line} overwrites `{name}`"
+        for word in profiling_flags(old.body, also_given=True):
+            # Replacing a flag under a condition of its own is a choice between two builds.
+            is_choice = word.origin and not word.condition.startswith(guard)
+            if is_choice or word.text in (w.text for w in profiling_flags(new.body, True)):
+                continue
+            if word.origin:
+                self.dropped.append(LostFlag(word, how, new.defined_at))
+            else:
+                given = given_by(name, old) or f"{name} in the environment"
+                self.dropped.append(LostFlag(word, how, new.defined_at, language_of(name), given))
 
     def _drop(self, body: Expression, how: str, by: Location | None) -> None:
         self.dropped += [LostFlag(word, how, by) for word in profiling_flags(body)]

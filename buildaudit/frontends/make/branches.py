@@ -61,6 +61,11 @@ class Branches:
         if stopped:
             raise stopped
 
+    def innermost_arm(self) -> tuple[Arm, bool]:
+        """The arm that was just entered, and whether it is certainly taken."""
+        frame = self._frames[-1]
+        return frame.arm, not isinstance(frame.holds, Unknown)
+
     def finish(self) -> None:
         if self._frames:
             raise self._expander.budget.error("`endif` is missing", self._frames[-1].arm.location)

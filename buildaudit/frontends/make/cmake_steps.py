@@ -1,6 +1,6 @@
 """Follows recipes that configure a CMake project and then build it."""
 
-import os
+import posixpath
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ class CMakeSteps:
         unknown = uncertainty(
             [w for w in command.words if w.text == PLACEHOLDER or "FLAGS" in w.text]
         )
-        cmakelists = os.path.join(source, "CMakeLists.txt")
+        cmakelists = posixpath.join(source, "CMakeLists.txt")
         if self._tree.has(cmakelists):
             preset = options.get("--preset", [""])[-1] or None
             self._directories[binary] = _CMakeRun(

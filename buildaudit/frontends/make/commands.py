@@ -8,6 +8,9 @@ from buildaudit.flags.programs import ProgramKind, base_name, find_program
 from buildaudit.frontends.shell.machine import compiler_name
 from buildaudit.model.build import Command
 
+FOR_ANOTHER_SYSTEM = "this builds for another operating system"
+
+_INSTRUMENTS = ("-pg", "--coverage", "-fprofile-arcs", "-fprofile-generate", "-fsanitize=address")
 _FOREIGN_TOOL = r"mingw|w64-|djgpp|cygwin|bsd[0-9.]*-|-apple-|android|^(?:emcc|em\+\+|cl|xcrun)$"
 _NOT_BUILD_TOOLS: tuple[ProgramKind, ...] = (
     "inert",
@@ -30,6 +33,11 @@ def _is_foreign_tool(program: str) -> bool:
     return bool(re.search(_FOREIGN_TOOL, base_name(program)))
 
 
+def is_instrumented(command: Command) -> bool:
+    texts = (word.text for word in command.words if not word.unresolved_condition)
+    return not set(_INSTRUMENTS).isdisjoint(texts)
+
+
 def builds_only_for_others(commands: Sequence[Command]) -> bool:
     ours = (each for each in commands if compiler_name(each.words[0].text) and not is_foreign(each))
     return not any(ours) and any(map(is_foreign, commands))
@@ -47,7 +55,9 @@ def is_build_command(command: Command) -> bool:
 
 
 def gpu_compilers(commands: Iterable[Command]) -> set[ProgramKind]:
-    return {find_program(command).program for command in commands} & {"nvcc", "hipcc"}
+    """Those that certainly run."""
+    certain = (command for command in commands if not command.unresolved_condition)
+    return {find_program(command).program for command in certain} & {"nvcc", "hipcc"}
 
 
 class SeenCommands:

@@ -1,4 +1,4 @@
-"""The variables and rules that GNU Make 4.3 starts with, as far as they lead to a binary."""
+"""The variables and rules that GNU Make 4.4 starts with, as far as they lead to a binary."""
 
 from functools import cache, partial
 
@@ -15,12 +15,13 @@ SUFFIXES = (
 _OWN = {
     "MAKE": "make",
     "MAKE_COMMAND": "make",
-    "MAKE_VERSION": "4.3",
+    "MAKE_VERSION": "4.4.1",
     "MAKE_HOST": "x86_64-pc-linux-gnu",
     "SHELL": "/bin/sh",
     ".SHELLFLAGS": "-c",
     ".FEATURES": "target-specific order-only second-expansion else-if shortest-stem undefine"
-    " oneshell nocomment grouped-target extra-prereqs archives jobserver output-sync check-symlink",
+    " oneshell nocomment grouped-target extra-prereqs archives jobserver output-sync check-symlink"
+    " notintermediate shell-export",
     **{f"{name}D": f"$(patsubst %/,%,$(dir ${name}))" for name in "@<^+?*"},
     **{f"{name}F": f"$(notdir ${name})" for name in "@<^+?*"},
 }
@@ -55,6 +56,14 @@ _PROGRAMS = {
     "LINK.cpp": "$(LINK.cc)",
     "LINK.f": "$(FC) $(FFLAGS) $(LDFLAGS) $(TARGET_ARCH)",
     "LINK.F": "$(FC) $(FFLAGS) $(CPPFLAGS) $(LDFLAGS) $(TARGET_ARCH)",
+}
+POSIX_VARIABLES = {
+    "CC": "c99",
+    "CFLAGS": "-O1",
+    "FC": "fort77",
+    "FFLAGS": "-O1",
+    "ARFLAGS": "-rv",
+    ".SHELLFLAGS": "-ec",
 }
 _SUFFIX_RULES = {
     **{

@@ -2,7 +2,7 @@
 
 import re
 
-from buildaudit.frontends.make.limits import NotAudited
+from buildaudit.frontends.make.limits import NotABuild
 from buildaudit.model.place import Location
 
 # What the file is, a text that it must hold (a quick test), and the line that gives it away.
@@ -20,12 +20,12 @@ _FRAGMENTS = (
 
 def reject_foreign(path: str, content: str) -> None:
     if path.endswith(".am"):
-        raise NotAudited(Location(path), "this is an automake input, so it is not audited")
+        raise NotABuild(Location(path), "this is an automake input")
     content = "\n" + content
     for kind, clue, pattern in _FOREIGN:
         if clue in content and (match := re.search(rf"\n(?<!\\\n){pattern}", content)):
             line = content.count("\n", 0, match.start() + 1)
-            raise NotAudited(Location(path, line), f"this is {kind}, so it is not audited")
+            raise NotABuild(Location(path, line), f"this is {kind}")
 
 
 def kind_of_fragment(content: str) -> str:

@@ -1,6 +1,7 @@
 """Expands references and function calls."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
@@ -26,8 +27,10 @@ from buildaudit.frontends.shell.text import (
     is_filled,
     mark_conditional,
     merge_branches,
+    placeholder,
     plain,
     retext,
+    spaced,
     trimmed,
     uncertainty,
     words,
@@ -36,6 +39,7 @@ from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
 
 _MAX_GUESSED_NAMES = 8
+_RELEVANT_FLAG = re.compile(r"(?<![\w-])-(?:[sG]\b|g\d?\b|O\w?\b|lineinfo|f[\w-]*frame-pointer)")
 
 
 class Expander:
@@ -51,13 +55,14 @@ class Expander:
         self.globals: VariableMap = {}
         self.scope: VariableMap = {}  # target-specific
         self.locals: VariableMap = {}  # automatic, and those of $(call) and $(foreach)
-        self.seen: list[tuple[str, Variable, Text]] | None = None  # if a list, gets each reference
+        self.loads_objects = False  # after `load`, which can define any function
         self.watch: Callable[[str, Sequence[Text]], None] | None = None  # sees each function call
         self.external = external
         self.budget = budget
         self._evaluate = evaluate
         self._stop = stop
         self._active: set[str] = set()
+        self._seen: list[tuple[str, Variable, Text]] | None = None
 
     def lookup(self, name: str) -> Variable | None:
         return self.locals.get(name) or self.scope.get(name) or self.globals.get(name)
@@ -76,6 +81,18 @@ class Expander:
         self._append(expression, text)
         self.budget.reserve(sum([len(piece.text) for piece in text]), len(text))
         return text
+
+    def traced(self, expression: Expression) -> tuple[Text, list[tuple[str, Variable, Text]]]:
+        """The expansion, and each variable that went into it, with its value."""
+        seen: list[tuple[str, Variable, Text]] = []
+        self._seen = seen
+        try:
+            return self.expand(expression), seen
+        finally:
+            self._seen = None
+
+    def is_expanding(self, name: str) -> bool:
+        return name in self._active
 
     def value(self, name: str) -> list[Word]:
         return self.expand((MakeReference(name, Word(name)),))
@@ -106,6 +123,8 @@ class Expander:
         if variable is None:
             if name == "$":
                 text.append(retext(at, "$"))
+            elif " " in name:
+                text += self._unknown_function(name, at)
             return
         start = len(text)
         if not variable.recursive:
@@ -120,8 +139,17 @@ class Expander:
                 self._append(variable.body, text)
             finally:
                 self._active.discard(name)
-        if self.seen is not None:
-            self.seen.append((name, variable, text[start:]))
+        if self._seen is not None:
+            self._seen.append((name, variable, text[start:]))
+
+    def _unknown_function(self, call: str, at: Word) -> Text:
+        """To make it is an undefined variable, unless it is a function that we do not know."""
+        function, _, arguments = call.partition(" ")
+        is_function = function == "guile" or self.loads_objects or _RELEVANT_FLAG.search(arguments)
+        if not is_function or not re.fullmatch(r"[a-z][\w.-]*", function):
+            return ()
+        reason = f"the function `$({function} ...)` is not known"
+        return [placeholder(Unknown(at.origin or self.budget.location, reason))]
 
     def _computed(self, node: Computed) -> Text:
         inner = self.expand(node.name)
@@ -248,6 +276,32 @@ class Expander:
                 text += [*result, SPACE]
         return text[:-1]
 
+    def _let(self, names: Expression, items: Expression, body: Expression) -> Text:
+        variables = plain(self.expand(names)).split()
+        values = words(self.expand(items))
+        local = dict(self.locals)
+        for index, name in enumerate(variables):
+            end = None if index == len(variables) - 1 else index + 1  # the last takes the rest
+            local[name] = automatic(spaced(values[index:end]))
+        with self.within(self.scope, local):
+            return self.expand(body)
+
+    def _intcmp(self, left: Expression, right: Expression, *parts: Expression) -> Text:
+        sides = [self.expand(left), self.expand(right)]
+        # With no part for "greater", that for "equal" stands in.
+        less, equal, greater = (*parts, *parts[1:2], (), (), ())[:3]
+        if unknown := uncertainty([*sides[0], *sides[1]]):
+            others = (Alternatives(unknown, equal, greater),)
+            return self._alternatives(unknown, less, others) if parts else flagless(unknown)
+        if not all(re.fullmatch(r"\s*[+-]?[0-9]{1,100}\s*", plain(side)) for side in sides):
+            raise make_error(self.budget.location, "`intcmp` needs two integers")
+        one, other = (int(plain(side)) for side in sides)
+        if not parts:
+            return [Word(str(one))] if one == other else ()
+        if one == other:
+            return self.expand(equal)
+        return self.expand(less if one < other else greater)
+
     # Functions of expanded arguments
 
     def _call(self, name: Text, *arguments: Text) -> Text:
@@ -285,6 +339,8 @@ _LAZY: dict[str, Callable[..., Text]] = {
     "or": Expander._or,
     "and": Expander._and,
     "foreach": Expander._foreach,
+    "let": Expander._let,
+    "intcmp": Expander._intcmp,
 }
 _EAGER: dict[str, Callable[..., Text]] = {
     "call": Expander._call,

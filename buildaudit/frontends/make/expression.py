@@ -19,6 +19,8 @@ ARITY = {
     **dict.fromkeys(("error", "warning", "info", "origin", "flavor", "value", "eval"), (1, 1)),
     **dict.fromkeys(("or", "and", "call"), (1, 0)),
     "foreach": (3, 3),
+    "let": (3, 3),
+    "intcmp": (2, 5),
     "if": (2, 3),
     "file": (1, 2),
 }

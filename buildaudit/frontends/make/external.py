@@ -1,6 +1,6 @@
 """The functions that look outside the makefile: at files, and at what programs print."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.errors import InputError
@@ -36,26 +36,24 @@ class ExternalFunctions:
     def __init__(
         self,
         directory: str,
-        environment: Environment,
         tree: Tree,
         budget: StepBudget,
         probes: Probes,
     ) -> None:
         self.directory = directory
         self.tree = tree
-        self._environment = environment
+        self.environment: Environment = {}
         self._budget = budget
-        self._shared_probes = probes
-        self._own_probes: Probes = {}
+        self._probes = probes
 
     def shell(self, script: Text) -> tuple[Text, ExitStatus]:
         reads_environment = re.search(r"\$[A-Za-z_{]", plain(script))
-        probes = self._own_probes if reads_environment else self._shared_probes
+        probes = {} if reads_environment else self._probes
         key = (self.directory if re.search(_READS_NEARBY, plain(script)) else "", tuple(script))
         if key not in probes:
             location = self._budget.location
             self._budget.spend(100 + len(plain(script)))
-            output, status = capture(script, self.directory, location, self._environment, self.tree)
+            output, status = capture(script, self.directory, location, self.environment, self.tree)
             output = cut(output, 0, len(plain(output).rstrip("\n")))
             probes[key] = [retext(piece, piece.text.replace("\n", " ")) for piece in output], status
         return probes[key]
@@ -70,7 +68,7 @@ class ExternalFunctions:
             elif self.tree.is_system(path) or word.text.startswith("~"):
                 found += self._on_the_system(word, path)
             else:
-                self._budget.spend(20 + len(self.tree.listing(os.path.dirname(path))) // 4)
+                self._budget.spend(20 + len(self.tree.listing(posixpath.dirname(path))) // 4)
                 found += [retext(word, name) for name in self.tree.glob(self.directory, word.text)]
         return spaced(found)
 

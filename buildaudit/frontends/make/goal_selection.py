@@ -1,34 +1,35 @@
 """Walks the goals of one makefile under one set of settings, and keeps those that are builds."""
 
-import os
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from buildaudit.frontends.make.commands import (
+    FOR_ANOTHER_SYSTEM,
     SeenCommands,
     builds_only_for_others,
     is_build_command,
+    is_instrumented,
 )
-from buildaudit.frontends.make.goals import USUAL_GOALS, is_port, purpose_of, typed_goals
+from buildaudit.frontends.make.goals import USUAL_GOALS, purpose_of, trains_a_profile, typed_goals
 from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import (
     MAX_GOALS,
-    MAX_STEPS,
     STEPS_FOR_OTHER_GOALS,
     MakeError,
-    NotAudited,
+    MakeStopped,
+    NotABuild,
 )
 from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
-from buildaudit.frontends.make.walk import ForeignGoal, Walk
+from buildaudit.frontends.make.makefile import Makefile
+from buildaudit.frontends.make.walk import Walk
 from buildaudit.model.place import Location, Skipped, Unknown
-from buildaudit.roles import Purpose, configured_role, reason_to_skip
+from buildaudit.roles import Purpose, configured_role, is_vendored_name, reason_to_skip
 from buildaudit.wording import counted, listed
-
-_FOREIGN = "this builds for another operating system, so it is not audited"
 
 
 class Goal(NamedTuple):
-    name: str
+    name: str  # with its directory, if it is a sub-make's
     location: Location
     walk: Walk
     purpose: Purpose
@@ -36,6 +37,8 @@ class Goal(NamedTuple):
 
 
 class GoalSelection:
+    """Every goal ends as a build, as a part or a repeat of one, as skipped or as unknown."""
+
     def __init__(
         self,
         loader: MakeLoader,
@@ -45,10 +48,10 @@ class GoalSelection:
         self.invocation = invocation
         self.goals: list[Goal] = []
         self.walks: list[Walk] = []  # also of the goals that add nothing
-        self.left_out: list[str] = []  # for tests, for debugging or for other platforms
+        self.left_out: list[str] = []  # the top makefile's goals for tests or other platforms
         self.skipped: list[Skipped] = []
         self.notes: list[Unknown] = []
-        self.covered: set[str] = set()  # targets that a release goal has been through
+        self.covered: dict[str, set[str]] = {}  # by makefile, what release goals have been through
         self.top = loader.load(invocation)
         self._loader = loader
         self._budget = loader.workspace.budget
@@ -56,118 +59,165 @@ class GoalSelection:
         self._allowed_steps = self._budget.steps + 4 * STEPS_FOR_OTHER_GOALS
         self._seen = SeenCommands()
         self._skips = skips
-        self._lacks_sources = False  # then the lesser goals cannot be built either
-        if is_port(invocation.directory, loader.workspace.tree):
-            raise NotAudited(Location(self.top.makefile.files[0]), _FOREIGN)
+        self._default_is_instrumented = False
         for name in self.top.default_goals[:1]:
-            self._consider(self._goal(name, "build", self.top, default=True), invocation)
-        self._consider_other_goals()
-        self._consider_goals_of_submakes()
+            walk = Walk(loader, skips, drops_debug_variants=True)
+            self._consider(Goal(name, _place_of(name, self.top), walk, "build", True), invocation)
+            self._default_is_instrumented = any(map(is_instrumented, walk.commands[:50]))
+        self._consider_other_goals(self.top, "")
+        for loaded, prefix in self._makefiles_of_submakes():
+            self._consider_other_goals(loaded, prefix)
 
-    def _consider_other_goals(self) -> None:
-        rules = self.top.makefile.rules
+    def makefiles(self) -> list[Makefile]:
+        """All that the goals read, but for those that only debug builds do."""
+        reached = [self.top, *(loaded for walk in self.walks for loaded in walk.makefiles)]
+        return list({id(loaded): loaded.makefile for loaded in reached}.values())
+
+    def _makefiles_of_submakes(self) -> Iterator[tuple[LoadedMakefile, str]]:
+        """A makefile that this one runs is no root, so its other goals are looked at here."""
+        top = self.invocation.directory
+        done = {self.top.makefile.files[0]}
+        for walk in self.walks:  # it grows meanwhile
+            for loaded in walk.makefiles:
+                path, directory = loaded.makefile.files[0], loaded.makefile.invocation.directory
+                is_above = top.startswith(directory + "/")
+                if path in done or is_above:
+                    continue
+                done.add(path)
+                parts = posixpath.relpath(path if directory == top else directory, top).split("/")
+                if any(map(is_vendored_name, parts)):
+                    self.skipped.append(Skipped(Location(path), "other goals of vendored code"))
+                else:
+                    yield loaded, "/".join([*parts, ""])
+
+    def _consider_other_goals(self, loaded: LoadedMakefile, prefix: str) -> None:
+        rules, request = loaded.makefile.rules, self._loader.request
+        base = loaded.makefile.invocation._replace(level=0) if prefix else self.invocation
         unread = []
         for name in typed_goals(rules):
-            purpose = self._purpose(name, self.top)
-            is_idle = name in self.covered or (self._lacks_sources and name not in USUAL_GOALS)
-            if name in self.top.default_goals or (
-                is_idle and not self._is_asked_for(name, purpose)
-            ):
+            role = configured_role(prefix + name, request.roles)
+            purpose = "build" if role == "release" else role or purpose_of(name, rules)
+            if self._is_done(name, purpose, loaded):
                 continue
-            if reason := reason_to_skip(name, purpose, self._loader.request):
-                self.left_out += [] if purpose == "chore" else [name]
-                self.skipped.append(Skipped(_place_of(name, self.top), reason))
-            elif len(self.goals) >= MAX_GOALS or self._budget.steps > self._allowed_steps:
+            place = _place_of(name, loaded)
+            # A debug build is read for stripping.
+            reason = None if purpose == "debug" else reason_to_skip(name, purpose, request)
+            if not role and trains_a_profile(name, rules):
+                reason = f"`{name}` is for profile-guided optimisation"
+            is_main = not prefix and (purpose == "profile" or name in USUAL_GOALS)
+            is_over_limit = self._budget.steps > self._allowed_steps and not is_main
+            if reason:
+                self.left_out += [] if prefix or purpose == "chore" else [name]
+                self.skipped.append(Skipped(place, reason))
+            elif is_over_limit or len(self.goals) >= MAX_GOALS:
                 unread.append(name)
             else:
-                goal = self._goal(name, purpose, self.top)
-                self._consider(goal, self.invocation._replace(goals=(name,)))
+                goal = Goal(prefix + name, place, self._new_walk(purpose, bool(role)), purpose)
+                self._consider(goal, base._replace(goals=(name,)))
         if unread:
             reason = f"{counted(len(unread), 'more goal')} not audited: {listed(unread)}"
-            self.notes.append(Unknown(_place_of(unread[0], self.top), reason, False))
+            if prefix:
+                self.skipped.append(Skipped(Location(loaded.makefile.files[0]), reason))
+            else:
+                self.notes.append(Unknown(_place_of(unread[0], loaded), reason, False))
 
-    def _consider_goals_of_submakes(self) -> None:
-        """A makefile that this one runs is no root, yet may have a profiling goal of its own."""
-        top = self.invocation.directory
-        reached = [each for goal in self.goals for each in goal.walk.makefiles]
-        below = {each.makefile.invocation.directory: each for each in reversed(reached)}
-        taken = {goal.name for goal in self.goals}
-        for directory, loaded in sorted(below.items(), key=lambda item: item[0]):
-            rules = loaded.makefile.rules
-            for name in typed_goals(rules) if directory.startswith(top + "/") else ():
-                has_room = name not in taken and len(self.goals) < MAX_GOALS
-                if has_room and self._purpose(name, loaded) == "profile":
-                    path = f"{os.path.relpath(directory, top)}/{name}"
-                    goal = self._goal(name, "profile", loaded)._replace(name=path)
-                    self._consider(
-                        goal, loaded.makefile.invocation._replace(goals=(name,), level=0)
-                    )
-
-    def _purpose(self, name: str, loaded: LoadedMakefile) -> Purpose:
-        role = configured_role(name, self._loader.request.roles)
-        return "build" if role == "release" else role or purpose_of(name, loaded.makefile.rules)
+    def _is_done(self, name: str, purpose: Purpose, loaded: LoadedMakefile) -> bool:
+        """Whether it is the default goal, or a part of a build and not wanted on its own."""
+        if loaded is self.top and name in loaded.default_goals:
+            return True
+        if name not in self.covered.get(loaded.makefile.files[0], ()):
+            return False
+        return not (loaded is self.top and self._is_asked_for(name, purpose))
 
     def _is_asked_for(self, name: str, purpose: Purpose) -> bool:
         """Whether a goal is a build even if another does all that it does."""
         is_phony = name in self.top.makefile.rules.phony
         return purpose == "profile" or (self._loader.request.every_build and is_phony)
 
-    def _goal(
-        self, name: str, purpose: Purpose, loaded: LoadedMakefile, default: bool = False
-    ) -> Goal:
-        walk = Walk(self._loader, self._skips, not default, purpose != "debug")
-        return Goal(name, _place_of(name, loaded), walk, purpose, default)
+    def _new_walk(self, purpose: Purpose, is_configured: bool) -> Walk:
+        """Only the links of a debug build are judged, so a few of its objects are enough."""
+        may_sample = not self._loader.request.every_build
+        is_debug_if_instrumented = not (is_configured or self._default_is_instrumented)
+        return Walk(
+            self._loader,
+            self._skips,
+            stops_at_foreign=True,
+            drops_debug_variants=purpose != "debug",
+            samples=may_sample and purpose == "debug",
+            samples_if_instrumented=may_sample and is_debug_if_instrumented,
+        )
 
     def _consider(self, goal: Goal, invocation: MakeRun) -> None:
         if not self._walk(goal, invocation):
             return
         walk = goal.walk
         is_first = not self.goals
-        is_build = self._is_build(goal)
-        if is_build:
+        if goal.purpose != "debug":
+            self.skipped += walk.skipped
+        if not any(map(is_build_command, walk.commands)):
+            self._note_unbuilt(goal)
+        elif self._adds_a_build(goal):
             self.goals.append(goal)
-        if is_first:
-            self._lacks_sources = bool(walk.missing_object)
-        if is_build or goal.default:
-            self.notes += walk.notes
-            self.notes += [walk.missing_object] if is_first and walk.missing_object else []
-            self.notes += [] if is_build else walk.unknown_flag_sources
+            self.notes += walk.notes if goal.purpose != "debug" else []
+            if walk.missing_object and is_first:
+                self.notes.append(walk.missing_object)
+            elif walk.missing_object:
+                self.skipped.append(Skipped(*walk.missing_object[:2]))
+
+    def _note_unbuilt(self, goal: Goal) -> None:
+        """A goal that shows no compiler may still run one that we could not see."""
+        walk = goal.walk
+        if goal.purpose == "build":
+            self._cover(goal)
+        unknowns = [*walk.notes, *filter(None, [walk.missing_object])]
+        if goal.default:
+            self.notes += [*unknowns, *walk.unknown_flag_sources]
+        else:
+            why = f": {unknowns[0].reason}" if unknowns else ""
+            self.skipped.append(Skipped(goal.location, f"`{goal.name}` runs no compiler{why}"))
 
     def _walk(self, goal: Goal, invocation: MakeRun) -> bool:
         """False if the goal is not to be audited."""
+        is_main = goal.default or (goal.purpose == "profile" and "/" not in goal.name)
         try:
             goal.walk.run(invocation)
             if goal.default and builds_only_for_others(goal.walk.commands):
-                raise NotAudited(goal.location, _FOREIGN)
-        except (ForeignGoal, NotAudited) as error:
-            if isinstance(error, NotAudited) and (goal.default or goal.purpose == "profile"):
+                raise NotABuild(goal.location, FOR_ANOTHER_SYSTEM)
+        except MakeStopped as error:
+            if is_main and not isinstance(error, NotABuild):
                 self.notes.append(error.unknown)
             else:
                 self.left_out.append(goal.name)
-                reason = error.unknown.reason if isinstance(error, NotAudited) else _FOREIGN
-                self.skipped.append(Skipped(goal.location, f"`{goal.name}`: {reason}"))
+                self.skipped.append(
+                    Skipped(goal.location, f"`{goal.name}`: {error.unknown.reason}")
+                )
             return False
         except MakeError as error:
-            if goal.default or goal.purpose == "profile" or goal.name in USUAL_GOALS:
+            if is_main or goal.name in USUAL_GOALS:
                 raise
             reason = f"`{goal.name}` is not audited, since make would stop here: {error.cause}"
             self.notes.append(Unknown(Location(error.path, error.line), reason, False))
             return False
-        self.walks.append(goal.walk)
+        if goal.purpose != "debug":
+            self.walks.append(goal.walk)
         return True
 
-    def _is_build(self, goal: Goal) -> bool:
-        commands = goal.walk.commands
-        if goal.purpose != "build":  # it says nothing of the release, so it covers no other goal
-            return any(map(is_build_command, commands))
-        self.covered |= goal.walk.top_targets | ({""} if goal.default else set())
-        if self._seen.adds_anything(commands):
-            if not any(other.purpose == "build" for other in self.goals):
-                more = min(2 * (self._budget.steps - self._steps_before), MAX_STEPS // 4)
-                self._allowed_steps = self._budget.steps + STEPS_FOR_OTHER_GOALS + more
-            return True
-        is_expected = goal.name == "install" or self._is_asked_for(goal.name, goal.purpose)
-        return is_expected and any(map(is_build_command, commands))
+    def _cover(self, goal: Goal) -> None:
+        for path, targets in goal.walk.targets.items():
+            self.covered.setdefault(path, set()).update(targets)
+        if goal.default:
+            self.covered[self.top.makefile.files[0]].add("")
+
+    def _adds_a_build(self, goal: Goal) -> bool:
+        if goal.purpose != "build" or goal.walk.samples:
+            return True  # it says nothing of the release, so it covers no other goal
+        self._cover(goal)
+        if not self._seen.adds_anything(goal.walk.commands):
+            return goal.name == "install" or self._is_asked_for(goal.name, goal.purpose)
+        if not any(other.purpose == "build" for other in self.goals):
+            more = min(2 * (self._budget.steps - self._steps_before), STEPS_FOR_OTHER_GOALS)
+            self._allowed_steps = self._budget.steps + STEPS_FOR_OTHER_GOALS + more
+        return True
 
 
 def _place_of(goal: str, loaded: LoadedMakefile) -> Location:

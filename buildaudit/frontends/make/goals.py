@@ -1,6 +1,6 @@
 """Which of a makefile's targets a user would type, and which of those are worth auditing."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.frontends.make.expression import as_written
@@ -11,9 +11,13 @@ from buildaudit.frontends.shell.tree import Tree
 from buildaudit.roles import Purpose, purpose_of_goal
 
 # Files that are made on the way to a program or a library.
+OBJECTS = (".o", ".obj", ".lo", ".os", ".po")
+_GPU_IMAGES = (".ptx", ".cubin", ".fatbin", ".co")
 INTERMEDIATE = (
-    *(".o", ".obj", ".lo", ".os", ".po", ".d", ".gch", ".pch", ".s", ".i", ".mod", ".bc"),
-    *(".ptx", ".cubin", ".fatbin", ".cu_o", ".co", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp"),
+    *OBJECTS,
+    *_GPU_IMAGES,
+    *(".d", ".gch", ".pch", ".s", ".i", ".mod", ".bc", ".cu_o", ".c", ".cc", ".cpp", ".cu"),
+    *(".h", ".hpp"),
 )
 USUAL_GOALS = {"all", "release", "build", "install", "dist", "package", "static", "shared", "cuda"}
 _BINARY_SUFFIX = r"\.(?:a|so[.\d]*|out|bin|x|elf|exe|dll|cuda|gpu|cpu|hip|omp|mpi|prof\w*|release)$"
@@ -69,13 +73,22 @@ def _priority(goal: str, rules: Rules) -> tuple[bool, ...]:
 
 
 def _is_typed(name: str, rules: Rules) -> bool:
-    """Whether it is a goal or a binary, and not a step of profile-guided optimisation."""
-    if name.startswith((".", "/")) or name.endswith((*INTERMEDIATE, "/")) or PLACEHOLDER in name:
+    """Whether it is a goal or a finished binary."""
+    if name.startswith(".") or name.endswith("/") or PLACEHOLDER in name:
         return False
-    if "." in name and name not in rules.phony and not re.search(_BINARY_SUFFIX, name):
-        return False
-    steps = [name, *_needs(name, rules)[:20]] if "profile" in name else []
-    return not any(re.search(_TRAINS, f"{step} {_written_for(step, rules)}") for step in steps)
+    if name in rules.phony or "." not in name.rpartition("/")[2]:
+        return not name.startswith("/") or name not in rules.prerequisites
+    if name.endswith(INTERMEDIATE):
+        return name.endswith(_GPU_IMAGES) and name not in rules.prerequisites
+    if re.search(_BINARY_SUFFIX, name):
+        return True
+    return name not in rules.prerequisites and " -o " in _written_for(name, rules)
+
+
+def trains_a_profile(goal: str, rules: Rules) -> bool:
+    """Whether it is a step of profile-guided optimisation, and no profiling build."""
+    steps = [goal, *_needs(goal, rules)[:20]] if "profile" in goal else []
+    return any(re.search(_TRAINS, f"{step} {_written_for(step, rules)}") for step in steps)
 
 
 def _needs(goal: str, rules: Rules) -> list[str]:
@@ -97,8 +110,8 @@ def without_debug_variants(names: list[str], rules: Rules) -> list[str]:
 
 def is_port(directory: str, tree: Tree) -> bool:
     """Whether it is a project's corner for another system, as misc/haiku is."""
-    parent, name = os.path.split(directory)
+    parent, name = posixpath.split(directory)
     if not name.rstrip("2346").isalpha() or purpose_of_goal(name.lower()) != "foreign":
         return False
-    above = tree.listing(parent) | tree.listing(os.path.dirname(parent))
+    above = tree.listing(parent) | tree.listing(posixpath.dirname(parent))
     return not above.isdisjoint((*MAKEFILE_NAMES, "CMakeLists.txt"))

@@ -1,6 +1,6 @@
 """Make's search for a pattern or suffix rule that can make a target."""
 
-import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -146,7 +146,9 @@ class ImplicitRules:
             self._mentioned = _by_base([*rules.explicit, *rules.prerequisites])
         if directory not in self._on_disk:
             places = {"", *(place for _, places in rules.search_paths for place in places)}
-            paths = [resolve(external.directory, os.path.join(each, directory)) for each in places]
+            paths = [
+                resolve(external.directory, posixpath.join(each, directory)) for each in places
+            ]
             self._on_disk[directory] = _by_base(n for p in paths for n in external.tree.listing(p))
         base = name.partition(".")[0]
         alike = self._mentioned.get(base, set()) | self._on_disk[directory].get(base, set())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from buildaudit.frontends.shell.text import Text, cut, pieces_of
+from buildaudit.frontends.shell.text import Text, cut, pieces_of, retext
 from buildaudit.frontends.shell.tree import Tree, resolve
 from buildaudit.model.build import Word
 
@@ -28,6 +28,7 @@ _LONG_OPTIONS = {
     "--touch": "t",
     "--version": "v",
     "--jobs": "j",
+    "--eval": "E",
 }
 _TAKE_A_VALUE = "CfIoWE"
 
@@ -49,6 +50,7 @@ class MakeRun(NamedTuple):
     options: frozenset[str] = frozenset()  # by their letters
     include_directories: tuple[str, ...] = ()
     level: int = 0
+    evaluated: tuple[tuple[Word, ...], ...] = ()  # given with --eval
 
     def find_makefiles(self, tree: Tree) -> tuple[str, ...]:
         """The makefiles to read, as make would name them; empty if any is absent."""
@@ -68,6 +70,7 @@ def with_arguments(inherited: MakeRun, arguments: Text) -> MakeRun:
     values: dict[str, list[str]] = {letter: [] for letter in _TAKE_A_VALUE}
     options = set(inherited.options)
     settings = list(inherited.settings)
+    evaluated = list(inherited.evaluated)
     goals = []
     rest = iter(arguments)
     previous = ""
@@ -75,7 +78,10 @@ def with_arguments(inherited: MakeRun, arguments: Text) -> MakeRun:
         if word.text.startswith("-"):
             letters, value = _option(word.text)
             options.update(letters)
-            if letters[-1:] in values:
+            if letters.endswith("E"):
+                text = cut(pieces_of(word), len(word.text) - len(value))
+                evaluated.append(tuple(text or pieces_of(next(rest, Word("")))))
+            elif letters[-1:] in values:
                 values[letters[-1]].append(value or next(rest, Word("")).text)
         elif match := _SETTING.match(word.text):
             settings.append(
@@ -94,6 +100,22 @@ def with_arguments(inherited: MakeRun, arguments: Text) -> MakeRun:
         settings=_effective(settings),
         options=frozenset(options.intersection("rReBnqtv")),
         include_directories=(*inherited.include_directories, *values["I"]),
+        evaluated=tuple(dict.fromkeys(evaluated)),
+    )
+
+
+def with_make_flags(run: MakeRun, flags: Text) -> MakeRun:
+    """`run`, with the options and variables that the words of MAKEFLAGS give."""
+    if not flags:
+        return run
+    if flags[0].text.isalpha():  # the first word needs no dash
+        flags = [retext(flags[0], "-" + flags[0].text), *flags[1:]]
+    changed = with_arguments(run._replace(settings=()), flags)
+    return changed._replace(
+        directory=run.directory,
+        makefiles=run.makefiles,
+        goals=run.goals,
+        settings=_effective((*changed.settings, *run.settings)),
     )
 
 

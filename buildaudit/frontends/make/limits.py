@@ -12,11 +12,11 @@ MAX_LINE_STEPS = 1_000_000  # a step is about one reference expanded, or one wor
 MAX_STEPS = 20_000_000
 MAX_ASSUMED_SOURCES = 5  # enough to see the flags; a makefile that lacks more is a template
 MAX_GOALS = 300
-STEPS_FOR_OTHER_GOALS = 200_000  # and twice what the first build took
+STEPS_FOR_OTHER_GOALS = 200_000  # and twice what the first build took, up to as many again
 PYTHON_FRAMES = 12 * MAX_DEPTH
 
 
-class NotAudited(Exception):
+class MakeStopped(Exception):
     """The makefile is not damaged, but gives no build: it stops with $(error), say."""
 
     def __init__(self, location: Location, reason: str) -> None:
@@ -27,8 +27,12 @@ class MakeError(InputError):
     """An error at which make stops, but only if it evaluates that text."""
 
 
-STOPS = (NotAudited, MakeError)
-Stop = NotAudited | MakeError
+class NotABuild(MakeStopped):
+    """The file or goal is for another tool or another platform, so it is skipped."""
+
+
+STOPS = (MakeStopped, MakeError)
+Stop = MakeStopped | MakeError
 
 
 def make_error(location: Location, cause: str) -> MakeError:

@@ -1,6 +1,6 @@
 """Decides how a target is made: by which recipe, and from which prerequisites."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -114,7 +114,7 @@ class Planner:
         for pattern, directories in self._search_paths:
             if pattern.stem(name) is not None:
                 self._budget.spend(len(directories))
-                yield from (os.path.join(each, name) for each in directories)
+                yield from (posixpath.join(each, name) for each in directories)
 
     def _located(self, plan: TargetPlan) -> TargetPlan:
         return plan._replace(

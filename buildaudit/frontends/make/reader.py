@@ -1,6 +1,6 @@
 """Reads makefiles line by line, as make does before it builds anything."""
 
-import os
+import posixpath
 import re
 from functools import partial
 
@@ -12,8 +12,8 @@ from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import as_written, parse
 from buildaudit.frontends.make.external import ExternalFunctions
 from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, with_arguments
-from buildaudit.frontends.make.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, STOPS, NotAudited
-from buildaudit.frontends.make.makefile import Makefile, MakeFiles
+from buildaudit.frontends.make.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, STOPS, MakeStopped
+from buildaudit.frontends.make.makefile import Exports, Makefile, MakeFiles
 from buildaudit.frontends.make.rule_lines import RuleReader, file_names
 from buildaudit.frontends.make.rules import ANYTHING, Pattern, Recipe, RecipeLine, Rules
 from buildaudit.frontends.make.statements import (
@@ -30,7 +30,6 @@ from buildaudit.frontends.shell.tree import as_one_word, has_wildcard, resolve
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location, Unknown
 
-_SEEN_WHILE_SKIPPING = ("if", "else", "endif", "define", "export", "override", "private", "#", "\\")
 _LISTS_HEADERS = r"\.(?:d|dd|p|po|plo|deps?)$|(?:^|[._])(?:depends?|dependencies|deps)(?:\.\w+)?$"
 # A guard that looks for a file, a program, or the variable that says where one is.
 _LOOKS_FOR_DEPENDENCY = r"wildcard|realpath|which|command -v|(?:HOME|PATH|ROOT|DIR|PREFIX|SDK)\b"
@@ -38,6 +37,7 @@ _LOOKS_FOR_DEPENDENCY = r"wildcard|realpath|which|command -v|(?:HOME|PATH|ROOT|D
 
 def read_makefile(workspace: MakeFiles, invocation: MakeRun) -> Makefile:
     reader = _MakefileReader(workspace, invocation)
+    reader.read_preamble()
     for name in invocation.makefiles or invocation.find_makefiles(workspace.tree):
         reader.read_file(name, resolve(invocation.directory, name))
     return reader.finish()
@@ -47,13 +47,11 @@ class _MakefileReader:
     def __init__(self, workspace: MakeFiles, invocation: MakeRun) -> None:
         self._workspace = workspace
         self._budget = budget = workspace.budget
-        environment = dict(invocation.environment)
-        external = ExternalFunctions(
-            invocation.directory, environment, workspace.tree, budget, workspace.probes
-        )
+        external = ExternalFunctions(invocation.directory, workspace.tree, budget, workspace.probes)
         self._expander = Expander(external, budget, self._evaluate, self._stop)
         rules = Rules([] if invocation.options & {"r", "R"} else SUFFIXES.split())
         self._makefile = Makefile(invocation, self._expander, rules)
+        external.environment = Exports(self._makefile)
         self._assigner = Assigner(self._expander)
         self._makefile.dropped = self._assigner.dropped
         self._rule_reader = RuleReader(self._makefile, self._assigner)
@@ -90,6 +88,16 @@ class _MakefileReader:
             for name, variable in variables.items()
             if variable.origin == "command line"
         )
+
+    def read_preamble(self) -> None:
+        """What --eval and the variable MAKEFILES give comes before the makefile."""
+        for text in self._makefile.invocation.evaluated:
+            self._evaluate(text)
+        chosen_goal = self._expander.globals.get(".DEFAULT_GOAL", Variable(()))
+        if names := plain(self._expander.value("MAKEFILES")).split():
+            for name in names:
+                self._include(name, self._budget.location, optional=True)
+            self._expander.globals[".DEFAULT_GOAL"] = chosen_goal
 
     def finish(self) -> Makefile:
         makefile = self._makefile
@@ -143,7 +151,7 @@ class _MakefileReader:
             return
         message = self._workspace.tree.shown(" ".join(message.split()))[:120]
         reason = f'make stops here ("{message}"), so this is not audited; -D sets a variable'
-        raise NotAudited(at.origin or self._budget.location, reason)
+        raise MakeStopped(at.origin or self._budget.location, reason)
 
     def _read(self, script: MakeSource) -> None:
         outer = self._branches
@@ -162,10 +170,12 @@ class _MakefileReader:
             if index < resume or not line:
                 continue
             in_recipe = recipe is not None and line.startswith(self._prefix)
-            may_nest = not in_recipe and line.lstrip().startswith(_SEEN_WHILE_SKIPPING)
-            if branches.skipped and not may_nest:
-                self._makefile.skipped.append((branches.skipped, line))
-                continue
+            if branches.skipped:
+                resume = script.end_of_arm(index, self._prefix if recipe is not None else "")
+                if resume > index:
+                    self._makefile.skipped.append((branches.skipped, script.lines[index:resume]))
+                    self._budget.spend(1 + (resume - index) // 16)
+                    continue
             if recipe is not None and in_recipe:
                 parsed = partial(script.recipe, index, branches.guard)
                 recipe.append(
@@ -187,10 +197,14 @@ class _MakefileReader:
             try:
                 if isinstance(statement, Conditional):
                     branches.follow(statement, location)
+                    if not branches.skipped:
+                        arm, is_decided = branches.innermost_arm()
+                        self._makefile.arms[branches.guard] = arm
+                        self._makefile.undecided += [] if is_decided else [arm]
                 elif isinstance(statement, Directive) and statement.keyword == "endif":
                     branches.close()
                 elif branches.skipped:
-                    self._makefile.skipped.append((branches.skipped, line))
+                    self._makefile.skipped.append((branches.skipped, [line]))
                 else:
                     recipe = self._carry_out(statement, location)
             except STOPS as error:
@@ -219,6 +233,8 @@ class _MakefileReader:
             for name in file_names(self._makefile, operand):
                 self._budget.start_line(location)
                 self._include(name, location, optional=keyword != "include")
+        elif keyword.endswith("load"):
+            self._expander.loads_objects = True
         elif keyword == "vpath":
             self._vpath(operand.replace(":", " ").split())
         elif keyword.endswith("export") and not plain(as_written(directive.operand)).strip():
@@ -234,7 +250,7 @@ class _MakefileReader:
         if name.endswith(".d"):  # lists of headers, which a clean tree does not have
             return
         for directory in ("", *invocation.include_directories):
-            found = os.path.join(directory, name)
+            found = posixpath.join(directory, name)
             path = resolve(invocation.directory, found)
             if self._workspace.tree.has(path) and filesystem.is_file(path):
                 self.read_file(found, path)
@@ -256,7 +272,7 @@ class _MakefileReader:
 def note_absent_include(makefile: Makefile, name: str, location: Location, optional: bool) -> None:
     """Record a missing include as an unknown. Call once all the rules are known."""
     external = makefile.expander.external
-    directory, base = os.path.split(resolve(external.directory, name))
+    directory, base = posixpath.split(resolve(external.directory, name))
     base = base.lower()
     if "version" in base or re.search(_LISTS_HEADERS, base):
         return
@@ -264,7 +280,7 @@ def note_absent_include(makefile: Makefile, name: str, location: Location, optio
     configured = "conf" in base and "configure" in external.tree.listing(directory)
     if optional and not generated and not configured:
         return
-    why = "is made by the build" if generated else "is not in the project"
+    why = "is made by the build" if generated else "was not found"
     unknown = Unknown(location, f"the included `{external.tree.shown(name)}` {why}")
     if not optional or "conf" in base or "flag" in base:
         makefile.unknown_flag_sources.append(unknown)

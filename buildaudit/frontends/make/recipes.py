@@ -1,15 +1,17 @@
 """Expands a target's recipe into the commands, and the further runs of make, that it stands for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from buildaudit.frontends.make.expression import Expression, MakeReference, as_written
-from buildaudit.frontends.make.invocation import MakeRun, is_make, with_arguments
-from buildaudit.frontends.make.limits import NotAudited
-from buildaudit.frontends.make.makefile import Makefile
+from buildaudit.frontends.make.flag_variables import Expansions, main_variable
+from buildaudit.frontends.make.invocation import MakeRun, is_make, with_arguments, with_make_flags
+from buildaudit.frontends.make.makefile import Exports, Makefile
 from buildaudit.frontends.make.plans import TargetPlan
 from buildaudit.frontends.make.rules import RecipeLine
+from buildaudit.frontends.make.simple_commands import PREFIX_MARKS, SimpleCommands
 from buildaudit.frontends.make.templates import (
     CommandTemplate,
     DependsOnName,
@@ -18,25 +20,17 @@ from buildaudit.frontends.make.templates import (
     refuse_if_shell_looks,
     variable_part,
 )
-from buildaudit.frontends.make.variables import Variable, VariableMap, automatic
+from buildaudit.frontends.make.variables import VariableMap, automatic
 from buildaudit.frontends.shell.runs import ProgramRun
 from buildaudit.frontends.shell.script import as_command, may_matter, trace
-from buildaudit.frontends.shell.text import Spans, Text, cut, placeholder, plain
+from buildaudit.frontends.shell.text import Spans, Text, cut, placeholder, plain, words
 from buildaudit.frontends.shell.tree import as_one_word
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
 
 _LINE_END = re.compile(r"(?<!\\)\n")
-_PREFIX_MARKS = "@-+ \t"
-Expansions = list[tuple[str, Variable, Text]]  # the variables that a recipe line expanded
 
-_CODE_FLAG = re.compile(
-    r"-(?:O|g(?!encode)|G|f(?!PI[CE]|pi[ce])|m|W(?!l,)|std|lineinfo|X[cp]|-?use_fast|-std)"
-)
-_FLAGS_NAME = re.compile(
-    r"(?i)(?:^|_)(?:C|CC|CXX|F|NVCC|NVCU|NV|CU|CUDA|HIP|HIPCC)_?(?:FLAGS|OPTS)$"
-)
-_CARRIERS = ("-Xcompiler", "--compiler-options")
+_ExpandedLine = tuple[RecipeLine, Text, Expansions]
 
 
 class RecipeStep(NamedTuple):
@@ -52,44 +46,14 @@ class RecipeJob(NamedTuple):
     location: Location  # stands in for the lines of a built-in rule
     final_target: str
     scope: VariableMap
-    scope_owners: tuple[str, ...]  # what `scope` comes from
-
-
-class _Exports(Mapping[str, Text]):
-    """A recipe's environment. A value is expanded only if something asks for it."""
-
-    def __init__(self, makefile: Makefile) -> None:
-        self._makefile = makefile
-
-    def __contains__(self, name: object) -> bool:
-        makefile = self._makefile
-        variable = makefile.expander.lookup(str(name))
-        if variable is None or variable.origin == "automatic":
-            return False
-        by_default = makefile.exports_all and variable.origin != "default"
-        return variable.exported or makefile.exports.get(str(name), by_default)
-
-    def __getitem__(self, name: str) -> Text:
-        if name not in self:
-            raise KeyError(name)
-        try:
-            return self._makefile.expander.value(name)
-        except NotAudited:
-            return ()
-
-    def __iter__(self) -> Iterator[str]:
-        expander = self._makefile.expander
-        names = {**expander.globals, **expander.scope}
-        return (name for name in names if name in self and name.isidentifier())
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
+    scope_owners: tuple[int, ...]  # identifies what `scope` comes from
 
 
 class RecipeExpander:
     def __init__(self, makefile: Makefile, templates: dict[Command, CommandTemplate]) -> None:
         self._makefile = makefile
-        self._exports = _Exports(makefile)
+        self._exports = Exports(makefile)
+        self._simple = SimpleCommands(makefile.expander)
         self._shared_templates = templates
         self._templates: dict[tuple[object, ...], list[CommandTemplate] | None] = {}
         self._lists_prerequisites: set[int] = set()  # the recipes that use $^ or its kin
@@ -136,47 +100,60 @@ class RecipeExpander:
 
     def _expand(self, job: RecipeJob) -> list[RecipeStep]:
         expander = self._makefile.expander
-        directory, tree = expander.external.directory, expander.external.tree
         steps = []
         with expander.within(job.scope, _automatic_variables(job.target, job.plan, job.location)):
-            for line, script, seen in self._scripts(job.plan, job.location):
-                if any(name in ("^", "+", "?") for name, _, _ in seen):
-                    self._lists_prerequisites.add(id(job.plan.recipe))
-                if expander.watch and may_matter(plain(script)):
-                    refuse_if_shell_looks(plain(script))
-                place = line.location or job.location
-                for run in trace(script, directory, place, self._exports, tree):
-                    expander.budget.spend(50 + 3 * len(run.words))
-                    if line.unresolved_condition:
-                        run = run._replace(unresolved_condition=line.unresolved_condition)
-                    command = as_command(run, place, job.final_target)
-                    if is_make(run.words[0].text):
-                        steps.append(RecipeStep(command, self._submake(run)))
-                    else:
-                        fix_at = fix_location(run.words, seen)
-                        steps.append(RecipeStep(command._replace(fix_location=fix_at)))
+            for line, run, seen in self._runs(job):
+                expander.budget.spend(50 + 3 * len(run.words))
+                if line.unresolved_condition:
+                    run = run._replace(unresolved_condition=line.unresolved_condition)
+                command = as_command(run, line.location or job.location, job.final_target)
+                if is_make(run.words[0].text):
+                    steps.append(RecipeStep(command, self._submake(run)))
+                else:
+                    name, place = main_variable(run.words, [] if run.location else seen)
+                    steps.append(
+                        RecipeStep(command._replace(fix_location=place, fix_variable=name))
+                    )
         return steps
 
-    def _scripts(
-        self, plan: TargetPlan, location: Location
-    ) -> list[tuple[RecipeLine, Text, Expansions]]:
-        """The text that each shell is given."""
+    def _runs(self, job: RecipeJob) -> Iterator[tuple[RecipeLine, ProgramRun, Expansions]]:
+        """Each program that the recipe starts, with its line and the variables on that."""
+        external = self._makefile.expander.external
+        lines = job.plan.recipe
+        if len(lines) == 1 and self._makefile.expander.watch:
+            self._makefile.expander.budget.start_line(lines[0].location or job.location)
+            expression = self._with_program(lines[0].parsed())
+            if simple := self._simple.words(expression, (self._makefile.state, job.scope_owners)):
+                self._note_automatic_variables(job.plan, simple[1])
+                yield lines[0], ProgramRun(simple[0], external.directory, self._exports), simple[1]
+                return
+        scripts = self._scripts(job.plan, job.location)
+        one_shell = ".ONESHELL" in self._makefile.rules.explicit
+        for group in [scripts] if one_shell and scripts else [[each] for each in scripts]:
+            text = [piece for _, part, _ in group for piece in (Word("\n"), *part)][1:]
+            if self._makefile.expander.watch and may_matter(plain(text)):
+                refuse_if_shell_looks(plain(text))
+            place = group[0][0].location or job.location
+            for run in trace(text, external.directory, place, self._exports, external.tree):
+                line, _, seen = (
+                    max(group, key=partial(_shared_words, run)) if group[1:] else group[0]
+                )
+                yield line, run, seen
+
+    def _scripts(self, plan: TargetPlan, location: Location) -> list[_ExpandedLine]:
         expander = self._makefile.expander
-        scripts: list[tuple[RecipeLine, Text, Expansions]] = []
+        scripts: list[_ExpandedLine] = []
         for line in plan.recipe:
             expander.budget.start_line(line.location or location)
-            seen: Expansions = []
-            expander.seen = seen
-            try:
-                text = expander.expand(self._with_program(line.parsed()))
-            finally:
-                expander.seen = None
+            text, seen = expander.traced(self._with_program(line.parsed()))
             expander.budget.spend(10 + len(plain(text)) // 16)
+            self._note_automatic_variables(plan, seen)
             scripts += [(line, _without_prefix(part), seen) for part in _lines(text)]
-        if ".ONESHELL" in self._makefile.rules.explicit and scripts:
-            whole = [piece for _, text, _ in scripts for piece in (*text, Word("\n"))]
-            return [(scripts[0][0], whole, [each for _, _, seen in scripts for each in seen])]
         return scripts
+
+    def _note_automatic_variables(self, plan: TargetPlan, seen: Expansions) -> None:
+        if any(name in ("^", "+", "?") for name, _, _ in seen):
+            self._lists_prerequisites.add(id(plan.recipe))
 
     def _with_program(self, expression: Expression) -> Expression:
         """Where an include is absent, an undefined first word is a program that it would name."""
@@ -188,7 +165,7 @@ class RecipeExpander:
                 rest = expression[index + 1 :]
                 if rest and isinstance(rest[0], Word) and rest[0].text[:1] == " ":
                     return (placeholder(unknown_flag_sources[0]), *rest)
-            elif plain(as_written(variable.body if variable else (node,))).strip(_PREFIX_MARKS):
+            elif plain(as_written(variable.body if variable else (node,))).strip(PREFIX_MARKS):
                 break
         return expression
 
@@ -207,6 +184,7 @@ class RecipeExpander:
             include_directories=parent.include_directories,
             level=parent.level + 1,
         )
+        inherited = with_make_flags(inherited, words(makefile.expander.value("MAKEFLAGS")))
         return with_arguments(inherited, run.words[1:])
 
 
@@ -224,6 +202,12 @@ def _automatic_variables(target: str, plan: TargetPlan, location: Location) -> V
     return {name: automatic((Word(text, location),) * bool(text)) for name, text in values.items()}
 
 
+def _shared_words(run: ProgramRun, line: _ExpandedLine) -> int:
+    """Under .ONESHELL, a command belongs to the line that spells most of it."""
+    spelt = set(re.split(r"[\s;&|()\"']+", plain(line[1])))
+    return sum(word.text in spelt for word in run.words) + 100 * (run.words[0].text in spelt)
+
+
 def _lines(text: Text) -> list[Text]:
     """A variable made with `define` can hold several recipe lines."""
     if "\n" not in plain(text):
@@ -236,36 +220,7 @@ def _lines(text: Text) -> list[Text]:
 
 def _without_prefix(text: Text) -> Text:
     for index, piece in enumerate(text):
-        rest = piece.text.lstrip(_PREFIX_MARKS)
+        rest = piece.text.lstrip(PREFIX_MARKS)
         if rest:
             return [*cut([piece], len(piece.text) - len(rest)), *text[index + 1 :]]
     return ()
-
-
-def fix_location(command: Text, seen: Expansions) -> Location | None:
-    """The main assignment of the variable that gives `command` most of its code flags."""
-    direct = {
-        word.text
-        for before, word in zip((Word(""), *command), command, strict=False)
-        if before.text not in _CARRIERS
-    }
-    best: tuple[int, bool, int] = (0, False, 0)
-    defined_at = None
-    for name, variable, value in seen:
-        flags = plain(value).split()
-        if not variable.defined_at or (
-            flags and (flags[0] not in direct or not _is_flags(value, flags))
-        ):
-            continue
-        own = [flag for flag in flags if flag in direct and _CODE_FLAG.match(flag)]
-        weight = len(own) + 8 * any(flag.startswith("-O") for flag in own)
-        conventional = bool(_FLAGS_NAME.search(name))
-        rank = (weight, conventional, len(flags))
-        if (weight or conventional) and rank > best:
-            best, defined_at = rank, variable.defined_at
-    return defined_at
-
-
-def _is_flags(value: Text, flags: list[str]) -> bool:
-    """Whether a variable holds flags alone, and not a whole command."""
-    return flags[0].startswith("-") or any(piece.unknown for piece in value[:1])

@@ -4,12 +4,13 @@ import re
 from functools import cache, partial
 
 from buildaudit.frontends.make.assignments import Assigner
+from buildaudit.frontends.make.defaults import POSIX_VARIABLES
 from buildaudit.frontends.make.expression import parse
 from buildaudit.frontends.make.limits import make_error
 from buildaudit.frontends.make.makefile import Makefile
 from buildaudit.frontends.make.rules import ExplicitRule, Pattern, PatternRule, Recipe, RecipeLine
-from buildaudit.frontends.make.statements import MakeSource, RuleLine, parse_recipe
-from buildaudit.frontends.make.variables import Variable, automatic, layered, merged
+from buildaudit.frontends.make.statements import MakeAssignment, MakeSource, RuleLine, parse_recipe
+from buildaudit.frontends.make.variables import Variable, VariableMap, automatic, layered, merged
 from buildaudit.frontends.shell.text import PLACEHOLDER, SPACE, Spans, Text, plain, uncertainty
 from buildaudit.frontends.shell.tree import has_wildcard
 from buildaudit.model.build import Word
@@ -38,7 +39,8 @@ def file_names(makefile: Makefile, text: str) -> list[str]:
 
 
 def prerequisite_names(makefile: Makefile, text: str) -> list[str]:
-    return file_names(makefile, text.replace("|", " | "))
+    names = file_names(makefile, text.replace("|", " | "))
+    return [name for name in names if name != ".WAIT"] if ".WAIT" in text else names
 
 
 class RuleReader:
@@ -53,8 +55,7 @@ class RuleReader:
         expander = self._makefile.expander
         targets = expander.expand(line.targets)
         if line.assignment:
-            for target in file_names(self._makefile, plain(targets)):
-                self._assign(target, line, location, guard, unresolved)
+            self._assign_to_all(plain(targets), line.assignment, location, guard, unresolved)
             return None
         if line.prerequisites is None:
             return self._read_expanded(targets, line, location, guard, unresolved)
@@ -96,26 +97,33 @@ class RuleReader:
             cause += "; a recipe line follows a rule and starts with a tab"
         raise make_error(location, cause)
 
-    def _assign(
+    def _assign_to_all(
         self,
-        target: str,
-        line: RuleLine,
+        targets: str,
+        assignment: MakeAssignment,
         location: Location,
         guard: str,
         unresolved: Unknown | None,
     ) -> None:
-        assert line.assignment
-        expander = self._makefile.expander
-        table = self._makefile.rules.variables_of(target)
-        before = dict(table) if unresolved else table
-        with expander.within(layered(expander.globals, {}, table), expander.locals):
-            name = plain(expander.expand(line.assignment.name)).strip()
-            is_fallback = line.assignment.operator == "?=" and "%" in target and name not in table
-            self._assigner.assign(name, line.assignment, location, guard, table=table)
-        if is_fallback and name in table and not unresolved:
-            table[name] = table[name]._replace(fallback=len(table[name].body))
-        if unresolved:
-            table.update(merged(unresolved, table, before))
+        """Targets that had the same variables share the new table too. None is ever changed."""
+        rules, expander = self._makefile.rules, self._makefile.expander
+        results: dict[tuple[int, bool], tuple[VariableMap, VariableMap]] = {}
+        for target in file_names(self._makefile, targets):
+            before = rules.variables_of(target)
+            is_pattern = "%" in target
+            key = (id(before), is_pattern)
+            if key not in results:
+                table = dict(before)
+                with expander.within(layered(expander.globals, {}, table), expander.locals):
+                    name = plain(expander.expand(assignment.name)).strip()
+                    self._assigner.assign(name, assignment, location, guard, table=table)
+                is_fallback = is_pattern and assignment.operator == "?=" and name not in before
+                if unresolved:
+                    table = merged(unresolved, table, before)
+                elif is_fallback and name in table:
+                    table[name] = table[name]._replace(fallback=len(table[name].body))
+                results[key] = before, table  # holding `before` keeps its id unique
+            rules.set_variables(target, results[key][1])
 
     def _record(self, left: str, right: str, rule: ExplicitRule) -> None:
         makefile, rules = self._makefile, self._makefile.rules
@@ -137,9 +145,17 @@ class RuleReader:
             rule = rule._replace(prerequisites=names)
             for target in targets:
                 rules.add(target, rule)
+            if ".POSIX" in targets:
+                self._use_posix_defaults()
             if targets[:1] != [".PHONY"]:
                 rules.prerequisites.update(names)
         self._offer_default_goal(targets)
+
+    def _use_posix_defaults(self) -> None:
+        variables = self._makefile.expander.globals
+        for name, value in POSIX_VARIABLES.items():
+            if name not in variables or variables[name].origin == "default":
+                variables[name] = Variable((Word(value),), False, "default")
 
     def _record_static(
         self, targets: list[str], shape: str, names: list[str], rule: ExplicitRule

@@ -41,6 +41,7 @@ class Pattern(NamedTuple):  # with at most one `%`
         return self.prefix if self.suffix is None else self.prefix + stem + self.suffix
 
 
+_NO_VARIABLES: VariableMap = {}
 ANYTHING = Pattern("", "")
 
 
@@ -102,10 +103,15 @@ class Rules:
         self.patterns[shape] = rule
 
     def variables_of(self, target: str) -> VariableMap:
-        pattern = Pattern.parse(target)
-        if pattern.suffix is None:
-            return self.target_variables.setdefault(target, {})
-        return self.pattern_variables.setdefault(pattern, {})
+        if "%" in target and (pattern := Pattern.parse(target)).suffix is not None:
+            return self.pattern_variables.get(pattern, _NO_VARIABLES)
+        return self.target_variables.get(target, _NO_VARIABLES)
+
+    def set_variables(self, target: str, table: VariableMap) -> None:
+        if "%" in target and (pattern := Pattern.parse(target)).suffix is not None:
+            self.pattern_variables[pattern] = table
+        else:
+            self.target_variables[target] = table
 
     def recipe_of(self, target: str) -> ExplicitRule | None:
         """The rule whose recipe is used: the last, but of an undecided pair the first."""

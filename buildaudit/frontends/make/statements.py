@@ -13,6 +13,7 @@ _ASSIGNMENT_MARK = re.compile(r"\$|:{1,3}=|[+?!]?=|:|\s+")
 _OPERATOR = re.compile(r":{1,3}=|[+?!]?=")
 _KEYWORD = re.compile(r"\s*(\S*)\s*")
 _UNQUOTED = {mark: re.compile(rf"\\.|[${mark}]") for mark in "#;:"}
+_MAY_NEST = ("if", "else", "endif", "define", "export", "override", "private", "\\")
 _MODIFIERS = ("export", "override", "private")
 _CONDITIONALS = ("ifdef", "ifndef", "ifeq", "ifneq")
 _DIRECTIVES = ("include", "-include", "sinclude", "export", "unexport", "vpath", "load", "-load")
@@ -58,6 +59,7 @@ class MakeSource:
         self._location = location
         self._statements: dict[int, Statement] = {}
         self._recipes: dict[int, Expression] = {}
+        self._arm_ends: dict[tuple[int, str], int] = {}
         self.source = self._spans.source
         self.lines: list[str] = []
         self._starts: list[int] = []
@@ -97,6 +99,40 @@ class MakeSource:
         if index not in self._recipes:
             self._recipes[index] = parse_recipe(self.text(index, guard, skip=1))
         return self._recipes[index]
+
+    def end_of_arm(self, index: int, recipe_prefix: str) -> int:
+        """The `else` or `endif` of the arm that holds this line; failing one, the end.
+
+        Shared files are read again by every sub-make, and most of their lines are skipped.
+        """
+        key = (index, recipe_prefix)
+        if key not in self._arm_ends:
+            self._arm_ends[key] = self._find_end_of_arm(index, recipe_prefix)
+        return self._arm_ends[key]
+
+    def _find_end_of_arm(self, start: int, recipe_prefix: str) -> int:
+        depth = 0
+        index = start
+        while index < len(self.lines):
+            line = self.lines[index]
+            is_recipe = recipe_prefix and line.startswith(recipe_prefix)
+            may_nest = not is_recipe and line.lstrip().startswith(_MAY_NEST)
+            statement = _classify(self.text(index, "")) if may_nest else None
+            is_endif = isinstance(statement, Directive) and statement.keyword == "endif"
+            is_else = isinstance(statement, Conditional) and statement.follows_else
+            if (is_endif or is_else) and not depth:
+                return index
+            if is_endif:
+                depth -= 1
+            elif isinstance(statement, Conditional) and not is_else:
+                depth += 1
+            elif isinstance(statement, MakeAssignment) and statement.value is None:
+                definition = self.definition(index, "", recipe_prefix or "\t")
+                if definition is None:
+                    return index
+                index = definition[1]
+            index += 1
+        return index
 
     def definition(self, index: int, guard: str, prefix: str) -> tuple[Expression, int] | None:
         """The body of the `define` at `index`, and the index of its `endef`."""

@@ -8,14 +8,18 @@ from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.flags.programs import COMPILERS, find_program
 from buildaudit.frontends.make.branches import Arm
 from buildaudit.frontends.make.expression import as_written
+from buildaudit.frontends.make.invocation import MakeArgument, MakeRun
 from buildaudit.frontends.make.makefile import Makefile
 from buildaudit.frontends.shell.text import plain
-from buildaudit.model.build import Command
+from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
+
+HARMFUL_FLAGS = frozenset(("-s", "-Wl,-s", "-Wl,--strip-all", "-G", "-g0", "-fomit-frame-pointer"))
 
 _OPPOSITE = {"0": "1", "": "1", "n": "y", "no": "yes", "off": "on", "false": "true"}
 _OPPOSITE |= {off.upper(): on.upper() for off, on in _OPPOSITE.items()}
 _OPPOSITE |= {"No": "Yes", "Off": "On", "False": "True"}
+_TURNED_OFF = {on: off for off, on in _OPPOSITE.items() if off}
 _GPU_NAME = r"(?i)cuda|gpu|(?<![a-z])hip|rocm|nvcc|cublas|nvidia"
 _GPU_TEXT = r"(?i:nvcc|hipcc)|\.cu\b"
 _NOT_A_SWITCH = r"(?i)^(?:no|without|disable|skip)|_(?:no|off)$|home|path|dir|root|flags|arch|vers"
@@ -32,12 +36,16 @@ class VariableOverride(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}={self.value}"
 
+    def applied_to(self, run: MakeRun) -> MakeRun:
+        setting = MakeArgument(self.name, "=", (Word(self.value),))
+        return run._replace(settings=(*run.settings, setting))
+
 
 def gpu_overrides(makefiles: Iterable[Makefile]) -> list[VariableOverride]:
     """Settings that look as if they turn GPU code on, the likeliest first."""
     switches = []
     for makefile in makefiles:
-        for arm, lines in _skipped_text(makefile).items():
+        for arm, lines in [*_skipped_text(makefile), *((arm, "") for arm in makefile.undecided)]:
             switch = _override_for(arm, makefile)
             if switch and (re.search(_GPU_NAME, str(switch)) or re.search(_GPU_TEXT, lines)):
                 switches.append(switch)
@@ -56,10 +64,17 @@ def profiling_overrides(makefile: Makefile) -> list[VariableOverride]:
     """Settings that guard a profiling flag, but for those that plainly make a debug build."""
     switches = [
         _override_for(arm, makefile)
-        for arm, lines in _skipped_text(makefile).items()
+        for arm, lines in _skipped_text(makefile)
         if is_profiling_flag(lines) and not re.search(r"-O0|-G\b|-fsanitize|coverage", lines)
     ]
     return [*filter(None, switches), *_inline_overrides(makefile)]
+
+
+def opt_outs(makefile: Makefile, guards: Iterable[str]) -> list[VariableOverride]:
+    """Settings under which the arms with these guards are not taken."""
+    arms = filter(None, map(makefile.arms.get, guards))
+    switches = (_override_for(arm._replace(is_else=not arm.is_else), makefile) for arm in arms)
+    return list(filter(None, switches))
 
 
 def flags_of(commands: Iterable[Command]) -> dict[str, None]:
@@ -73,11 +88,11 @@ def flags_of(commands: Iterable[Command]) -> dict[str, None]:
     return {flag: None for flag in flags if flag not in ("-Xcompiler", "--compiler-options")}
 
 
-def _skipped_text(makefile: Makefile) -> dict[Arm, str]:
+def _skipped_text(makefile: Makefile) -> list[tuple[Arm, str]]:
     arms: dict[int, tuple[Arm, list[str]]] = {}
-    for arm, line in makefile.skipped:
-        arms.setdefault(id(arm), (arm, []))[1].append(line.partition("#")[0])
-    return {arm: "\n".join(lines) for arm, lines in arms.values()}
+    for arm, lines in makefile.skipped:
+        arms.setdefault(id(arm), (arm, []))[1].extend(lines)
+    return [(arm, re.sub("#.*", "", "\n".join(lines))) for arm, lines in arms.values()]
 
 
 def _inline_overrides(makefile: Makefile) -> Iterator[VariableOverride]:
@@ -107,7 +122,7 @@ def _override_for(arm: Arm, makefile: Makefile) -> VariableOverride | None:
         if member and not literal:
             value = None if wants_equal else member[1]
         else:
-            value = literal or None if wants_equal else _OPPOSITE.get(literal)
+            value = literal if wants_equal else _OPPOSITE.get(literal) or _TURNED_OFF.get(literal)
     else:
         return None
     if not value or not re.fullmatch(r"[\w.+-]+", value) or not _is_settable(name, makefile):
@@ -120,9 +135,9 @@ def _is_settable(name: str, makefile: Makefile) -> bool:
     if not name.isidentifier() or name in ("OS", "OSTYPE", "MAKECMDGOALS", "MSYSTEM", "CI"):
         return False
     variable = makefile.expander.globals.get(name)
-    if variable is None:
+    if variable is None or variable.unresolved_condition:  # then it may well be undefined
         return True
     body = as_written(variable.body)
     value = plain(body).strip()
     is_probed = "$" in value or value in ("Linux", "x86_64") or any(w.unknown for w in body)
-    return variable.origin == "file" and not is_probed and not variable.unresolved_condition
+    return variable.origin == "file" and not is_probed

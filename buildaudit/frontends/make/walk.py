@@ -1,15 +1,21 @@
 """Follows a goal through its prerequisites and its sub-makes, as from a clean tree."""
 
-import os
+import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 from buildaudit.frontends.make.cmake_steps import CMakeSteps
-from buildaudit.frontends.make.commands import is_foreign
-from buildaudit.frontends.make.goals import INTERMEDIATE, without_debug_variants
+from buildaudit.frontends.make.commands import FOR_ANOTHER_SYSTEM, is_foreign, is_instrumented
+from buildaudit.frontends.make.goals import INTERMEDIATE, OBJECTS, without_debug_variants
 from buildaudit.frontends.make.invocation import MakeRun
-from buildaudit.frontends.make.limits import MAX_ASSUMED_SOURCES, MAX_MAKE_DEPTH, NotAudited
+from buildaudit.frontends.make.limits import (
+    MAX_ASSUMED_SOURCES,
+    MAX_MAKE_DEPTH,
+    MakeStopped,
+    NotABuild,
+)
 from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
 from buildaudit.frontends.make.plans import TargetPlan
 from buildaudit.frontends.make.recipes import RecipeJob, RecipeStep
@@ -18,13 +24,10 @@ from buildaudit.frontends.make.variables import VariableMap, layered, without_fa
 from buildaudit.frontends.shell.text import PLACEHOLDER
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Command
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location, Skipped, Unknown
 
+_SAMPLES = 3
 _CLEANS = re.compile(r"clean|clobber|mrproper")
-
-
-class ForeignGoal(Exception):
-    """The goal runs a compiler for another operating system."""
 
 
 class _TargetContext(NamedTuple):
@@ -35,7 +38,7 @@ class _TargetContext(NamedTuple):
     installs: bool = False
     unresolved_condition: Unknown | None = None
     scope: VariableMap | None = None
-    scope_owners: tuple[str, ...] = ()  # the targets that `scope` comes from
+    scope_owners: tuple[int, ...] = ()  # the ids of the tables that `scope` comes from
 
 
 class Walk:
@@ -47,7 +50,12 @@ class Walk:
         skips: Callable[[MakeRun], bool] | None = None,
         stops_at_foreign: bool = False,
         drops_debug_variants: bool = False,
+        samples: bool = False,
+        samples_if_instrumented: bool = False,
     ) -> None:
+        """With `samples`, only a few objects of each kind are compiled: enough to see the flags."""
+        self.samples = samples
+        self._samples_if_instrumented = samples_if_instrumented
         self._skips = skips  # sub-makes not to follow
         self._stops_at_foreign = stops_at_foreign
         self.drops_debug_variants = drops_debug_variants
@@ -57,8 +65,9 @@ class Walk:
         self.unknown_flag_sources: list[Unknown] = []
         self.missing_object: Unknown | None = None  # the first
         self.assumed_sources = 0  # absent, though it is plain which rule would compile them
-        self.top_targets: set[str] = set()
-        self.own_variables: list[VariableMap] = []  # of the targets that have any
+        self.targets: dict[str, set[str]] = {}  # all that were considered, by makefile
+        self.skipped: list[Skipped] = []
+        self.own_variables: dict[int, VariableMap] = {}  # of the targets that have any
         self.made: set[str] = set()
         self.loader = loader
         self._running: list[MakeRun] = []
@@ -83,8 +92,7 @@ class Walk:
             self._running.pop()
             self.notes += loaded.makefile.notes
             self.unknown_flag_sources += loaded.makefile.unknown_flag_sources
-        if not self._running or invocation.directory == self._running[0].directory:
-            self.top_targets |= process.visited
+        self.targets.setdefault(loaded.makefile.files[0], set()).update(process.visited)
 
     def take(self, step: RecipeStep, context: _TargetContext) -> None:
         command, submake = step
@@ -99,7 +107,8 @@ class Walk:
             self.notes += built.notes
         elif submake is None:
             if self._stops_at_foreign and is_foreign(command):
-                raise ForeignGoal
+                raise NotABuild(command.location, FOR_ANOTHER_SYSTEM)
+            self.samples |= self._samples_if_instrumented and is_instrumented(command)
             self.commands.append(command)
         elif submake.options.isdisjoint("nqtv") and not (self._skips and self._skips(submake)):
             inner = _TargetContext(command.location, context.final_target)
@@ -116,11 +125,15 @@ class Walk:
         elif not submake.find_makefiles(workspace.tree):
             if any(_CLEANS.search(goal) for goal in submake.goals):
                 return
-            reason = "make is run in `{}`, whose makefile is not there to audit"
+            reason = "make is run in `{}`, whose makefile was not found"
         else:
             try:
                 self.run(submake, context)
-            except NotAudited as error:
+            except NotABuild as error:
+                if error.unknown.reason == FOR_ANOTHER_SYSTEM:  # then so is the whole goal
+                    raise
+                self.skipped.append(Skipped(*error.unknown[:2]))
+            except MakeStopped as error:
                 self.notes.append(error.unknown)
             return
         place = workspace.tree.shown(submake.directory)
@@ -132,12 +145,13 @@ class _Process:
 
     def __init__(self, walk: Walk, loaded: LoadedMakefile) -> None:
         self.visited: set[str] = set()
+        self._compiled: Counter[tuple[str, str]] = Counter()  # by source suffix and program
         self._walk = walk
         self._loaded = loaded
         self._makefile = loaded.makefile
         self._budget = loaded.makefile.expander.budget
         self._directory = loaded.makefile.invocation.directory
-        self._top = walk.loader.workspace.directory + "/"
+        self._top = posixpath.join(walk.loader.workspace.directory, "")
 
     def update(self, target: str, context: _TargetContext) -> None:
         if target in self.visited:
@@ -146,10 +160,20 @@ class _Process:
         self._budget.start_line(context.location)
         self._budget.spend(4)
         plans = self._loaded.planner.plans(target)
+        if plans and self._walk.samples and self._has_enough_like(target, plans[0]):
+            return
         if plans:
             self._carry_out(target, plans, context)
         if not plans or not plans[0].recipe:
             self._without_recipe(target, context)
+
+    def _has_enough_like(self, target: str, plan: TargetPlan) -> bool:
+        if not (plan.recipe and plan.prerequisites and target.endswith(OBJECTS)):
+            return False
+        program = "".join(plan.recipe[-1].written.split(None, 1)[:1])
+        kind = (plan.prerequisites[0].rpartition(".")[2], program)
+        self._compiled[kind] += 1
+        return self._compiled[kind] > _SAMPLES
 
     def _carry_out(self, target: str, plans: list[TargetPlan], context: _TargetContext) -> None:
         path = resolve(self._directory, target)
@@ -212,9 +236,9 @@ class _Process:
     def _label(self, path: str) -> str:
         """Baselines store it, so it must not depend on where the project is checked out."""
         name = path.removeprefix(self._top)
-        is_beside = name[:1] == "/" and os.path.commonpath((path, self._top)) != "/"
-        if is_beside and not self._walk.loader.workspace.tree.is_system(path):
-            name = os.path.relpath(path, self._top)
+        if name == path and not self._walk.loader.workspace.tree.is_system(path):
+            shares_a_directory = path.split("/")[:2] == self._top.split("/")[:2]
+            name = posixpath.relpath(path, self._top) if shares_a_directory else path
         return name.replace(PLACEHOLDER, "*")
 
     def _scopes(
@@ -230,13 +254,13 @@ class _Process:
         for pattern in matching:
             earlier = (self._makefile.expander.globals, *tables)
             tables.append(without_fallbacks(rules.pattern_variables[pattern], earlier))
-        owners = [pattern.filled("%") for pattern in matching]
+        owners = [id(rules.pattern_variables[pattern]) for pattern in matching]
         if target in rules.target_variables:
             tables.append(rules.target_variables[target])
-            owners.append(target)
+            owners.append(id(tables[-1]))
         if not tables:
             return context, context
-        self._walk.own_variables += tables
+        self._walk.own_variables.update((id(table), table) for table in tables)
         own = inherited = context.scope or {}
         for table in tables:
             self._budget.spend(len(own) + len(table))
@@ -244,7 +268,7 @@ class _Process:
             own = layered(self._makefile.expander.globals, own, table)
             inherited = layered(self._makefile.expander.globals, inherited, public)
         context = context._replace(scope_owners=(*context.scope_owners, *owners))
-        below = context._replace(scope=inherited, scope_owners=(*context.scope_owners, ""))
+        below = context._replace(scope=inherited, scope_owners=(*context.scope_owners, 0))
         return context._replace(scope=own), below
 
     def _run_recipe(

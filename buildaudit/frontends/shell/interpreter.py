@@ -21,6 +21,7 @@ from buildaudit.frontends.shell.runs import (
     ExitStatus,
     ProgramRun,
 )
+from buildaudit.frontends.shell.script_files import BUILD_TOOL, ScriptFile, find_script
 from buildaudit.frontends.shell.syntax import ShellNode, ShellSyntaxError, ShellToken
 from buildaudit.frontends.shell.text import (
     Text,
@@ -64,6 +65,10 @@ class Shell:
         self._inherited = inherited
         self._variables: dict[str, Text] = {}
         self._exported: set[str] = set()
+        self._parameters = [Word("sh")]  # $0 and on
+        self._sourced: Text | None = None  # what a variable may be after `. FILE`
+        self._line: Location | None = None  # of the command that runs, in a script file
+        self._in_file = False
         self._functions: dict[str, ShellNode] = {}
         self._earlier_directories: tuple[str, ...] = ()
         self._stdin: Text | None = ()
@@ -77,6 +82,8 @@ class Shell:
         except ShellSyntaxError as error:
             reason = f"this shell command cannot be read: {error}"
             unknown = uncertainty(text) or Unknown(self._location, reason)
+            if self._building:
+                unknown = Unknown(self._location, reason, bool(BUILD_TOOL.search(plain(text))))
             self.runs.append(
                 ProgramRun([placeholder(unknown)], self.directory, {}, self._condition)
             )
@@ -88,7 +95,15 @@ class Shell:
             return [self.status.code()]
         if name == "PWD":
             return [Word(as_one_word(self.directory))]
-        return self._variables[name] if name in self._variables else self._inherited.get(name)
+        if name in ("@", "*"):
+            return spaced(self._parameters[1:])
+        if name == "#":
+            return [Word(str(len(self._parameters) - 1))]
+        if name.isdigit():
+            return self._parameters[int(name) : int(name) + 1] or None
+        if name in self._variables:
+            return self._variables[name]
+        return self._inherited.get(name, self._sourced)
 
     def assign(self, name: str, value: Text) -> None:
         if self._condition:
@@ -180,7 +195,8 @@ class Shell:
         return SUCCESS
 
     def _for(self, node: syntax.For) -> ExitStatus:
-        for value in arguments(node.values, self):
+        values = self._parameters[1:] if node.values is None else arguments(node.values, self)
+        for value in values:
             self._variables[node.name] = [value]
             try:
                 self._until(("continue",), node.body)
@@ -191,8 +207,16 @@ class Shell:
         return SUCCESS
 
     def _while(self, node: syntax.While) -> ExitStatus:
-        unresolved = self._run(node.condition).unresolved_condition
-        self._run(node.body, unresolved or Unknown(self._location, "a shell loop is not followed"))
+        """A loop over a script's arguments is followed. Of any other, one turn is enough."""
+        status = self._run(node.condition)
+        while status == ExitStatus(not node.until):
+            count = len(self._parameters)
+            self._until(("continue", "break"), node.body)
+            if len(self._parameters) >= count:
+                return SUCCESS
+            status = self._run(node.condition)
+        if status.unresolved_condition:
+            self._run(node.body, status.unresolved_condition)
         return SUCCESS
 
     def _case(self, node: syntax.Case) -> ExitStatus:
@@ -220,6 +244,9 @@ class Shell:
 
     def _simple(self, node: syntax.Simple) -> ExitStatus:
         tokens = list(node.words)
+        if self._in_file and tokens and tokens[0].parts:
+            first = tokens[0].parts[0]
+            self._line = (first.piece if isinstance(first, syntax.Literal) else first.at).origin
         if tokens and tokens[0].raw in DECLARATIONS:
             return self._declare(tokens)
         settings: dict[str, Text] = {}
@@ -266,15 +293,30 @@ class Shell:
         if name in _BUILTINS:
             return _BUILTINS[name](self, words)
         if name in self._functions:
-            self._set_parameters(words[1:])
-            return self._until(("return",), self._functions[name])
+            outer, self._parameters = self._parameters, [self._parameters[0], *words[1:]]
+            try:
+                return self._until(("return",), self._functions[name])
+            finally:
+                self._parameters = outer
         environment = self._environment(settings)
         if name.rpartition("/")[2] in SHELLS and (index := _script_operand(words)):
-            child = self._child()
-            child._inherited, child._variables = environment, {}
-            child._set_parameters(words[index + 2 :])
+            child = self._new_shell(environment, words[index + 1 :] or words[:1])
             return child.run_text(pieces_of(words[index]))
-        self.runs.append(ProgramRun(words, self.directory, environment, self._condition))
+        script = self._building and find_script(words, self.directory, self.tree)
+        if isinstance(script, ScriptFile) and script.text:
+            child = self._new_shell(environment, script.arguments)
+            child._in_file = True
+            return child.run_text(script.text)
+        if isinstance(script, ScriptFile):
+            reason = f"`{self.tree.shown(script.arguments[0].text)}` may strip, and is not followed"
+            unknown = Unknown(self._line or self._location, reason, rules=("stripped",))
+            self.runs.append(ProgramRun([placeholder(unknown)], self.directory, {}))
+        if name in (".", "source") and words[1:]:
+            reason = f"what `{self.tree.shown(words[1].text)}` sets is not known"
+            self._sourced = [placeholder(Unknown(self._location, reason))]
+        self.runs.append(
+            ProgramRun(words, self.directory, environment, self._condition, self._line)
+        )
         if name == "find":
             self._find_actions(words, environment)
         state = self.tree, self._made, self._building
@@ -285,6 +327,11 @@ class Shell:
         self.budget.spend(len(output))
         self.output += mark_conditional(output, self._condition)
         return status
+
+    def _new_shell(self, environment: Environment, parameters: list[Word]) -> "Shell":
+        child = self._child()
+        child._inherited, child._variables, child._parameters = environment, {}, parameters
+        return child
 
     def _environment(self, settings: dict[str, Text]) -> Environment:
         own = {
@@ -304,10 +351,6 @@ class Shell:
             end = next((i for i, word in enumerate(action) if word.text in (";", "+")), None)
             if action := [found if word.text == "{}" else word for word in action[:end]]:
                 self.runs.append(ProgramRun(action, self.directory, environment, self._condition))
-
-    def _set_parameters(self, values: list[Word]) -> None:
-        self._variables |= {str(number): values[number - 1 : number] for number in range(1, 10)}
-        self._variables["@"] = self._variables["*"] = spaced(values)
 
     # Built-in commands
 
@@ -330,7 +373,12 @@ class Shell:
 
     def _set(self, words: list[Word]) -> ExitStatus:
         if plain(words[1:2]) == "--":
-            self._set_parameters(words[2:])
+            self._parameters = [self._parameters[0], *words[2:]]
+        return SUCCESS
+
+    def _shift(self, words: list[Word]) -> ExitStatus:
+        count = int(words[1].text) if re.fullmatch("[0-9]{1,3}", plain(words[1:])) else 1
+        self._parameters = [self._parameters[0], *self._parameters[1 + count :]]
         return SUCCESS
 
     def _read(self, words: list[Word]) -> ExitStatus:
@@ -367,7 +415,8 @@ _BUILTINS: dict[str, Callable[[Shell, list[Word]], ExitStatus]] = {
     "unset": Shell._unset,
     "set": Shell._set,
     "read": Shell._read,
+    "shift": Shell._shift,
     **dict.fromkeys(("cd", "pushd", "popd"), Shell._cd),
     **dict.fromkeys(("exit", "return", "break", "continue"), Shell._leave),
-    **dict.fromkeys(("trap", "umask", "ulimit", "shift", "wait"), lambda shell, words: SUCCESS),
+    **dict.fromkeys(("trap", "umask", "ulimit", "wait"), lambda shell, words: SUCCESS),
 }

@@ -122,8 +122,8 @@ class _Parser:
             return self.body("}")
         if self._accept("if"):
             return self._if()
-        if self._accept("while") or self._accept("until"):
-            return syntax.While(self.body("do"), self.body("done"))
+        if self._peek().raw in ("while", "until"):
+            return syntax.While(self._take().raw == "until", self.body("do"), self.body("done"))
         if self._accept("for"):
             return self._for()
         return self._case() if self._accept("case") else None
@@ -140,13 +140,13 @@ class _Parser:
     def _for(self) -> ShellNode:
         name = self._word().raw
         values = []
-        if self._accept("in"):
-            while self._peek().parts is not None:
-                values.append(self._take())
+        has_list = self._accept("in")
+        while has_list and self._peek().parts is not None:
+            values.append(self._take())
         self._accept(";")
         self._after_newlines()
         self._expect("do")
-        return syntax.For(name, tuple(values), self.body("done"))
+        return syntax.For(name, tuple(values) if has_list else None, self.body("done"))
 
     def _case(self) -> ShellNode:
         subject = self._word()

@@ -1,8 +1,9 @@
 """What a program would print and how it would end, as far as that can be told from here."""
 
 import operator
-import os
+import posixpath
 import re
+import sys
 from collections.abc import Callable, Container, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -203,7 +204,7 @@ def _find(call: ProgramCall) -> ProgramResult:
     # Tests joined by -o, after those that stand outside its parentheses.
     common: list[tuple[str, str, bool]] = []
     choices: list[list[tuple[str, str, bool]]] = [[]]
-    depths = {"-mindepth": 0, "-maxdepth": 100}
+    depths = {"-mindepth": 0, "-maxdepth": sys.maxsize}
     current, wanted = common if "(" in arguments else choices[0], True
     rest = iter(arguments)
     for argument in rest:
@@ -228,7 +229,7 @@ def _find(call: ProgramCall) -> ProgramResult:
 
 
 def _passes(tests: list[tuple[str, str, bool]], path: str, is_directory: bool) -> bool:
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     subjects = {"-name": name, "-iname": name.lower(), "-type": "d" if is_directory else "f"}
     return all(
         fnmatchcase(subjects.get(test, path), value.lower() if test == "-iname" else value)
@@ -244,9 +245,9 @@ def _path_part(call: ProgramCall) -> ProgramResult:
         raise NotModelled
     path = operands[0].rstrip("/") or "/"
     if name == "dirname":
-        return call.printed([os.path.dirname(path) or "."])
+        return call.printed([posixpath.dirname(path) or "."])
     if name == "basename":
-        return call.printed([os.path.basename(path).removesuffix("".join(operands[1:]))])
+        return call.printed([posixpath.basename(path).removesuffix("".join(operands[1:]))])
     return call.printed([as_one_word(resolve(call.directory, operand)) for operand in operands])
 
 

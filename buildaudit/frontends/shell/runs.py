@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.frontends.shell.text import PLACEHOLDER, Text, placeholder
 from buildaudit.model.build import Word
-from buildaudit.model.place import Unknown
+from buildaudit.model.place import Location, Unknown
 
 Environment = Mapping[str, Text]
 
@@ -37,6 +37,7 @@ class ProgramRun(NamedTuple):
     directory: str
     environment: Environment
     unresolved_condition: Unknown | None = None
+    location: Location | None = None  # its line, if a script file spells it
 
 
 class ExitStatus(NamedTuple):

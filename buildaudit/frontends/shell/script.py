@@ -49,7 +49,11 @@ def trace(
     if not may_matter(source):
         return []
     first = source.split(None, 1)[0]
-    if "=" in first or first.rpartition("/")[2] in SPECIAL_WORDS or _NEEDS_PARSING.search(source):
+    name = first.rpartition("/")[2]
+    may_be_script = name.startswith(("python", "perl")) or (
+        name != first and not compiler_name(name)
+    )
+    if "=" in first or name in SPECIAL_WORDS or may_be_script or _NEEDS_PARSING.search(source):
         from buildaudit.frontends.shell.interpreter import Shell
 
         shell = Shell(directory, location, environment, tree, building=True)
@@ -85,7 +89,7 @@ def as_command(run: ProgramRun, location: Location, target: str) -> Command:
     return Command(
         tuple(map(_as_typed, run.words)),
         run.directory,
-        location,
+        run.location or location,
         target,
         prepend_flags=tuple(split_words(run.environment.get("NVCC_PREPEND_FLAGS", ()))),
         append_flags=tuple(split_words(run.environment.get("NVCC_APPEND_FLAGS", ()))),

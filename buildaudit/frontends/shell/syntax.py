@@ -72,11 +72,12 @@ class If(NamedTuple):
 
 class For(NamedTuple):
     name: str
-    values: tuple[ShellToken, ...]
+    values: tuple[ShellToken, ...] | None  # None for the arguments
     body: "ShellNode"
 
 
 class While(NamedTuple):
+    until: bool
     condition: "ShellNode"
     body: "ShellNode"
 

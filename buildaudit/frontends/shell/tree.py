@@ -1,6 +1,6 @@
 """The files that a build would see: the project's own as they are, the system's as assumed."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -44,7 +44,7 @@ def resolve(directory: str, path: str) -> str:
     path = restored(path)
     whole = path if path.startswith("/") else f"{directory}/{path}"
     is_normal = "/." not in whole and "//" not in whole and not whole.endswith("/")
-    return whole if is_normal else "/" + os.path.normpath(whole).lstrip("/")
+    return whole if is_normal else "/" + posixpath.normpath(whole).lstrip("/")
 
 
 class Tree:
@@ -126,5 +126,5 @@ class Tree:
             yield path, is_directory, level
             if is_directory and level < depth:
                 names = sorted(self.listing(whole) - {".git"}, reverse=True)
-                pending += [(os.path.join(path, name), level + 1) for name in names]
+                pending += [(posixpath.join(path, name), level + 1) for name in names]
         raise InputError(directory, f"`find {top}` visits over {MAX_MATCHES:,} paths")

@@ -156,10 +156,9 @@ def test_make_that_starts_itself_for_ever_is_not_followed(tmp_path):
 )
 def test_what_is_not_audited_is_said_to_be_so(tmp_path, makefile, line, reason):
     project = project_of(tmp_path, makefile)
-    (unknown,) = project.unknowns
-    assert (project.builds, unknown.location.line) == ((), line)
-    assert reason in unknown.reason
-    assert "not audited" in unknown.reason
+    (listed,) = project.unknowns if "$(error" in makefile else project.skipped
+    assert (project.builds, listed.location.line) == ((), line)
+    assert reason in listed.reason
 
 
 @pytest.mark.parametrize("compiler", ["clang", "hipcc"])
@@ -226,7 +225,8 @@ def test_only_the_first_of_many_absent_sources_are_assumed(tmp_path):
 @pytest.mark.parametrize(("source", "rules"), [("k.cu", {"device-debug"}), ("k.c", set())])
 def test_an_unknown_compiler_is_nvcc_by_its_arguments(tmp_path, mark, source, rules):
     makefile = f"include make.inc\nQUIET = @\napp: ; {mark}$(COMPILER) -G {source} -o $@\n"
-    report = check(cwd=write_tree(tmp_path, {"Makefile": makefile}))
+    write_tree(tmp_path, {"Makefile": makefile + "all: app ; cc -c a.c\n"})
+    report = check(cwd=tmp_path)
     assert rules_in(report) == rules
     assert "make.inc" in report["unknown"][0]["reason"]
 

@@ -1,0 +1,88 @@
+"""Finds how a makefile chooses its debug builds, so that an edit can leave them alone."""
+
+import re
+from collections.abc import Iterator
+
+from buildaudit.errors import InputError
+from buildaudit.frontends.common import filesystem
+from buildaudit.model.fix import FixRequest
+from buildaudit.roles import purpose_of_goal
+
+_CONDITIONAL = re.compile(
+    r"(?m)^[ \t]*(?:else )?(?:ifn?def +(\w+)|ifn?eq *\( *([^,\s]*) *, *([^,\s]*) *\)) *(?:#.*)?$"
+)
+_GOAL = re.compile(r"(?m)^([\w-]+) *:(?!:?=) *([^#\n]*)((?:\n\t.*)*)")
+_OFF = ("", "0", "n", "no", "off", "false")
+
+
+def is_debug_condition(condition: str) -> bool:
+    """Whether a conditional chooses between a debug build and a release build."""
+    return any(
+        _says_debug(word) or word.lower() == "release" for word in re.findall(r"\w+", condition)
+    )
+
+
+def guarded(release_text: str, debug_text: str, request: FixRequest) -> str:
+    """Makefile text that is `debug_text` in the project's debug builds, if it has any."""
+    places = (request.command.location, request.command.fix_location or request.command.location)
+    texts = [_text_of(path) for path in sorted({request.project.root, *(p.path for p in places)})]
+    taken = {word.condition for word in request.command.words}
+    tests = [test for text in texts for test in _variable_tests(text, taken)]
+    goals = [goal for text in texts for goal in _debug_goals(text, request)]
+    tests += [f"$(filter {' '.join(dict.fromkeys(goals))},$(MAKECMDGOALS))"] if goals else []
+    if not tests or "," in release_text + debug_text:
+        return release_text
+    return f"$(if {''.join(dict.fromkeys(tests))},{debug_text},{release_text})"
+
+
+def _says_debug(word: str) -> bool:
+    return purpose_of_goal(word) == "debug"
+
+
+def _text_of(path: str) -> str:
+    try:
+        return filesystem.read_text(path)
+    except InputError:
+        return ""
+
+
+def _variable_tests(text: str, taken: set[str]) -> Iterator[str]:
+    """Expressions that are not empty where a variable asks for a debug build."""
+    for match in _CONDITIONAL.finditer(text):
+        name, left, right = match.groups()
+        if name is None:
+            subject, value = sorted((left, right), key=lambda side: "$" not in side)
+            reference = re.fullmatch(r"\$[({](\w+)[)}]", subject)
+            if not reference or not re.fullmatch(r"\w*", value):
+                continue
+            name = reference[1]
+        else:
+            value = ""
+        if not (_says_debug(name) or _says_debug(value)) or _is_on(name, value, text, match, taken):
+            continue
+        if value.lower() not in _OFF:
+            yield f"$(filter {value},$({name}))"
+        else:
+            yield f"$(filter-out {value},$({name}))" if value else f"$({name})"
+
+
+def _is_on(name: str, value: str, text: str, test: re.Match[str], taken: set[str]) -> bool:
+    """Whether the build at hand is itself one that the test would call a debug build."""
+    default = re.search(rf"(?m)^{name} *[:?]?= *(\S*)", text)
+    if default and value.lower() in _OFF:
+        return default[1] not in ("", value)
+    written = " ".join(test[0].partition("#")[0].split())
+    is_positive = (
+        not written.removeprefix("else ").startswith("ifn") and value.lower() not in _OFF[1:]
+    )
+    return bool(default and default[1] == value) or (is_positive and written in taken)
+
+
+def _debug_goals(text: str, request: FixRequest) -> Iterator[str]:
+    """Those that may share the command's flags, and are not part of the build at hand."""
+    variable = request.command.fix_variable
+    for name, prerequisites, recipe in _GOAL.findall(text):
+        if _says_debug(name) and name not in (request.build.name, request.command.target):
+            builds_through_others = any("." not in word for word in prerequisites.split())
+            if builds_through_others or ".o" in prerequisites or (variable and variable in recipe):
+                yield name
