@@ -16,7 +16,7 @@ from buildaudit.cli.console import (
     progress_bar,
 )
 from buildaudit.cli.options import debug_dirs_option
-from buildaudit.compare.pairing import binaries_at
+from buildaudit.compare.pairing import binaries_at, why_no_binary
 from buildaudit.errors import UsageError
 from buildaudit.flags.arch import parse_arch
 from buildaudit.model.reading import ReadOptions
@@ -81,7 +81,7 @@ def command(
         options = ReadOptions(debug_dirs, full, kernels=query is not None)
         reading = read_artifacts(paths, options, progress)
     if not reading.artifacts and not reading.errors:
-        raise UsageError(f"nothing to inspect: no binary in {', '.join(files)}")
+        raise UsageError(f"nothing to inspect: {why_no_binary(files, reading)}")
     if output_format == "json":
         emit_json(inspect_json.document(reading, query))
     else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from buildaudit.binary.read import read_artifacts
 from buildaudit.compare.gpu import compare_images
 from buildaudit.compare.host import compare_hosts
-from buildaudit.compare.pairing import Pairing, binaries_at, pair_up
+from buildaudit.compare.pairing import Pairing, binaries_at, pair_up, why_no_binary
 from buildaudit.compare.settings import compare_commands, compare_recorded
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
@@ -33,12 +33,13 @@ def compare(
             f"has the name of one in {shown_path(second)}"
         )
     commands = _commands(first, second)
+    contents = [] if errors else [*_contents(first, second, pairing), *_skipped(a), *_skipped(b)]
     covered = bool(commands and commands.status != "unknown")
     comparison = Comparison(
         first,
         second,
         tuple(_pair(old, new, covered) for old, new in pairing.pairs),
-        tuple(filter(None, (commands, *(() if errors else _contents(first, second, pairing))))),
+        tuple(filter(None, (commands, *contents))),
         tuple(artifact.path for artifact in pairing.only_in_first),
         tuple(artifact.path for artifact in pairing.only_in_second),
         errors,
@@ -52,7 +53,7 @@ def compare(
 def _read(path: str, other: str, options: ReadOptions, progress: Progress) -> Reading:
     reading = read_artifacts(binaries_at(path, other), options, progress)
     if not reading.artifacts and not reading.errors:
-        raise UsageError(f"nothing to compare: no binary in {shown_path(path)}")
+        raise UsageError(f"nothing to compare: {why_no_binary([shown_path(path)], reading)}")
     return reading
 
 
@@ -88,6 +89,11 @@ def _commands(first: str, second: str) -> Aspect | None:
     except InputError as error:
         return Aspect("flags", "unknown", f"not compared: {shown_path(error.path)}: {error.cause}")
     return compare_commands(a, b)
+
+
+def _skipped(reading: Reading) -> Iterator[Aspect]:
+    for location, reason in reading.skipped:
+        yield Aspect("contents", "unknown", f"{shown_path(location.path)} not compared: {reason}")
 
 
 def _contents(first: str, second: str, pairing: Pairing) -> Iterator[Aspect]:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from buildaudit.binary.read import looks_like_artifact
 from buildaudit.errors import InputError
+from buildaudit.files import shown_path
 from buildaudit.model.artifact import Artifact
+from buildaudit.model.reading import Reading
 
 # Where build systems keep their objects, and the programs with which they probe the compiler.
 _NOT_RESULTS = frozenset({"CMakeFiles", "meson-private", "vcpkg_installed"})
@@ -26,6 +28,11 @@ def binaries_at(path: str, other: str = "") -> list[str]:
         return [path]
     found = sorted(filter(looks_like_artifact, _files(path, other)))
     return [file for file in found if not file.endswith(_OBJECT_SUFFIXES)] or found
+
+
+def why_no_binary(given: Sequence[str], reading: Reading) -> str:
+    reasons = [f"{shown_path(each.location.path)}: {each.reason}" for each in reading.skipped[:1]]
+    return "; ".join([f"no binary in {', '.join(given)}", *reasons])
 
 
 def _files(root: str, other: str) -> Iterator[str]:

@@ -17,6 +17,10 @@ def document(reading: Reading, query: KernelQuery | None) -> dict[str, Any]:
         "errors": [
             {"path": shown_path(error.path), "reason": error.cause} for error in reading.errors
         ],
+        "skipped": [
+            {"path": shown_path(each.location.path), "reason": each.reason}
+            for each in reading.skipped
+        ],
     }
 
 

@@ -24,10 +24,11 @@ _ARCH_HEADER = ("arch", "kind", "images", "kernels", "line info", "optimised", "
 
 def render(reading: Reading, query: KernelQuery | None, width: int | None) -> str:
     damaged = {error.path for error in reading.errors}
-    return "\n\n".join(
-        _artifact(artifact, artifact.path in damaged, query, width)
-        for artifact in reading.artifacts
+    blocks = [_artifact(each, each.path in damaged, query, width) for each in reading.artifacts]
+    skipped = (
+        f"{shown_path(each.location.path)}: skipped, as {each.reason}" for each in reading.skipped
     )
+    return "\n\n".join([*blocks, *map(printable, skipped)])
 
 
 def _artifact(

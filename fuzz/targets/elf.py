@@ -1,5 +1,6 @@
 """Whole ELF files, of every kind, class and byte order."""
 
+import lzma
 import struct
 
 from fuzz.host_code import read
@@ -26,6 +27,10 @@ def seeds():
             [True] * 11, [writers.compressed(s) for s in writers.dwarf(48)], runtime, kind=2
         ),
         writers.library(machine=183),
+        writers.library(extra=[Section(".go.buildinfo", bytes(15) + b"\2\nbuild\t-gcflags=-N\n")]),
+        writers.elf(
+            [writers.text(keeps), Section(".gnu_debugdata", lzma.compress(writers.library(keeps)))]
+        ),
         writers.elf([writers.text(keeps), writers.eh_frame(keeps), extra[3]]),
         writers.elf([writers.text(keeps)], machine=20, bits=32, order=">"),
     ]

@@ -1,4 +1,4 @@
-"""PE, PDB and Mach-O files."""
+"""PE, COFF, PDB and Mach-O files."""
 
 from buildaudit.binary.pdb import read_pdb
 from fuzz.host_code import read
@@ -6,7 +6,7 @@ from tests.binary import writers
 
 
 def seeds():
-    return [writers.pe(), writers.macho(), writers.pdb()]
+    return [writers.pe(), writers.macho(), writers.pdb(), writers.coff()]
 
 
 def run(data):

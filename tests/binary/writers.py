@@ -119,6 +119,14 @@ def library(keeps=(True, True, False), extra=(), names=None, **header):
     return elf([text(keeps), eh_frame(keeps), *symbols(names, 3), *extra], **header)
 
 
+def coff():
+    """A Windows object with a section of code, and one whose name is long."""
+    header = struct.pack("<HH4xII4x", 0x8664, 2, 104, 0)
+    code = struct.pack("<8s8xII12xI", b".text", 2, 100, 0x20000020)
+    lines = struct.pack("<8s8xII12xI", b"/4", 2, 102, 0)
+    return header + code + lines + b"\x90\xc3\1\2" + b"\x10\0\0\0.debug_line\0"
+
+
 def ar(members, magic=b"!<arch>\n"):
     return magic + b"".join(
         f"{name:16}{'':32}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)

@@ -129,3 +129,12 @@ def test_bad_usage_exits_2(tmp_path, arguments):
     write_tree(tmp_path, {"k": cubin(), "empty/notes": "words"})
     directory = tmp_path / "empty" if arguments == ["."] else tmp_path
     assert buildaudit("inspect", *arguments, cwd=directory).returncode == 2
+
+
+def test_what_is_not_read_is_named(tmp_path):
+    (tmp_path / "more.7z").write_bytes(b"7z\xbc\xaf\x27\x1c" + bytes(32))
+    alone = buildaudit("inspect", ".", cwd=tmp_path)
+    assert (alone.returncode, "7z archive" in alone.stderr) == (2, True)
+    (tmp_path / "k.cubin").write_bytes(b"0123456789" * 4 + cubin())  # as CuPy caches it
+    assert "more.7z: skipped" in buildaudit("inspect", ".", cwd=tmp_path).stdout
+    assert "more.7z not compared" in buildaudit("compare", ".", ".", cwd=tmp_path).stdout

@@ -9,7 +9,7 @@ import msgpack
 
 from buildaudit.binary.device.parts import digest
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.elf.dwarf import read_units
+from buildaudit.binary.elf.dwarf import DebugInfo, read_debug_info
 from buildaudit.binary.elf.file import ElfFile, Symbol
 from buildaudit.binary.elf.memory import Memory
 from buildaudit.model.device import Image, Kernel, Part
@@ -39,7 +39,8 @@ def read_code_object(data: memoryview, path: str, with_parts: bool) -> Image:
         raise elf.damaged("it is not an AMD code object")
     table = c.SHT_SYMTAB if elf.section_of_type(c.SHT_SYMTAB) else c.SHT_DYNSYM
     functions = {s.name: s for s in elf.symbols(table) if s.type == c.STT_FUNC and s.size}
-    with_lines = _with_lines(elf, functions)
+    debug_info = DebugInfo() if elf.type == c.ET_REL else read_debug_info(Memory(elf))
+    with_lines = _with_lines(elf, debug_info, functions)
     notes = list(_metadata(elf))
     target = _PROCESSOR.search(_text(notes[0], "amdhsa.target")) if notes else None
     image = Image(
@@ -49,6 +50,8 @@ def read_code_object(data: memoryview, path: str, with_parts: bool) -> Image:
         lineinfo=bool(with_lines),
         lineinfo_size=sum(section.stored_size for section in elf.sections if section.is_dwarf),
     )
+    if debug_info.unsupported:
+        return image._replace(lineinfo=None, problem=debug_info.unsupported)
     if not notes:
         return image._replace(problem="it has no kernel metadata of a version that is known")
     entries = (entry for note in notes for entry in _maps(note["amdhsa.kernels"]))
@@ -64,13 +67,13 @@ def read_code_object(data: memoryview, path: str, with_parts: bool) -> Image:
     )
 
 
-def _with_lines(elf: ElfFile, functions: dict[str, Symbol]) -> set[str]:
+def _with_lines(elf: ElfFile, debug_info: DebugInfo, functions: dict[str, Symbol]) -> set[str]:
     """Under -fgpu-rdc, one code object holds many units, each with flags of its own."""
     if not elf.debug_section("line"):
         return set()
     if elf.type == c.ET_REL or not elf.debug_section("info"):
         return set(functions)
-    ranges = sorted(r for unit in read_units(Memory(elf)) if unit.has_lines for r in unit.ranges)
+    ranges = sorted(r for unit in debug_info.units if unit.has_lines for r in unit.ranges)
     starts = [start for start, _ in ranges]
     return {
         name

@@ -24,7 +24,8 @@ _UNUSED = ("aranges", "frame", "line", "loc", "loclists", "pubnames", "pubtypes"
 # One abbreviation: its code, tag and children flag, then pairs of attribute and form, of which
 # implicit_const (0x21) has a value after it.
 _LEB = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
-_PAIR = rb"(?!\0)%b(?:\x21%b|(?!\x21)%b)" % (_LEB, _LEB, _LEB)
+_LONG_LEB = rb"[\x80-\xff]{1,9}[\x00-\x7f]"
+_PAIR = rb"(?:[\x01-\x7f]|%b)(?:[^\x21\x80-\xff]|\x21%b|%b)" % (_LONG_LEB, _LEB, _LONG_LEB)
 _ABBREVIATION = re.compile(rb"(%b)(%b[\0\1](?:%b){0,256}\0\0)" % (_LEB, _LEB, _PAIR))
 
 

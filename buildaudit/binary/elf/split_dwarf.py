@@ -35,7 +35,7 @@ def check_split_dwarf(
         return loose
     problem = ""
     for candidate in finder.for_dwp(source, build_id):
-        found = _package_problem(candidate, units)
+        found = package_problem(candidate, units)
         if not found:
             return SplitDwarf()
         problem = problem or f"its DWARF package {candidate.base_name} {found}"
@@ -44,7 +44,8 @@ def check_split_dwarf(
     return loose or SplitDwarf()
 
 
-def _package_problem(candidate: Source, units: Sequence[Unit]) -> str:
+def package_problem(candidate: Source, units: Sequence[Unit]) -> str:
+    """Why a `.dwp` file does not serve these units; empty if it does."""
     try:
         package = ElfFile(candidate.load(), candidate.path)
         section = package.debug_section("cu_index")

@@ -111,7 +111,7 @@ def lengthen(table):
 
 
 def move_rows(table):
-    table[:] = re.sub(rb"(?s)(\0\x09\x02...).", b"\\1\x01", table)
+    table[:] = re.sub(rb"(?s)(\0\x09\x02...).", b"\\1\x01", bytes(table))
 
 
 @pytest.mark.parametrize(
