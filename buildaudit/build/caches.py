@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from buildaudit.build.jobs import BuildJob
 from buildaudit.build.records import RecordedCommand, parse_record
@@ -21,20 +21,39 @@ _WHEEL_CACHES = (
 _REMEMBERED_SECONDS = 30 * 24 * 3600
 
 
-def python_settings(session: BuildSession) -> dict[str, str]:
-    """The environment in which pip, uv and setuptools compile again, and cache no wheel."""
-    settings = {}
+def without_built_wheels(
+    argv: Sequence[str], session: BuildSession
+) -> tuple[list[str], dict[str, str]]:
+    """The command and environment with which pip, uv and setuptools compile, and cache no wheel."""
+    command = list(argv)
+    settings = {"DIST_EXTRA_CONFIG": _forcing_setuptools_config(session)}
     for variable, name, built in _WHEEL_CACHES:
         settings[variable] = private = os.path.join(session.directory, name)
-        usual = os.path.join(os.path.dirname(cache_directory("")), name)
-        usual = os.path.abspath(os.environ.get(variable) or usual)
+        usual = os.environ.get(variable) or os.path.join(os.path.dirname(cache_directory("")), name)
+        if _installer_of(command) == name:
+            usual = _take_option(command, "--cache-dir") or usual
         os.mkdir(private)
         # Downloads are shared: an isolated build may need gigabytes of them.
         for entry in os.listdir(usual) if os.access(usual, os.R_OK | os.X_OK) else ():
             if not entry.startswith(built):
-                os.symlink(os.path.join(usual, entry), os.path.join(private, entry))
-    settings["DIST_EXTRA_CONFIG"] = _forcing_setuptools_config(session)
-    return settings
+                os.symlink(os.path.abspath(f"{usual}/{entry}"), os.path.join(private, entry))
+    return command, settings
+
+
+def _installer_of(command: Sequence[str]) -> str:
+    names = (os.path.basename(word).rstrip("0123456789.") for word in command)
+    return next((name for name in names if name in ("pip", "uv")), "")
+
+
+def _take_option(command: list[str], option: str) -> str:
+    """Remove the option from `command`, and return its value."""
+    for index, word in enumerate(command):
+        if word.startswith(f"{option}="):
+            return command.pop(index).partition("=")[2]
+        if word == option and command[index + 1 :]:
+            del command[index]
+            return command.pop(index)
+    return ""
 
 
 def _forcing_setuptools_config(session: BuildSession) -> str:

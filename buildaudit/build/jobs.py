@@ -11,7 +11,7 @@ from buildaudit.flags.compiler import source_language
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.words import split_word
-from buildaudit.model.build import Command, Word
+from buildaudit.model.build import Command, Role, Word
 from buildaudit.model.place import Location
 
 _COMPILED_FILE = re.compile(r"\.(o|obj|a|so(\.\d+)*|rlib|rmeta|cubin|fatbin)$")
@@ -37,6 +37,23 @@ class BuildJob(NamedTuple):
     @property
     def program(self) -> str:
         return os.path.basename(self.recorded.arguments[0])
+
+
+class FinishedBuild(NamedTuple):
+    argv: Sequence[str]
+    name: str
+    role: Role
+    start_ns: int
+    jobs: list[BuildJob]  # without probes; first those of earlier runs whose objects were reused
+    reused: int
+    probes: int
+    made: set[str]  # by the probes too
+    old_files: list[str]
+    outputs: list[str]
+
+    @property
+    def compiles(self) -> bool:
+        return any(job.sources and job.outputs for job in self.jobs)
 
 
 def command_of(recorded: RecordedCommand, place: Location) -> Command:

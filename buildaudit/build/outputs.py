@@ -5,14 +5,14 @@ import glob
 import os
 import shutil
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from buildaudit.build.jobs import BuildJob, is_newer
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
 
 _WHEEL_PATTERNS = ("*.whl", "dist/*.whl", "target/wheels/*.whl")
-_INSTALLED_PATTERNS = ("*.dist-info/RECORD", "lib*/python*/*-packages/*.dist-info/RECORD")
+_INSTALLED_PATTERNS = ("*.dist-info", "lib*/python*/*-packages/*.dist-info")
 
 
 def results_of(jobs: Sequence[BuildJob]) -> list[str]:
@@ -32,14 +32,22 @@ def find_outputs(results: Sequence[str], argv: Sequence[str], start_ns: int) -> 
     """The results that are still there, and the wheels and installed packages that hold some."""
     outputs = [_public_name(path) for path in results if os.path.isfile(path)]
     names = {os.path.basename(path) for path in results}
+    return list(dict.fromkeys((*outputs, *packaged_files(argv, start_ns, names.__contains__))))
+
+
+def packaged_files(
+    argv: Sequence[str], start_ns: int, is_wanted: Callable[[str], object]
+) -> list[str]:
+    """The newly installed files with a wanted name, and the new wheels that hold one."""
+    found = []
     for directory in _places_to_look(argv):
         for wheel in _new_files(directory, _WHEEL_PATTERNS, start_ns):
             with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as file:
-                if not names.isdisjoint(map(os.path.basename, file.namelist())):
-                    outputs.append(wheel)
-        for record in _new_files(directory, _INSTALLED_PATTERNS, start_ns):
-            outputs += [path for path in _installed(record) if os.path.basename(path) in names]
-    return list(dict.fromkeys(outputs))
+                if any(is_wanted(os.path.basename(name)) for name in file.namelist()):
+                    found.append(wheel)
+        for package in _new_files(directory, _INSTALLED_PATTERNS, start_ns):
+            found += [path for path in _installed(package) if is_wanted(os.path.basename(path))]
+    return list(dict.fromkeys(found))
 
 
 def _public_name(path: str) -> str:
@@ -68,11 +76,11 @@ def _new_files(directory: str, patterns: Sequence[str], start_ns: int) -> Iterat
                 yield os.path.realpath(path)  # lib64 is often a link to lib
 
 
-def _installed(record: str) -> list[str]:
+def _installed(metadata: str) -> list[str]:
     """The files that a package's RECORD lists, each before its hash and size."""
     try:
-        lines = read_text(record).splitlines()
+        lines = read_text(os.path.join(metadata, "RECORD")).splitlines()
     except InputError:
         return []
-    site = os.path.dirname(os.path.dirname(record))
+    site = os.path.dirname(metadata)
     return [os.path.normpath(os.path.join(site, line.rsplit(",", 2)[0])) for line in lines]

@@ -6,13 +6,13 @@ import shutil
 import signal
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from buildaudit import tools
 from buildaudit.audit.run import audit_projects
 from buildaudit.build import outputs, reach
-from buildaudit.build.caches import ProfilingObjects, python_settings
-from buildaudit.build.jobs import BuildJob, is_older, job_of, without_probes
+from buildaudit.build.caches import ProfilingObjects, without_built_wheels
+from buildaudit.build.foreign_files import find_foreign_files
+from buildaudit.build.jobs import FinishedBuild, is_older, job_of, without_probes
 from buildaudit.build.project import commands_of
 from buildaudit.build.records import read_records
 from buildaudit.build.session import COMPILER_BACK_ENDS, open_session
@@ -21,8 +21,8 @@ from buildaudit.errors import ToolError, UsageError
 from buildaudit.frontends.generated.builds import LAUNCHER
 from buildaudit.frontends.registry import ANY_BUILD_COMMAND
 from buildaudit.generate.scripts import render
-from buildaudit.model.build import Build, Project, Role
-from buildaudit.model.place import Location, Skipped, Unknown
+from buildaudit.model.build import Build, Project
+from buildaudit.model.place import Location, Unknown
 from buildaudit.model.report import Report
 from buildaudit.wording import counted
 
@@ -32,7 +32,7 @@ _IN_PLACE = (
 )
 _NOTHING_COMPILED = (
     "nothing to audit: the command compiled nothing. An installer may have found the package "
-    "installed or as a wheel (try `--force-reinstall --no-binary NAME`), and a compiler under "
+    "installed (try `--force-reinstall --no-deps`), and a compiler under "
     "sudo, in a container or on another machine is out of reach (run `buildaudit build` there)"
 )
 _ONLY_PROBES = (
@@ -48,22 +48,6 @@ class BuildStopped(Exception):
         self.exit_status = 128 + number
 
 
-class FinishedBuild(NamedTuple):
-    argv: Sequence[str]
-    name: str
-    role: Role
-    start_ns: int
-    jobs: list[BuildJob]  # without probes; first those of earlier runs whose objects were reused
-    reused: int
-    probes: int
-    old_files: list[str]
-    outputs: list[str]
-
-    @property
-    def compiles(self) -> bool:
-        return any(job.sources and job.outputs for job in self.jobs)
-
-
 def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
     program = next((word for word in argv if "=" not in word or os.path.isfile(word)), argv[0])
     if not shutil.which(program) and not argv[0].startswith("PATH="):
@@ -72,19 +56,19 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
     launcher = _OBSERVING_LAUNCHER if observe else render(LAUNCHER, {}, split=False)
     with open_session(launcher) as session:
         earlier = None if observe else ProfilingObjects(session, launcher)
-        settings = {} if observe else python_settings(session)
+        command, settings = (argv, {}) if observe else without_built_wheels(argv, session)
         # env starts the command, so that it is intercepted too if it is a compiler.
-        outcome = tools.run_attached(["env", "--", *argv], session.environment | settings)
+        outcome = tools.run_attached(["env", "--", *command], session.environment | settings)
         failed = bool(outcome.status or outcome.stop_signal)
         records = read_records(session.records, skip_damaged=failed)
-        jobs = [job_of(command) for command in records.commands]
+        jobs = [job_of(recorded) for recorded in records.commands]
         # A compiler that fails leaves an earlier result in place.
         jobs = [job for job in jobs if not any(is_older(p, session.start_ns) for p in job.outputs)]
         reused = []
         if earlier:
             used = (*records.old_files, *(path for job in jobs for path in job.inputs))
             old = [path for path in dict.fromkeys(used) if is_older(path, session.start_ns)]
-            reused = [job_of(command) for command in earlier.commands_of(old)]
+            reused = [job_of(recorded) for recorded in earlier.commands_of(old)]
             earlier.remember(jobs)  # also after a failure, so that the next run goes on from there
     if outcome.stop_signal:
         raise BuildStopped(outcome.stop_signal)
@@ -99,7 +83,8 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
         real,
         reused=len(reused),
         probes=len(reused) + len(jobs) - len(real),
-        old_files=_without_outputs_of([*reused, *jobs], records.old_files),
+        made={path for job in (*reused, *jobs) for path in job.outputs},
+        old_files=records.old_files,
         outputs=outputs.find_outputs(outputs.results_of(real), argv, session.start_ns),
     )
 
@@ -110,15 +95,10 @@ def _failure(status: int) -> str:
     return f"was ended by signal {-status} ({signal.strsignal(-status)})"
 
 
-def _without_outputs_of(jobs: Sequence[BuildJob], paths: Sequence[str]) -> list[str]:
-    made = {path for job in jobs for path in job.outputs}
-    return [path for path in paths if path not in made]
-
-
 def audit_build(build: FinishedBuild, config: Config) -> Report:
     here = os.getcwd()
     sealed = reach.sealed_builds(build.jobs)
-    stale, prebuilt = _files_from_elsewhere(build)
+    stale, prebuilt = find_foreign_files(build)
     unreached = [*sealed, *reach.missed_compilers(build.jobs), *stale]
     if build.role == "profile":
         unreached += reach.stripped_outputs(build.outputs, outputs.results_of(build.jobs))
@@ -164,25 +144,6 @@ def _made_specific(report: Report, build: FinishedBuild, is_complete: bool) -> R
         overview=replace(overview, answers=answers, next_command=next_command),
         notices=(*report.notices, *in_place),
     )
-
-
-def _files_from_elsewhere(build: FinishedBuild) -> tuple[list[Skipped], list[Skipped]]:
-    """The compiled files that no recorded command made: those that should be, and prebuilt ones."""
-    paths = reach.files_not_compiled(build.jobs, build.old_files)
-    if not paths and not build.compiles and not build.probes:
-        paths = reach.earlier_results(build.start_ns)
-    prebuilt = reach.prebuilt_among(paths)
-    own = [path for path in paths if path not in prebuilt]
-    old = [path for path in own if is_older(path, build.start_ns)]
-    new = reach.not_profilable([path for path in own if not is_older(path, build.start_ns)])
-    if build.role == "profile" and build.compiles:
-        old = reach.not_profilable(old)
-    stale = [
-        *reach.summarized(old, "is left from an earlier build, and was not compiled again"),
-        *reach.summarized(new, "was copied, or made by a compiler that was not intercepted"),
-    ]
-    reason = "is prebuilt, so the commands that made it were not audited"
-    return stale, reach.summarized(sorted(prebuilt), reason)
 
 
 def _notes(build: FinishedBuild) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from tests.build.support import PART, build, c_project
+from tests.build.support import PART, build, c_project, not_reached
 from tests.generate.projects import CMAKELISTS, is_profilable, is_stripped, sections
 from tests.support import buildaudit, need, rules_in, run, write_tree
 
@@ -127,8 +127,8 @@ def test_setuptools_compiles_again(package):
     assert has_lines(package / "unpacked")
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer):
+@pytest.mark.parametrize(("installer", "option"), [("pip", ["--cache-dir", "cache"]), ("uv", [])])
+def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer, option):
     (tmp_path / "index").mkdir()
     with tarfile.open(tmp_path / "index/pkg-1.tar.gz", "w:gz") as archive:
         archive.add(package, "pkg-1")
@@ -141,7 +141,10 @@ def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer
     run(*install, cwd=tmp_path, env=env)
     assert list((tmp_path / "cache").rglob("pkg*.whl"))
     shutil.rmtree(tmp_path / "site")
-    report = build(tmp_path, *install, env=env)
+    observed = build(tmp_path, *install, options=["--observe"], env=env, status=1)
+    assert "came as a wheel" in not_reached(observed)[0]
+    shutil.rmtree(tmp_path / "site")
+    report = build(tmp_path, *install, *option, env=env)
     assert has_lines(tmp_path / "site")
     assert [path.partition(".")[0] for path in report["outputs"]] == ["site/pkg"]
     shutil.rmtree(tmp_path / "site")

@@ -125,6 +125,16 @@ def test_a_renamed_copy_of_gcc_is_not_passed(tmp_path):
     assert "`./vendorc` compiled this" in not_reached(build(tmp_path, *command, status=1))[0]
 
 
+@pytest.mark.parametrize("before", ["", "cc -O2 -c part.c && "])
+def test_a_compiler_that_nothing_can_be_preloaded_into_is_not_passed(tmp_path, before):
+    source = STATIC_PARENT.replace("return", 'unsetenv("LD_PRELOAD"); return')
+    c_project(tmp_path, **{"parent.c": "#include <stdlib.h>\n" + source})
+    run("gcc", "-static", "parent.c", "-o", ".parent", cwd=tmp_path)
+    script = f"{before}./.parent {need('gcc')} {ARGUMENTS}"
+    messages = not_reached(build(tmp_path, "sh", "-c", script, status=1))
+    assert "app was copied, or made by a compiler that could not be intercepted" in messages
+
+
 def test_a_strip_by_an_unknown_tool_is_not_passed(tmp_path):
     shutil.copy(need("strip"), c_project(tmp_path) / "shrink")
     report = build(tmp_path, "sh", "-c", "make && ./shrink app", status=1)

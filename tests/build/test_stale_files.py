@@ -96,11 +96,13 @@ def test_data_and_assembly_are_no_findings(tmp_path):
     assert not build(tmp_path, "sh", "-c", script)["findings"]
 
 
-@pytest.mark.parametrize(("directory", "is_tracked"), [("third_party", False), ("lib", True)])
+@pytest.mark.parametrize(
+    ("directory", "is_tracked"), [("third_party", False), ("sdk/lib", False), ("lib", True)]
+)
 def test_a_prebuilt_library_is_listed_as_skipped(tmp_path, directory, is_tracked):
     library = f"{directory}/libsold.a"
     c_project(tmp_path, Makefile=MAKEFILE.replace("libpart.a\n", f"{library}\n", 1))
-    write_tree(tmp_path, {f"{directory}/README": ""})
+    write_tree(tmp_path, {f"{directory}/README": "", "sdk/include/sold.h": ""})
     run("sh", "-c", f"cc -O2 -c part.c && ar rc {library} part.o && rm part.o", cwd=tmp_path)
     if is_tracked:
         run("sh", "-c", f"{need('git')} init -q . && git add .", cwd=tmp_path)
