@@ -1,0 +1,39 @@
+"""One evaluation of a setup script, with one set of environment variables and options."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from buildaudit.frontends.python import tools
+from buildaudit.frontends.python.commands import extension_commands
+from buildaudit.frontends.python.interpreter import PythonInterpreter
+from buildaudit.model.build import Command, Request
+
+
+class ScriptRun(NamedTuple):
+    script: PythonInterpreter
+    commands: list[Command]  # of compilers, linkers and strip
+    cmake_commands: list[Command]
+    settings: tuple[str, ...]
+
+    @property
+    def compiles_cuda(self) -> bool:
+        return any("nvcc" in command.words[0].text for command in self.commands)
+
+
+def evaluate_script(path: str, request: Request, settings: Sequence[str] = ()) -> ScriptRun:
+    """Each of `settings` is NAME=VALUE for the environment, or an option such as `--cuda`."""
+    options = [setting for setting in settings if setting.startswith("-")]
+    variables = dict(setting.split("=", 1) for setting in settings if setting not in options)
+    script = PythonInterpreter(path, {**request.env, **variables}, options)
+    script.run_script()
+    return finished_run(script, tuple(settings))
+
+
+def finished_run(script: PythonInterpreter, settings: tuple[str, ...] = ()) -> ScriptRun:
+    processes, directory = script.library.processes, os.path.dirname(script.main.path)
+    started = script.guarded(lambda: tools.tool_commands(processes, script.paths))
+    commands = script.guarded(lambda: extension_commands(processes, directory))
+    commands += filter(tools.is_compiler, started)
+    cmake_commands = list(filter(tools.configures_cmake, started))
+    return ScriptRun(script, list(dict.fromkeys(commands)), cmake_commands, settings)

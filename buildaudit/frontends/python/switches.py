@@ -1,0 +1,103 @@
+"""A script's own switches: the environment variables and options that it looks at."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from buildaudit.errors import InputError
+from buildaudit.flags.kinds import profiling_flags
+from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.python.evaluation import ScriptRun
+from buildaudit.model.build import Switch
+from buildaudit.model.place import Location
+
+Evaluate = Callable[[tuple[str, ...]], ScriptRun]
+
+_MAX_TRIALS = 12  # each is one more evaluation of the script
+_MAX_GPU_TRIALS = 40
+_FOR_PROFILING = re.compile(r"(?i)debug|dbg|symbol|line|prof|strip|deb_?info|trace|dev|release")
+_FOR_GPU_CODE = re.compile(r"(?i)cuda|gpu|nvcc|ext|ops\b|kernel|build|compile")
+_NOT_A_SWITCH = re.compile(
+    r"(?i)home|path|dir|root|jobs|threads|version|arch|flags|args|target|^CC$|^CXX$|type$|level$"
+)
+_TURNS_OFF = re.compile(r"(?i)disable|skip|(^|[_-])no[_-]|cpu|rocm|hip|debug|clean|help")
+_PROFILING_FLAG = re.compile(
+    r"""["' ,=](-g\d?|-s|-lineinfo|--generate-line-info)["' ,]|no-omit-frame"""
+)
+_COMPARED_WITH = re.compile(r"""==\s*["'](\w+)["']""")
+_OPPOSITES = {"0": "1", "false": "true", "off": "on", "no": "yes", "n": "y"}
+_OPPOSITES |= {on: off for off, on in _OPPOSITES.items()}
+
+
+def profiling_switches(base: ScriptRun, evaluate: Evaluate) -> Iterator[Switch]:
+    """Those that add a profiling flag, or take `-s` or `-G` away."""
+    paths = [path for path, module in base.script.modules.items() if module.was_run]
+    if not any(_PROFILING_FLAG.search(filesystem.read_text(path)) for path in paths):
+        return
+    before = _flags(base)
+    candidates = sorted(_candidates(base), key=lambda pair: not _FOR_PROFILING.search(pair[0]))
+    likely = [c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])]
+    for setting, place in likely[:_MAX_TRIALS]:
+        trial = _try(evaluate, (*base.settings, setting))
+        if not trial or len(trial.commands) < len(base.commands):
+            continue
+        after = _flags(trial)
+        adds = dict.fromkeys(flag for program, flag in after if (program, flag) not in before)
+        removes = dict.fromkeys(flag for program, flag in before if (program, flag) not in after)
+        if any(map(profiling_flags, adds)) or removes.keys() & {"-s", "-Wl,-s", "-G", "-g0"}:
+            yield Switch(setting, place, tuple(adds), tuple(removes))
+
+
+def run_with_gpu_code(base: ScriptRun, evaluate: Evaluate) -> ScriptRun | None:
+    """For a script whose default builds no GPU code: a run with the switches on that add some."""
+    candidates = [setting for setting, _ in _candidates(base) if not _TURNS_OFF.search(setting)]
+    candidates.sort(key=lambda setting: not _FOR_GPU_CODE.search(setting))
+    best = base
+    for setting in candidates[:_MAX_GPU_TRIALS]:
+        trial = _try(evaluate, (*best.settings, setting))
+        if trial and _extent(trial) > _extent(best):
+            best = trial
+    return None if best is base else best
+
+
+def _extent(run: ScriptRun) -> tuple[int, int]:
+    on_gpu = sum("nvcc" in command.words[0].text for command in run.commands)
+    return on_gpu, len({command.target for command in run.commands}) + len(run.cmake_commands)
+
+
+def _try(evaluate: Evaluate, settings: tuple[str, ...]) -> ScriptRun | None:
+    try:
+        return evaluate(settings)
+    except InputError:  # a limit that the default build does not reach
+        return None
+
+
+def _flags(run: ScriptRun) -> dict[tuple[str, str], None]:
+    return {
+        (command.words[0].text, word.text): None
+        for command in run.commands
+        for word in (*command.words, *command.append_flags)
+        if word.text.startswith("-") and not word.unresolved_condition
+    }
+
+
+def _candidates(run: ScriptRun) -> Iterator[tuple[str, Location]]:
+    """Each setting that would flip something, with the line that reads it."""
+    library = run.script.library
+    for name, (place, default) in library.environment.reads.items():
+        if place.line and name not in library.environment and not _NOT_A_SWITCH.search(name):
+            yield f"{name}={_flipped(default, place)}", place
+    for option, place in library.arguments.reads.items():
+        if option.startswith("--") and option not in run.settings:
+            yield option, place
+
+
+def _flipped(default: object, place: Location) -> str:
+    line = filesystem.read_text(place.path).split("\n")[(place.line or 1) - 1]
+    compared = _COMPARED_WITH.search(line)
+    if compared and compared[1] != default:
+        return compared[1]
+    text = default if isinstance(default, str) else ""
+    opposite = _OPPOSITES.get(text.lower(), "1")
+    if text.isupper():
+        return opposite.upper()
+    return opposite.title() if text.istitle() else opposite
