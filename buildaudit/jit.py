@@ -13,6 +13,7 @@ class JitVariable(NamedTuple):
     rule: str  # "device-debug" or "no-lineinfo"
     effect: str  # completes "NAME=1 ..."
     unless_set: str = ""  # a variable that, when set at all, takes precedence over this one
+    flag: str = "--device-debug"  # the nvcc flag that has the same effect
 
     def is_active(self, env: Mapping[str, str]) -> bool:
         return is_on(env.get(self.name, "")) and self.unless_set not in env
@@ -41,9 +42,9 @@ TRITON = JitSystem(
     cache_variable="TRITON_CACHE_DIR",
     cache_directory="~/.triton/cache",
     harmful_variables=(
-        JitVariable("TRITON_DISABLE_LINE_INFO", "no-lineinfo", "removes the kernels' line info"),
+        JitVariable("TRITON_DISABLE_LINE_INFO", "no-lineinfo", "removes the kernels' line info", flag="-Xptxas=-suppress-debug-info"),
         JitVariable(
-            "DISABLE_PTXAS_OPT", "device-debug", "runs ptxas with `-g` and no optimisation"
+            "DISABLE_PTXAS_OPT", "device-debug", "runs ptxas with `-g` and no optimisation", flag="-Xptxas=-O0"
         ),
     ),
 )
@@ -64,6 +65,7 @@ CUPY = JitSystem(
     ),
 )
 NVRTC = JitSystem("NVRTC", "add `-lineinfo` to the options; NVRTC ignores NVCC_APPEND_FLAGS")
+NVCC = JitSystem("nvcc", "add `-lineinfo` to the command, or set `NVCC_APPEND_FLAGS=-lineinfo`")
 CUDA_CORE = JitSystem("cuda.core", "pass `ProgramOptions(lineinfo=True)`")
 PYCUDA = JitSystem(
     "PyCUDA",
@@ -110,6 +112,7 @@ JIT_SYSTEMS = (
     TORCH_LOAD,
     CUPY,
     NVRTC,
+    NVCC,
     CUDA_CORE,
     PYCUDA,
     NUMBA,

@@ -88,7 +88,7 @@ def _command(process: Process, directory: str) -> Command:
         tuple(words),
         directory,
         process.location,
-        str(name) if isinstance(name, str) and not traced_string.unknown_in(name) else "extension",
+        name.replace("{unknown}", "*") if isinstance(name, str) else "extension",
         prepend_flags=environment_words(process, "NVCC_PREPEND_FLAGS"),
         append_flags=environment_words(process, "NVCC_APPEND_FLAGS"),
     )
@@ -176,14 +176,13 @@ def _never_used(script: PythonInterpreter) -> Iterator[tuple[Value, str, Locatio
         return
     nodes = list(ast.walk(parse_source(read_source(main.path), main.path)))
     only_changed = {
-        id(node.value)
+        node.value
         for node in nodes
         if getattr(node, "attr", "") in ("append", "extend")
         if isinstance(node, ast.Attribute)
     }
     for node in nodes:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            if id(node) not in only_changed:
-                holders.pop(node.id, None)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node not in only_changed:
+            holders.pop(node.id, None)
     for name, value in holders.items():
         yield value, f"`{name}` is never used", Location(main.path)

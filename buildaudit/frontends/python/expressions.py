@@ -181,7 +181,8 @@ class ExpressionEvaluator(ABC):
         if "-" not in text:
             return text
         if scope.module.is_model:
-            return traced_string.from_pieces([Word(text, via=scope.name)])
+            adder = scope.name if scope.name.endswith("Extension") else scope.module.path
+            return traced_string.from_pieces([Word(text, via=adder)])
         path, line = scope.module.path, node.lineno
         if node.end_lineno == line or len(text) > 2000:
             return traced_string.from_pieces([Word(text, Location(path, line), self.guard)])

@@ -59,7 +59,7 @@ class PythonInterpreter(StatementEvaluator):
         super().__init__(state, paths, ScriptLibrary(state, paths, env, list(options)))
         self.modules: dict[str, ScriptModule] = {}  # the project's, by path
         self.main = self._module_at(path, "__main__")
-        self.import_roots = [os.path.dirname(path)]
+        self.import_roots = _import_roots(os.path.dirname(path))
         self.dropped: list[tuple[Value, str, Location]] = []  # flags, how, and by which line
         self._models: dict[str, ScriptModule] = {}
         self._builtins = builtin_functions(self)
@@ -199,6 +199,8 @@ class PythonInterpreter(StatementEvaluator):
             return module.attributes
         if name in module.attributes:
             return self._imported(module.attributes[name])
+        if "__getattr__" in module.attributes:
+            return self.call(module.attributes["__getattr__"], [name], {})
         return self._from_star_import(module, name)
 
     def _run_module(self, module: ScriptModule) -> None:
@@ -235,6 +237,14 @@ class PythonInterpreter(StatementEvaluator):
         gives_flags = isinstance(value, UnknownValue) and value.unknown.could_supply_flags
         unknown = self.state.unknown(f"the value of `{dotted_name}` is not known", gives_flags)
         return UnknownValue(unknown.unknown, dotted_name)
+
+
+def _import_roots(directory: str) -> list[str]:
+    """A script's own directory and, if that is in a package, those above it up to its root."""
+    roots = [directory]
+    while filesystem.is_file(os.path.join(roots[-1], "__init__.py")) and len(roots) < 16:
+        roots.append(os.path.dirname(roots[-1]))
+    return roots
 
 
 def _super(owner: Value, receiver: Value, *explicit: Value) -> SuperProxy:

@@ -21,7 +21,7 @@ from buildaudit.frontends.python.values import (
 # Tools, directories and packages of other accelerators, which the assumed CUDA machine lacks.
 OTHER_ACCELERATORS = re.compile(
     r"(?i)(?<![a-z])(rocm\w*|hip(cc|config)?|amdsmi|npu|ascend|cann|musa|mcc|mlu|xpu|hpu|xla|mps"
-    r"|maca|supa|dipu|icpx|habana\w*|hl-smi|neuron\w*|intel_extension\w*|oneapi)(?![a-z])"
+    r"|maca|supa|sdaa|oneccl|dipu|icpx|habana\w*|hl-smi|neuron\w*|intel_extension\w*|oneapi)(?![a-z])"
 )
 _CUDA_FILES = re.compile(rf"{platform.CUDA_ROOT}(/(bin(/nvcc)?|include(/cuda\w*\.h)?|lib64))?")
 

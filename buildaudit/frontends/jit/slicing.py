@@ -1,0 +1,181 @@
+"""Evaluates expressions anywhere in a module, from only the statements that they depend on.
+
+A module that compiles a kernel is a program and not a build script, so running all of it would
+take long and tell nothing.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypeGuard
+
+from buildaudit.frontends.python.interpreter import PythonInterpreter
+from buildaudit.frontends.python.syntax import last_name
+from buildaudit.frontends.python.values import ScriptScope, Value
+
+_MUTATORS = {"append", "extend", "insert", "update", "setdefault", "remove", "add", "pop"}
+_PLATFORM_TEST = re.compile(r"(?i)platform|os\.name|win|darwin|hip|rocm|is_available|cuda")
+_MAX_CALLERS = 4
+_MAX_CALLER_DEPTH = 2
+
+
+class ModuleSlicer:
+    """`flags_may_be_passed`: a function's callers in other files may give it profiling flags."""
+
+    def __init__(self, script: PythonInterpreter, tree: ast.Module, flags_may_be_passed: bool) -> None:
+        self._script = script
+        self._tree = tree
+        self._flags_may_be_passed = flags_may_be_passed
+        self._module_scope = ScriptScope(script.main, None)
+        self._already_run: set[ast.stmt] = set()
+        self._parents: dict[ast.AST, ast.AST] = {}
+        self._written: dict[ast.stmt, set[str]] = {}
+        script.main.was_run = True
+
+    def scopes_at(
+        self, node: ast.expr, expressions: Sequence[ast.AST], depth: int = 0
+    ) -> Iterator[ScriptScope]:
+        """A scope in which `expressions` have the values that they have at `node`.
+
+        Inside a function there is one for each of its callers. There is none in code for another
+        platform.
+        """
+        ancestors = self._ancestors(node)
+        tests = [each.test for each in ancestors if _tests_platform(each)]
+        needed = {name for each in (*expressions, *tests) for name in _names_in(each)}
+        if not needed:
+            yield self._module_scope
+            return
+        needed |= {"os", "sys", "*"}  # for the environment, the import path and star imports
+        kept = self._relevant(self._earlier_statements(ancestors), needed)
+        functions = [each for each in ancestors if isinstance(each, ast.FunctionDef)]
+        for statement in self._tree.body:
+            self._run(statement, kept, self._module_scope)
+        for arguments in self._arguments(functions[-1], needed, depth) if functions else [{}]:
+            scope = self._enter(ancestors, kept, arguments)
+            if scope:
+                yield scope
+
+    def _enter(
+        self, ancestors: list[ast.AST], kept: set[ast.stmt], arguments: dict[str, Value]
+    ) -> ScriptScope | None:
+        script, scope = self._script, self._module_scope
+        for parent, child in zip(ancestors[1:], ancestors[2:], strict=False):
+            if isinstance(parent, ast.FunctionDef) and child in parent.body:
+                scope = ScriptScope(script.main, scope)
+                scope.variables.update(arguments)
+            elif _tests_platform(parent) and child is not parent.test:
+                if script.test(parent.test, scope) is (child not in parent.body):
+                    return None
+            elif isinstance(parent, ast.For) and child is not parent.iter:
+                reason = "the variable of this loop is not known"
+                script.assign(parent.target, script.state.unknown(reason), scope)
+            for statement in _statements_before(parent, child):
+                self._run(statement, kept, scope)
+        return scope
+
+    def _run(self, statement: ast.stmt, kept: set[ast.stmt], scope: ScriptScope) -> None:
+        if statement in kept and statement not in self._already_run:
+            if scope is self._module_scope:
+                self._already_run.add(statement)
+            self._script.run_block([statement], scope)
+
+    def _arguments(
+        self, function: ast.FunctionDef, needed: set[str], depth: int
+    ) -> Iterator[dict[str, Value]]:
+        script = self._script
+        parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+        if not parameters & needed:
+            yield {}
+            return
+        defined = script.define_function(function, self._module_scope)
+        inside = set(ast.walk(function))
+        callers = [
+            node
+            for node in self._parents
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == function.name
+            if node not in inside and depth < _MAX_CALLER_DEPTH
+        ]
+        for call in callers[:_MAX_CALLERS]:
+            for scope in self.scopes_at(call, [*call.args, *call.keywords], depth + 1):
+                args, keywords = script.items(call.args, scope), script.keywords(call.keywords, scope)
+                yield script.bind_arguments(defined, args, keywords)
+        if callers:
+            return
+        script.move_to(function, self._module_scope)
+        if self._flags_may_be_passed:
+            defined.defaults = {k: v for k, v in defined.defaults.items() if v or v is False}
+        arguments = script.bind_arguments(defined, [], {})
+        for rest in filter(None, (function.args.vararg, function.args.kwarg)):
+            arguments[rest.arg] = script.state.unknown(f"the argument `{rest.arg}` is not known")
+        yield arguments
+
+    def _ancestors(self, node: ast.AST) -> list[ast.AST]:
+        """From the module down to `node`."""
+        if not self._parents:
+            for parent in ast.walk(self._tree):
+                self._parents.update(dict.fromkeys(ast.iter_child_nodes(parent), parent))
+        chain = [node]
+        while chain[-1] in self._parents:
+            chain.append(self._parents[chain[-1]])
+        return chain[::-1]
+
+    def _earlier_statements(self, ancestors: list[ast.AST]) -> list[ast.stmt]:
+        """Those that may have run when the last of `ancestors` is reached."""
+        pairs = zip(ancestors, ancestors[1:], strict=False)
+        earlier = [each for parent, child in pairs for each in _statements_before(parent, child)]
+        if any(isinstance(each, ast.FunctionDef) for each in ancestors):  # it is called later
+            later = self._tree.body[len(_statements_before(*ancestors[:2])) + 1 :]
+            earlier += (each for each in later if not isinstance(each, ast.If))
+        return earlier
+
+    def _relevant(self, statements: list[ast.stmt], needed: set[str]) -> set[ast.stmt]:
+        """Those that set a needed name. What they read is added to `needed`."""
+        kept: set[ast.stmt] = set()
+        for statement in statements:
+            if statement not in self._written:
+                self._written[statement] = set(_written_names(statement))
+        while found := [s for s in statements if s not in kept and self._written[s] & needed]:
+            self._script.state.budget.spend(len(statements) // 8)
+            kept.update(found)
+            needed.update(name for statement in found for name in _names_in(statement))
+        return kept
+
+
+def _tests_platform(node: ast.AST) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and bool(_PLATFORM_TEST.search(ast.unparse(node.test)))
+
+
+def _statements_before(parent: ast.AST, child: ast.AST) -> list[ast.stmt]:
+    for field in ("body", "orelse", "finalbody"):
+        block = getattr(parent, field, None)
+        if isinstance(block, list) and child in block:
+            return block[: block.index(child)]
+    return []
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _written_names(node: ast.AST) -> Iterator[str]:
+    """The variables that a statement binds, or changes in place."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+            continue
+        if isinstance(node, ast.alias):
+            yield (node.asname or node.name).partition(".")[0]
+        elif isinstance(getattr(node, "ctx", None), ast.Store):
+            yield _base_name(node)
+        elif isinstance(node, ast.Call) and last_name(node) in _MUTATORS:
+            yield _base_name(node.func)
+        pending += ast.iter_child_nodes(node)
+
+
+def _base_name(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return getattr(node, "id", "")
