@@ -42,9 +42,17 @@ TRITON = JitSystem(
     cache_variable="TRITON_CACHE_DIR",
     cache_directory="~/.triton/cache",
     harmful_variables=(
-        JitVariable("TRITON_DISABLE_LINE_INFO", "no-lineinfo", "removes the kernels' line info", flag="-Xptxas=-suppress-debug-info"),
         JitVariable(
-            "DISABLE_PTXAS_OPT", "device-debug", "runs ptxas with `-g` and no optimisation", flag="-Xptxas=-O0"
+            "TRITON_DISABLE_LINE_INFO",
+            "no-lineinfo",
+            "removes the kernels' line info",
+            flag="-Xptxas=-suppress-debug-info",
+        ),
+        JitVariable(
+            "DISABLE_PTXAS_OPT",
+            "device-debug",
+            "runs ptxas with `-g` and no optimisation",
+            flag="-Xptxas=-O0",
         ),
     ),
 )

@@ -12,6 +12,12 @@ from buildaudit.model.build import Project
 MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
 ANY_BUILD_COMMAND = "YOUR-BUILD-COMMAND"
 _SNIFFED_CHARACTERS = 65536
+# After `Makefile.`, these mark a template, a document, a copy or a part of another makefile.
+_NOT_MAKEFILES = (
+    "am|in|PL|template|tmpl|example|sample|txt|md|rst|html|py|sh|cmake|json|ya?ml|bak|old|orig|rej"
+    "|patch|diff|swp|inc|include|deps?|depend|common|rules?|defs?|defines|conf|config|vars|local"
+)
+_SUFFIXED_MAKEFILE = rf"(?:GNUm|[Mm])akefile[._-](?!(?:.*\.)?(?:{_NOT_MAKEFILES})$)[\w.+-]+"
 
 
 class BuildReader(NamedTuple):
@@ -56,6 +62,7 @@ READERS = (
         "make",
         "make.project:read_project",
         file_names=MAKEFILE_NAMES,
+        walk_pattern=_SUFFIXED_MAKEFILE,
         build_command="make",
         name_pattern=r"(?i:makefile).*|.*\.(mk|mak|make)",
         content_pattern=r"(?m)^[^\s#:][^\n:]*:.*\n(#.*\n)*\t|^-?include \S+\.mk$",
@@ -74,6 +81,14 @@ READERS = (
         "packaging.project:read_packaging",
         file_names=("pyproject.toml", "setup.py", "Cargo.toml"),
         build_command="pip install .",
+        suggest_fix="packaging.fixes:suggest_fix",
+    ),
+    BuildReader(
+        "jit",
+        "jit.project:read_jit",
+        file_suffix=".py",
+        build_command="python YOUR-PROGRAM",
+        suggest_fix="jit.fixes:suggest_fix",
     ),
 )
 READER_BY_FILE_NAME = {name: reader for reader in READERS for name in reader.file_names}

@@ -22,7 +22,9 @@ _FUNCTIONS = (
     JitFunction(jit.NVCC, r"subprocess\.(run|call|check_call|check_output|Popen)|os\.system"),
     JitFunction(jit.CUPY, r"cupy\.RawKernel", "options", 2),
     JitFunction(jit.CUPY, r"cupy\.(RawModule|ElementwiseKernel|ReductionKernel)", "options"),
-    JitFunction(jit.CUPY, r"cupy\.cuda\.(compiler\.)?compile_(with_cache|using_nv\w+)", "options", 1),
+    JitFunction(
+        jit.CUPY, r"cupy\.cuda\.(compiler\.)?compile_(with_cache|using_nv\w+)", "options", 1
+    ),
     JitFunction(jit.PYCUDA, r"pycuda\.compiler\.((Dynamic)?SourceModule|compile)", "options", 2),
     JitFunction(jit.NVRTC, r"(.*\.)?nvrtcCompileProgram", "options", 2),
     JitFunction(

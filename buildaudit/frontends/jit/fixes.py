@@ -61,7 +61,9 @@ def _line_info_edits(system: jit.JitSystem, request: FixRequest) -> tuple[Edit, 
     if system is jit.CUDA_CORE:
         return ()
     flag, brackets = source.quoted("-lineinfo"), "()" if system is jit.CUPY else "[]"
-    return extension_fixes.add_to_argument(source, node, "options", function.position, flag, brackets)
+    return extension_fixes.add_to_argument(
+        source, node, "options", function.position, flag, brackets
+    )
 
 
 def _nvrtc_edits(source: PythonSource, call: ast.Call) -> tuple[Edit, ...]:

@@ -34,7 +34,9 @@ def flags_from_settings(system: jit.JitSystem, settings: Sequence[JitSetting]) -
         if flag := _flag_for(system, setting, values):
             unresolved = None
             if setting.location and (setting.is_conditional or setting.value is None):
-                unresolved = Unknown(setting.location, f"whether `{setting.name}` is set is not known")
+                unresolved = Unknown(
+                    setting.location, f"whether `{setting.name}` is set is not known"
+                )
             via = f"`{setting.name}={setting.value}`"
             yield Word(flag, setting.location, via=via, unresolved_condition=unresolved)
 
@@ -75,17 +77,25 @@ class KernelReader:
         if not isinstance(node, ast.Call):
             self.commands.append((function.system, kernel_command(function.system, place, ())))
         elif function.options or function.switches:
-            options = argument(node, function.options, function.position) if function.options else None
+            options = (
+                argument(node, function.options, function.position) if function.options else None
+            )
             keywords = [k for k in node.keywords if k.arg in (*function.switches, None)]
             for scope in self._slicer.scopes_at(node, [*filter(None, [options]), *keywords]):
                 flags = self._flags(call, options, keywords, scope)
-                self.commands.append((function.system, kernel_command(function.system, place, flags)))
+                self.commands.append(
+                    (function.system, kernel_command(function.system, place, flags))
+                )
         else:
             for scope in self._slicer.scopes_at(node, [node]):
                 self.script.evaluate(node, scope)
 
     def _flags(
-        self, call: JitCall, options: ast.expr | None, keywords: list[ast.keyword], scope: ScriptScope
+        self,
+        call: JitCall,
+        options: ast.expr | None,
+        keywords: list[ast.keyword],
+        scope: ScriptScope,
     ) -> list[Word]:
         script, function = self.script, call.function
         script.move_to(call.node, scope)
@@ -100,5 +110,7 @@ class KernelReader:
             if verdict:
                 place = Location(script.main.path, lines.get(name, call.node.lineno))
                 unresolved = verdict.if_true if isinstance(verdict, Fork) else None
-                flags.append(Word(flag, place, via=f"`{name}=True`", unresolved_condition=unresolved))
+                flags.append(
+                    Word(flag, place, via=f"`{name}=True`", unresolved_condition=unresolved)
+                )
         return flags

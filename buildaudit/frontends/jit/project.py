@@ -75,7 +75,9 @@ class _JitProjects:
             files.update(path for path, module in reader.script.modules.items() if module.was_run)
             self._lost += reader.lost
         for system, command in dict.fromkeys(found):
-            added = list(kernels.flags_from_settings(system, [*self._shared_settings, *scan.settings]))
+            added = list(
+                kernels.flags_from_settings(system, [*self._shared_settings, *scan.settings])
+            )
             words = (*map(self._narrowed, command.words), *added)
             self._commands[system].append(command._replace(words=words))
             self._files[system] |= files | {word.origin.path for word in added if word.origin}

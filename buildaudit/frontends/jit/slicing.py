@@ -7,6 +7,7 @@ take long and tell nothing.
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TypeGuard
 
 from buildaudit.frontends.python.interpreter import PythonInterpreter
@@ -22,7 +23,9 @@ _MAX_CALLER_DEPTH = 2
 class ModuleSlicer:
     """`flags_may_be_passed`: a function's callers in other files may give it profiling flags."""
 
-    def __init__(self, script: PythonInterpreter, tree: ast.Module, flags_may_be_passed: bool) -> None:
+    def __init__(
+        self, script: PythonInterpreter, tree: ast.Module, flags_may_be_passed: bool
+    ) -> None:
         self._script = script
         self._tree = tree
         self._flags_may_be_passed = flags_may_be_passed
@@ -60,7 +63,7 @@ class ModuleSlicer:
         self, ancestors: list[ast.AST], kept: set[ast.stmt], arguments: dict[str, Value]
     ) -> ScriptScope | None:
         script, scope = self._script, self._module_scope
-        for parent, child in zip(ancestors[1:], ancestors[2:], strict=False):
+        for parent, child in pairwise(ancestors[1:]):
             if isinstance(parent, ast.FunctionDef) and child in parent.body:
                 scope = ScriptScope(script.main, scope)
                 scope.variables.update(arguments)
@@ -98,7 +101,10 @@ class ModuleSlicer:
         ]
         for call in callers[:_MAX_CALLERS]:
             for scope in self.scopes_at(call, [*call.args, *call.keywords], depth + 1):
-                args, keywords = script.items(call.args, scope), script.keywords(call.keywords, scope)
+                args, keywords = (
+                    script.items(call.args, scope),
+                    script.keywords(call.keywords, scope),
+                )
                 yield script.bind_arguments(defined, args, keywords)
         if callers:
             return
@@ -122,7 +128,7 @@ class ModuleSlicer:
 
     def _earlier_statements(self, ancestors: list[ast.AST]) -> list[ast.stmt]:
         """Those that may have run when the last of `ancestors` is reached."""
-        pairs = zip(ancestors, ancestors[1:], strict=False)
+        pairs = pairwise(ancestors)
         earlier = [each for parent, child in pairs for each in _statements_before(parent, child)]
         if any(isinstance(each, ast.FunctionDef) for each in ancestors):  # it is called later
             later = self._tree.body[len(_statements_before(*ancestors[:2])) + 1 :]

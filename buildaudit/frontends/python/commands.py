@@ -182,7 +182,11 @@ def _never_used(script: PythonInterpreter) -> Iterator[tuple[Value, str, Locatio
         if isinstance(node, ast.Attribute)
     }
     for node in nodes:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node not in only_changed:
+        if (
+            isinstance(node, ast.Name)
+            and isinstance(node.ctx, ast.Load)
+            and node not in only_changed
+        ):
             holders.pop(node.id, None)
     for name, value in holders.items():
         yield value, f"`{name}` is never used", Location(main.path)

@@ -73,7 +73,10 @@ class PythonSource:
         separator = f"\n{indent}" if not indent.strip() else " "
         line, column = self._end(last)
         rest = self._lines[line - 1][column:]
-        if rest.lstrip().startswith(")") and self._end(container) != (line, column + rest.index(")") + 1):
+        if rest.lstrip().startswith(")") and self._end(container) != (
+            line,
+            column + rest.index(")") + 1,
+        ):
             column += rest.index(")") + 1  # the item is in parentheses of its own
         elif separator != " " and rest.startswith(",") and rest[1:].lstrip()[:1] in ("", "#"):
             column += len(rest)  # after its comment
@@ -84,7 +87,7 @@ class PythonSource:
         """Add an item to what an expression gives, be it a list, a tuple or None."""
         if isinstance(node, ast.List | ast.Tuple):
             return (self.append(node, text),)
-        opening, closing = brackets
+        opening, closing = brackets[0], brackets[1]
         if isinstance(node, ast.Constant) and node.value is None:
             return (self.replace(node, f"{opening}{text},{closing}"),)
         if isinstance(node, ast.IfExp | ast.BoolOp):

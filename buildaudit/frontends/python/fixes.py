@@ -119,8 +119,9 @@ def _add_under_key(
     if value is None:
         keyword = f"extra_compile_args={{{entry}[{item}], {other}: []}}"
         return () if has_unpacking(call) else (source.append(call, keyword),)
-    for node in reversed(source.nodes) if isinstance(value, ast.Name) else ():
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == f"{value.id}[{key!r}]":
+    item_of_dict = f"{ast.unparse(value)}[{key!r}]"
+    for node in reversed(source.nodes):
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == item_of_dict:
             return source.extend(node.value, item)
     definition = _definition(source, value)
     if isinstance(definition, ast.Dict):
