@@ -79,9 +79,16 @@ READERS = (
     BuildReader(
         "packaging",
         "packaging.project:read_packaging",
-        file_names=("pyproject.toml", "setup.py", "Cargo.toml"),
+        file_names=("pyproject.toml", "setup.py"),
         build_command="pip install .",
         suggest_fix="packaging.fixes:suggest_fix",
+    ),
+    BuildReader(
+        "cargo",
+        "cargo.project:read_manifest",
+        file_names=("Cargo.toml",),
+        build_command="cargo build --release",
+        suggest_fix="cargo.fixes:suggest_fix",
     ),
     BuildReader(
         "jit",

@@ -8,6 +8,7 @@ import tomli
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
+from buildaudit.model.fix import Edit
 from buildaudit.model.place import Location
 
 Key = tuple[str | int, ...]
@@ -77,6 +78,23 @@ def parse_toml(text: str, path: str) -> TomlValue:
 def read_toml(path: str) -> TomlValue:
     """As `parse_toml`, for a file that need not exist."""
     return parse_toml(filesystem.read_text(path) if filesystem.is_file(path) else "", path)
+
+
+def set_key(table: TomlValue, name: str, literal: str) -> tuple[Edit, ...]:
+    """An edit that sets one key of `table`. There is none for a table that is written inline."""
+    path, rows, lines = table.file
+    if (*table.key, name) in lines:
+        first, last = lines[(*table.key, name)]
+        value = re.search(r"""=\s*("[^"]*"|'[^']*'|[\w.]+)\s*(#|$)""", rows[first - 1])
+        return (Edit(path, first, *value.span(1), literal),) if value and first == last else ()
+    if table.value is None:
+        header = ".".join(map(str, table.key))
+        return (Edit(path, len(rows) + 1, 0, 0, f"\n[{header}]\n{name} = {literal}\n"),)
+    line = lines.get(table.key, (0, 0))[0]
+    if not line or not rows[line - 1].lstrip().startswith("["):
+        return ()
+    end = len(rows[line - 1])
+    return (Edit(path, line, end, end, f"\n{name} = {literal}"),)
 
 
 def _key_lines(text: str) -> dict[Key, tuple[int, int]]:

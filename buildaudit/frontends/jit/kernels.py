@@ -55,14 +55,11 @@ def _flag_for(system: jit.JitSystem, setting: JitSetting, values: Mapping[str, s
 class KernelReader:
     """The kernels of one file that are compiled by a call with options."""
 
-    def __init__(self, path: str, env: Mapping[str, str], flags_may_be_passed: bool) -> None:
-        tree = parse_source(read_source(path), path)
+    def __init__(self, slicer: ModuleSlicer) -> None:
         self.commands: list[tuple[jit.JitSystem, Command]] = []
-        self.lost: list[LostFlag] = []
-        self.script = PythonInterpreter(path, env)
-        self.script.main.attributes["__name__"] = "module"
-        self._slicer = ModuleSlicer(self.script, tree, flags_may_be_passed)
-        for call in find_calls(tree):
+        self.script = slicer.script
+        self._slicer = slicer
+        for call in find_calls(slicer.tree):
             self.script.guarded(partial(self._read_call, call))
         built = finished_run(self.script).commands
         for command in built:

@@ -63,7 +63,6 @@ class FileScan(NamedTuple):
     settings: list[JitSetting]
     is_worth_parsing: bool
     is_setup_script: bool
-    mentions_line_info: bool
 
 
 def scan_file(path: str) -> FileScan:
@@ -87,7 +86,6 @@ def scan_file(path: str) -> FileScan:
         settings,
         any(name in data and re.search(pattern, data) for name, pattern in _WORTH_PARSING.items()),
         b"ext_modules" in data and b"setup(" in data and b"Extension" in data,
-        b"lineinfo" in data or b"line-info" in data,
     )
 
 

@@ -5,30 +5,58 @@ take long and tell nothing.
 """
 
 import ast
+import contextlib
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TypeGuard
 
+from buildaudit.errors import InputError
+from buildaudit.files import encode
+from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.python.interpreter import PythonInterpreter
-from buildaudit.frontends.python.syntax import last_name
+from buildaudit.frontends.python.syntax import last_name, parse_source, read_source
 from buildaudit.frontends.python.values import ScriptScope, Value
 
 _MUTATORS = {"append", "extend", "insert", "update", "setdefault", "remove", "add", "pop"}
 _PLATFORM_TEST = re.compile(r"(?i)platform|os\.name|win|darwin|hip|rocm|is_available|cuda")
-_MAX_CALLERS = 4
+_MAX_CALLERS = 6
+_MAX_SEARCHES = 8  # for callers in other files: each reads the whole tree again
 _MAX_CALLER_DEPTH = 2
 
 
-class ModuleSlicer:
-    """`flags_may_be_passed`: a function's callers in other files may give it profiling flags."""
+class Slicers:
+    """One slicer for each of a tree's files, made when it is first needed."""
 
-    def __init__(
-        self, script: PythonInterpreter, tree: ast.Module, flags_may_be_passed: bool
-    ) -> None:
-        self._script = script
-        self._tree = tree
-        self._flags_may_be_passed = flags_may_be_passed
+    def __init__(self, paths: Sequence[str], env: Mapping[str, str]) -> None:
+        self.env = env
+        self.opened: dict[str, ModuleSlicer] = {}
+        self._paths = paths
+        self._searches_left = _MAX_SEARCHES
+
+    def of(self, path: str) -> "ModuleSlicer":
+        if path not in self.opened:
+            self.opened[path] = ModuleSlicer(path, self)
+        return self.opened[path]
+
+    def mentioning(self, *texts: str) -> list["ModuleSlicer"]:
+        self._searches_left -= 1
+        found: list[ModuleSlicer] = []
+        for path in self._paths if self._searches_left >= 0 else ():
+            data = filesystem.read_bytes(path)
+            if len(found) < _MAX_CALLERS and all(encode(text) in data for text in texts):
+                with contextlib.suppress(InputError):  # a caller that cannot be parsed is left out
+                    found.append(self.of(path))
+        return found
+
+
+class ModuleSlicer:
+    def __init__(self, path: str, slicers: Slicers) -> None:
+        self.tree = parse_source(read_source(path), path)
+        self.script = script = PythonInterpreter(path, slicers.env)
+        script.main.attributes["__name__"] = "module"
+        self._slicers = slicers
         self._module_scope = ScriptScope(script.main, None)
         self._already_run: set[ast.stmt] = set()
         self._parents: dict[ast.AST, ast.AST] = {}
@@ -52,7 +80,7 @@ class ModuleSlicer:
         needed |= {"os", "sys", "*"}  # for the environment, the import path and star imports
         kept = self._relevant(self._earlier_statements(ancestors), needed)
         functions = [each for each in ancestors if isinstance(each, ast.FunctionDef)]
-        for statement in self._tree.body:
+        for statement in self.tree.body:
             self._run(statement, kept, self._module_scope)
         for arguments in self._arguments(functions[-1], needed, depth) if functions else [{}]:
             scope = self._enter(ancestors, kept, arguments)
@@ -62,7 +90,7 @@ class ModuleSlicer:
     def _enter(
         self, ancestors: list[ast.AST], kept: set[ast.stmt], arguments: dict[str, Value]
     ) -> ScriptScope | None:
-        script, scope = self._script, self._module_scope
+        script, scope = self.script, self._module_scope
         for parent, child in pairwise(ancestors[1:]):
             if isinstance(parent, ast.FunctionDef) and child in parent.body:
                 scope = ScriptScope(script.main, scope)
@@ -81,45 +109,58 @@ class ModuleSlicer:
         if statement in kept and statement not in self._already_run:
             if scope is self._module_scope:
                 self._already_run.add(statement)
-            self._script.run_block([statement], scope)
+            self.script.run_block([statement], scope)
+
+    def calls_of(self, name: str, receivers: Collection[str]) -> list[ast.Call]:
+        """`name(...)`, and `receiver.name(...)` for each of `receivers`."""
+        self._ancestors(self.tree)
+        return [
+            node
+            for node in self._parents
+            if isinstance(node, ast.Call) and last_name(node) == name
+            if not isinstance(node.func, ast.Attribute) or last_name(node.func.value) in receivers
+        ]
 
     def _arguments(
         self, function: ast.FunctionDef, needed: set[str], depth: int
     ) -> Iterator[dict[str, Value]]:
-        script = self._script
-        parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
-        if not parameters & needed:
+        """Those of each caller or, if none is found, the defaults."""
+        script = self.script
+        parameters = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+        if needed.isdisjoint(parameters):
             yield {}
             return
-        defined = script.define_function(function, self._module_scope)
-        inside = set(ast.walk(function))
-        callers = [
-            node
-            for node in self._parents
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == function.name
-            if node not in inside and depth < _MAX_CALLER_DEPTH
-        ]
-        for call in callers[:_MAX_CALLERS]:
-            for scope in self.scopes_at(call, [*call.args, *call.keywords], depth + 1):
-                args, keywords = (
-                    script.items(call.args, scope),
-                    script.keywords(call.keywords, scope),
-                )
-                yield script.bind_arguments(defined, args, keywords)
-        if callers:
-            return
         script.move_to(function, self._module_scope)
-        if self._flags_may_be_passed:
-            defined.defaults = {k: v for k, v in defined.defaults.items() if v or v is False}
-        arguments = script.bind_arguments(defined, [], {})
-        for rest in filter(None, (function.args.vararg, function.args.kwarg)):
-            arguments[rest.arg] = script.state.unknown(f"the argument `{rest.arg}` is not known")
-        yield arguments
+        defined = script.define_function(function, self._module_scope)
+        owner = self._parents[function]
+        is_method = isinstance(owner, ast.ClassDef) and parameters[0] in ("self", "cls")
+        receiver = [script.state.unknown("the attributes of this object are not known")] * is_method
+        name = getattr(owner, "name", "") if function.name == "__init__" else function.name
+        inside = set(ast.walk(function))
+        callers = [(self, call) for call in self.calls_of(name, ("self", "cls")) if call not in inside]
+        was_called = False
+        if depth < _MAX_CALLER_DEPTH:
+            for slicer, call in (callers or self._callers_elsewhere(name))[:_MAX_CALLERS]:
+                for scope in slicer.scopes_at(call, [*call.args, *call.keywords], depth + 1):
+                    args = [*receiver, *slicer.script.items(call.args, scope)]
+                    was_called = True
+                    yield script.bind_arguments(defined, args, slicer.script.keywords(call.keywords, scope))
+        if not was_called:
+            arguments = script.bind_arguments(defined, receiver, {})
+            for rest in filter(None, (function.args.vararg, function.args.kwarg)):
+                arguments[rest.arg] = script.state.unknown(f"the argument `{rest.arg}` is not known")
+            yield arguments
+
+    def _callers_elsewhere(self, name: str) -> list[tuple["ModuleSlicer", ast.Call]]:
+        path = self.script.main.path
+        module = os.path.basename(path.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
+        others = self._slicers.mentioning(module, f"{name}(")
+        return [(each, call) for each in others if each is not self for call in each.calls_of(name, [module])]
 
     def _ancestors(self, node: ast.AST) -> list[ast.AST]:
         """From the module down to `node`."""
         if not self._parents:
-            for parent in ast.walk(self._tree):
+            for parent in ast.walk(self.tree):
                 self._parents.update(dict.fromkeys(ast.iter_child_nodes(parent), parent))
         chain = [node]
         while chain[-1] in self._parents:
@@ -131,7 +172,7 @@ class ModuleSlicer:
         pairs = pairwise(ancestors)
         earlier = [each for parent, child in pairs for each in _statements_before(parent, child)]
         if any(isinstance(each, ast.FunctionDef) for each in ancestors):  # it is called later
-            later = self._tree.body[len(_statements_before(*ancestors[:2])) + 1 :]
+            later = self.tree.body[len(_statements_before(*ancestors[:2])) + 1 :]
             earlier += (each for each in later if not isinstance(each, ast.If))
         return earlier
 
@@ -142,7 +183,7 @@ class ModuleSlicer:
             if statement not in self._written:
                 self._written[statement] = set(_written_names(statement))
         while found := [s for s in statements if s not in kept and self._written[s] & needed]:
-            self._script.state.budget.spend(len(statements) // 8)
+            self.script.state.budget.spend(len(statements) // 8)
             kept.update(found)
             needed.update(name for statement in found for name in _names_in(statement))
         return kept

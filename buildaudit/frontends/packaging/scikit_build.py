@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from buildaudit.model.place import Location, Unknown
 
 _STRIPPED_TYPES = ("Release", "MinSizeRel")
 _FIRST_VERSION_THAT_STRIPS = (0, 5)
+_FIRST_VERSION_THAT_SPARES_OTHER_TYPES = (0, 10, 6)
+_UPPER_BOUND = re.compile(r"(===?|<=?|~=)\s*(\d{1,9}(?:\.\d{1,9})*)(\.\*)?")
 _SETS_STRIP = re.compile(r"^[ \t]*(?:un)?set[ \t]*\(\s*CMAKE_STRIP\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -61,13 +64,26 @@ class _WheelOptions(NamedTuple):
         chosen = self.switch("install.strip")
         if chosen is not None:
             return chosen
-        version = self.get("minimum-version").text
-        if version == "build-system.requires":
-            requires = self.pyproject.get("build-system", "requires").elements()
-            version = next((r.text for r in requires if r.text.startswith("scikit")), "")
-        match = re.search(r"(\d{1,9})\.(\d{1,9})", version)
-        too_old = match and (int(match[1]), int(match[2])) < _FIRST_VERSION_THAT_STRIPS
-        return not too_old and all(name in _STRIPPED_TYPES for name in self.build_types())
+        requires = self.pyproject.get("build-system", "requires").elements()
+        requirement = next((r.text for r in requires if re.match("scikit.build.core", r.text)), "")
+        minimum = self.get("minimum-version").text
+        match = re.search(r"(\d{1,9})\.(\d{1,9})", requirement if "requires" in minimum else minimum)
+        if match and (int(match[1]), int(match[2])) < _FIRST_VERSION_THAT_STRIPS:
+            return False
+        if _is_held_below(requirement, _FIRST_VERSION_THAT_SPARES_OTHER_TYPES):
+            return not _is_held_below(requirement, _FIRST_VERSION_THAT_STRIPS)
+        return all(name in _STRIPPED_TYPES for name in self.build_types())
+
+
+def _is_held_below(requirement: str, version: tuple[int, ...]) -> bool:
+    """Whether the newest release that `requirement` allows is older than `version`."""
+    for operator, number, wildcard in _UPPER_BOUND.findall(requirement.partition(";")[0]):
+        bound = tuple(map(int, number.split(".")))
+        if operator == "~=" or wildcard:  # any release of that series
+            bound = (*(bound if wildcard else bound[:-1]), sys.maxsize)
+        if bound < version or (operator == "<" and bound == version):
+            return True
+    return False
 
 
 def is_backend(pyproject: TomlValue) -> bool:

@@ -14,6 +14,7 @@ from buildaudit.model.place import Location
 
 _TAKES_NEXT_WORD = re.compile(r"-X\w+|--[\w-]+-options|-gencode|-arch|-ccbin|-include|-[DILUot]")
 _LOAD_POSITIONS = {"extra_cflags": 2, "extra_cuda_cflags": 3}
+_LANGUAGES: dict[str | None, str] = {"CUDA": "nvcc", "CXX": "C++"}
 _LOAD_FUNCTIONS = ("load", "load_inline")
 
 
@@ -66,7 +67,7 @@ def additions(request: FixRequest, flag: str) -> Iterator[Fix]:
             if found and not _TAKES_NEXT_WORD.fullmatch(last):
                 where = _where(Location(source.path, found[0].lineno), command)
                 edit = source.append(found[0], _items(source, flag))
-                yield Fix(f"add `{flag}` to the list {where}", (edit,))
+                yield Fix(f"add `{flag}` to the {_LANGUAGES.get(request.language, 'C')} flags {where}", (edit,))
     yield _at_call(request, flag)
 
 

@@ -83,6 +83,7 @@ class PythonInterpreter(StatementEvaluator):
 
     def run_script(self) -> None:
         self.guarded(partial(self._run_module, self.main))
+        self.guarded(partial(self.call, self.model("setuptools").attributes["finish"], [], {}))
 
     def variable(self, name: str, scope: ScriptScope) -> Value:
         outer: ScriptScope | None = scope
