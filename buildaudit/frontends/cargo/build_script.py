@@ -36,7 +36,10 @@ class ScriptCompiler:
     """A builder of the cc, cudaforge or bindgen_cuda crate, or nvcc run as a `Command`."""
 
     def __init__(
-        self, kind: Literal["cc", "forge", "command"], place: Location, guards: tuple[RustGuard, ...]
+        self,
+        kind: Literal["cc", "forge", "command"],
+        place: Location,
+        guards: tuple[RustGuard, ...],
     ) -> None:
         self.kind = kind
         self.location = place
@@ -68,7 +71,9 @@ class BuildScript:
     def _read(self, statement: RustStatement) -> None:
         text = statement.text
         if "rerun-if" not in text and (named := re.search(r'\.cu"|\bCudaBuilder::', text)):
-            self.names_cuda_source = self.names_cuda_source or self.location_at(statement.start + named.start())
+            self.names_cuda_source = self.names_cuda_source or self.location_at(
+                statement.start + named.start()
+            )
         binding = _BINDING.search(statement.code)
         variable = (binding[1] or binding[2]) if binding else ""
         compiler = self._compiler_in(statement)
@@ -97,7 +102,9 @@ class BuildScript:
         kind: Literal["cc", "forge", "command"] = "cc"
         if made.lastgroup != "cc":
             kind = "forge" if made.lastgroup == "forge" else "command"
-        compiler = ScriptCompiler(kind, self.location_at(statement.start + made.start()), statement.guards)
+        compiler = ScriptCompiler(
+            kind, self.location_at(statement.start + made.start()), statement.guards
+        )
         if kind == "forge":
             compiler.insertion = self._position(statement.start + made.end())
         if not made["cc"] and kind == "cc" and (receiver := _RECEIVER.search(statement.code)):
@@ -112,10 +119,14 @@ class BuildScript:
         guards = tuple(guard for guard in statement.guards if guard not in compiler.guards)
         if method in _FLAG_METHODS:
             for word, own in self._flags_in(statement, start, end, True):
-                compiler.flags.append(ScriptFlag(word, tuple(g for g in own if g not in compiler.guards)))
+                compiler.flags.append(
+                    ScriptFlag(word, tuple(g for g in own if g not in compiler.guards))
+                )
             del compiler.flags[_MAX_FLAGS:]
             if compiler.kind == "command" and not compiler.insertion and not guards:
-                compiler.insertion = self._position(statement.start + statement.code.rindex(".", 0, start))
+                compiler.insertion = self._position(
+                    statement.start + statement.code.rindex(".", 0, start)
+                )
         elif method in ("debug", "opt_level", "opt_level_str"):
             word = Word(argument.strip('"'), self.location_at(statement.start + start))
             compiler.settings.append((method.removesuffix("_str"), ScriptFlag(word, guards)))
@@ -124,27 +135,40 @@ class BuildScript:
             compiler.insertion = self._position(statement.start + end + 1)
         elif method in _RUNS:
             texts = {flag.word.text for flag in compiler.flags}
-            compiler.is_run = texts.isdisjoint(("--version", "-V", "--list-gpu-code", "--list-gpu-arch"))
+            compiler.is_run = texts.isdisjoint(
+                ("--version", "-V", "--list-gpu-code", "--list-gpu-arch")
+            )
             compiler.only_ptx = method == "build_ptx"
 
     def _flags_in(
         self, statement: RustStatement, start: int, end: int, is_argument: bool
     ) -> list[ScriptFlag]:
-        """The strings that are flags, and the flags of variables. Paths and values do not matter."""
+        """The strings in this span, and the flags that its variables hold."""
         flags: list[ScriptFlag] = []
         for token in _ARGUMENT_TOKEN.finditer(statement.text, start, end):
             place = self.location_at(statement.start + token.start())
             if token[1] is not None:
-                unknown = Unknown(place, "a part of this flag is computed", False) if "{" in token[1] else None
+                unknown = (
+                    Unknown(place, "a part of this flag is computed", False)
+                    if "{" in token[1]
+                    else None
+                )
                 if is_argument or token[1].startswith("-"):
-                    flags.append(ScriptFlag(Word(token[1], place, unknown=unknown), statement.guards))
+                    flags.append(
+                        ScriptFlag(Word(token[1], place, unknown=unknown), statement.guards)
+                    )
             elif self._lists.get(token[2]):
                 inherited = self._lists[token[2]][: _MAX_FLAGS - len(flags)]
-                flags += [flag._replace(guards=(*flag.guards, *statement.guards)[-20:]) for flag in inherited]
+                flags += [
+                    flag._replace(guards=(*flag.guards, *statement.guards)[-20:])
+                    for flag in inherited
+                ]
             elif is_argument and not flags:
                 could_supply = bool(re.search(r"(?i)flags?\b|\bargs?\b|opt|extra", token[2]))
                 unknown = Unknown(place, f"the value of `{token[2]}` is not known", could_supply)
-                flags.append(ScriptFlag(Word("{unknown}", place, unknown=unknown), statement.guards))
+                flags.append(
+                    ScriptFlag(Word("{unknown}", place, unknown=unknown), statement.guards)
+                )
         return flags
 
     def _position(self, offset: int) -> tuple[int, int]:

@@ -29,9 +29,13 @@ def cfg_holds(condition: str, features: Collection[str] = (), is_debug: bool = F
             operator, key, value, name = token.groups()
             if operator:
                 inner = operands(tokens, depth + 1) if depth < _MAX_DEPTH else []
-                verdicts.append({"any": any(inner), "not": not any(inner)}.get(operator, all(inner)))
+                verdicts.append(
+                    {"any": any(inner), "not": not any(inner)}.get(operator, all(inner))
+                )
             elif key:
-                verdicts.append(value in features if key == "feature" else _VALUES.get(key) == value)
+                verdicts.append(
+                    value in features if key == "feature" else _VALUES.get(key) == value
+                )
             elif name:
                 verdicts.append(name == "unix" or (name == "debug_assertions" and is_debug))
             else:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from buildaudit import roles
 from buildaudit.frontends.cargo.build_script import BuildScript, ScriptCompiler, ScriptFlag
 from buildaudit.frontends.cargo.cfg import TARGET, cfg_holds
 from buildaudit.frontends.cargo.statements import RustGuard
@@ -19,7 +20,8 @@ _NO_DEBUG_INFO = ("false", "0", "none")
 _CFG_TEST = re.compile(r"(!?)\s*cfg!?(\([^&|]*\))")
 _PROFILE_TEST = re.compile(r'(?i)[^&|]*profile[^&|]*([=!])=\s*"(debug|release)"')
 _VARIABLE_TEST = re.compile(
-    r'(let (?:Ok|Some)\(\w+\) = )?[\w:]*(?:var|var_os|option_env!)\("(\w+)"\)(\.is_(?:ok|some)\(\))?'
+    r'(let (?:Ok|Some)\(\w+\) = )?[\w:]*(?:var|var_os|option_env!)\("(\w+)"\)'
+    r'(\.is_(?:ok|some)\(\))?'
 )
 _TARGET_TEST = re.compile(r'(?i)(!?)\w*target\w*\.contains\("([\w-]+)"\)')
 
@@ -41,7 +43,11 @@ class Crate:
     def crate_type(self) -> str:
         """Of the target that is linked, if it has one."""
         library = self.manifest.get("lib")
-        kinds = {each.text for key in ("crate-type", "crate_type") for each in library.get(key).elements()}
+        kinds = {
+            each.text
+            for key in ("crate-type", "crate_type")
+            for each in library.get(key).elements()
+        }
         if kinds & {"cdylib", "dylib"}:
             return "cdylib"
         sources = filesystem.list_dir(os.path.join(self.directory, "src"))
@@ -57,6 +63,7 @@ class CrateBuild:
         self._crate = crate
         self._workspace = workspace
         self._profile_place = workspace.profile_place(profile)
+        self._is_for_profiling = roles.role_of_name(profile) == "profile"
         self._is_dev = workspace.lineage(profile)[-1] == "dev"
         self._level, self._debug, self._strip = (
             workspace.setting(profile, key, crate.name) for key in ("opt-level", "debug", "strip")
@@ -78,22 +85,43 @@ class CrateBuild:
         if has_debug_info:
             level = "2" if self._debug.value == "true" else self._debug.value
             words.append(Word(f"-Cdebuginfo={level}", self._debug.origin, via=via))
+        if self._is_for_profiling and "RUSTFLAGS" not in self._workspace.env:
+            reason = "a Cargo profile cannot set frame pointers, and the RUSTFLAGS that it is built"
+            unknown = Unknown(self._profile_place, f"{reason} with are not known", False)
+            words.append(Word("-Cforce-frame-pointers=yes", unresolved_condition=unknown))
         place = crate.manifest.get("package").place()
-        yield Command((*words, *self._rustflags), crate.directory, place, crate.name, self._profile_place)
+        yield Command(
+            (*words, *self._rustflags), crate.directory, place, crate.name, self._profile_place
+        )
         # Without debug info of its own, `strip = "debuginfo"` is what Cargo does by default.
-        options = {"true": [], "symbols": []} | ({"debuginfo": ["--strip-debug"]} if has_debug_info else {})
+        options: dict[str, list[str]] = {"true": [], "symbols": []}
+        if has_debug_info:
+            options["debuginfo"] = ["--strip-debug"]
         is_overridden = any(word.text.startswith("-Cstrip") for word in self._rustflags)
         if self._strip.value in options and kind in ("bin", "cdylib") and not is_overridden:
             texts = ("strip", *options[self._strip.value], crate.name)
             origin = self._strip.origin or self._profile_place
-            yield Command(tuple(Word(text, origin, via=via) for text in texts), crate.directory, place, crate.name)
+            yield Command(
+                tuple(Word(text, origin, via=via) for text in texts),
+                crate.directory,
+                place,
+                crate.name,
+            )
 
     def _script_command(self, compiler: ScriptCompiler) -> Command:
         words = [Word("nvcc" if compiler.is_cuda else "cc")]
         if compiler.kind == "cc":
             words += self._cc_flags(compiler)
         words += filter(None, map(self._word, compiler.flags))
-        if not {word.text.lstrip("-") for word in words} & {"ptx", "cubin", "fatbin", "c", "dc", "lib", "shared"}:
+        if not {word.text.lstrip("-") for word in words} & {
+            "ptx",
+            "cubin",
+            "fatbin",
+            "c",
+            "dc",
+            "lib",
+            "shared",
+        }:
             words.append(Word("--ptx" if compiler.only_ptx else "-c"))
         words.append(Word("<sources>.cu" if compiler.is_cuda else "<sources>.c"))
         return Command(
@@ -113,17 +141,33 @@ class CrateBuild:
         level, debug = chosen["opt_level"], chosen["debug"]
         host = []
         if re.fullmatch("[0-3sz]", level.text):
-            host.append(level._replace(text=f"-O{level.text.replace('z', 's')}", via="the cc crate"))
+            host.append(
+                level._replace(text=f"-O{level.text.replace('z', 's')}", via="the cc crate")
+            )
         else:
-            host.append(Word("{unknown}", unknown=Unknown(compiler.location, "the `opt_level` is not known")))
+            host.append(
+                Word(
+                    "{unknown}", unknown=Unknown(compiler.location, "the `opt_level` is not known")
+                )
+            )
         if debug.text not in _NO_DEBUG_INFO:
-            if debug.origin and debug.origin.path == compiler.location.path and debug.text != "true":
+            if (
+                debug.origin
+                and debug.origin.path == compiler.location.path
+                and debug.text != "true"
+            ):
                 unknown = Unknown(debug.origin, "whether `debug` is on is not known")
                 debug = debug._replace(unresolved_condition=unknown)
             if compiler.is_cuda:
                 yield debug._replace(text="-G", via=CC_DEBUG)
-            host += [debug._replace(text=text, via=CC_DEBUG) for text in ("-g", "-fno-omit-frame-pointer")]
-        elif any(re.fullmatch("-Cforce-frame-pointers(=(y|yes|on|true))?", w.text) for w in self._rustflags):
+            host += [
+                debug._replace(text=text, via=CC_DEBUG)
+                for text in ("-g", "-fno-omit-frame-pointer")
+            ]
+        elif any(
+            re.fullmatch("-Cforce-frame-pointers(=(y|yes|on|true))?", w.text)
+            for w in self._rustflags
+        ):
             host.append(Word("-fno-omit-frame-pointer", via="the cc crate"))
         host += self._workspace.variable("CXXFLAGS" if compiler.is_cuda else "CFLAGS")
         for word in host:
@@ -133,7 +177,9 @@ class CrateBuild:
         verdict = self._verdict(flag.guards)
         if verdict is False:
             return None
-        condition = f"if {flag.guards[-1].text}" if flag.guards and not flag.guards[-1].is_negated else ""
+        condition = (
+            f"if {flag.guards[-1].text}" if flag.guards and not flag.guards[-1].is_negated else ""
+        )
         unresolved = verdict if isinstance(verdict, Unknown) else None
         return flag.word._replace(condition=condition, unresolved_condition=unresolved)
 
@@ -158,7 +204,10 @@ class CrateBuild:
         if (found := _VARIABLE_TEST.fullmatch(test)) and (found[1] or found[3]):
             name = found[2]
             if name.startswith("CARGO_FEATURE_"):
-                return name.removeprefix("CARGO_FEATURE_").lower().replace("_", "-") in self._crate.features
+                return (
+                    name.removeprefix("CARGO_FEATURE_").lower().replace("_", "-")
+                    in self._crate.features
+                )
             is_cargos = re.fullmatch(r"(CARGO|DEP|CUDA)_.*|TARGET|HOST|OUT_DIR|PROFILE|DEBUG", name)
             return bool(is_cargos or self._workspace.variable(name))
         return None

@@ -70,7 +70,9 @@ def _debug_info(request: FixRequest, workspace: Workspace, profile: str) -> Fix:
                 guard = _calls_on_compiler(command, ".debug(false)")
                 edits = (*edits, *guard) if edits and guard else ()
                 if "-G" not in description:
-                    description += ", with `.debug(false)` on the `cc::Build` so that it passes no `-G`"
+                    description += (
+                        ", with `.debug(false)` on the `cc::Build` so that it passes no `-G`"
+                    )
     return Fix(description, edits)
 
 
@@ -83,12 +85,16 @@ def _frame_pointers(workspace: Workspace) -> Fix:
     description = f"set `rustflags = [{_FRAME_POINTERS}]` under `[build]` in .cargo/config.toml"
     if not workspace.configs:
         return Fix(description)
-    return Fix(description, set_key(workspace.configs[0].get("build"), "rustflags", f"[{_FRAME_POINTERS}]"))
+    return Fix(
+        description, set_key(workspace.configs[0].get("build"), "rustflags", f"[{_FRAME_POINTERS}]")
+    )
 
 
 def _prepended(rustflags: TomlValue) -> tuple[Edit, ...]:
     path, line = rustflags.place()
-    opening = re.search(r"""rustflags\s*=\s*(\[|["'](?!["']))""", rustflags.file.rows[(line or 1) - 1])
+    opening = re.search(
+        r"""rustflags\s*=\s*(\[|["'](?!["']))""", rustflags.file.rows[(line or 1) - 1]
+    )
     if not opening or not line:
         return ()
     text = f"{_FRAME_POINTERS}, " if opening[1] == "[" else "-C force-frame-pointers=yes "

@@ -44,7 +44,11 @@ def read_crates(manifest: TomlValue, request: Request, default: str = "release")
         commands = [c for crate in crates for c in CrateBuild(crate, workspace, name).commands()]
         lost = tuple(_lost_flags(workspace, crates, name))
         is_default = name == default
-        builds.append(Build(name, place, tuple(commands), is_default, build_type, lost=lost, forced=is_default))
+        builds.append(
+            Build(
+                name, place, tuple(commands), is_default, build_type, lost=lost, forced=is_default
+            )
+        )
     files = {each.file.path for each in (manifest, workspace.root, *workspace.configs)}
     files.update(crate.manifest.file.path for crate in crates)
     files.update(crate.script.path for crate in crates if crate.script)

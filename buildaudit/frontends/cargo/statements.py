@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _NOT_CODE = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|r(#{1,8})".*?(?:"\1|\Z)|'(?:[^'\\]|\\.)'|"(?:[^"\\]|\\.)*"?""", re.DOTALL
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|r(#{1,8})".*?(?:"\1|\Z)|'(?:[^'\\]|\\.)'|"(?:[^"\\]|\\.)*"?""",
+    re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"#\[(cfg\([^]]*)\]")
 _MAX_NESTING = 100

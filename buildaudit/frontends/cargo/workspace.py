@@ -44,7 +44,9 @@ class Workspace:
         return [manifest for manifest in manifests if manifest.get("package").value]
 
     def profile_names(self) -> list[str]:
-        named = (name for file in (self.root, *self.configs) for name in file.get("profile").entries())
+        named = (
+            name for file in (self.root, *self.configs) for name in file.get("profile").entries()
+        )
         return list(dict.fromkeys(("release", "dev", *named)))
 
     def lineage(self, profile: str) -> list[str]:
@@ -116,7 +118,9 @@ def _directories_up_from(directory: str) -> Iterator[str]:
     """As far as the top of the repository: what lies above is the user's, not the project's."""
     while True:
         yield directory
-        if directory == os.path.dirname(directory) or filesystem.exists(os.path.join(directory, ".git")):
+        if directory == os.path.dirname(directory) or filesystem.exists(
+            os.path.join(directory, ".git")
+        ):
             return
         directory = os.path.dirname(directory)
 
@@ -132,7 +136,9 @@ def _workspace_root(manifest: TomlValue) -> TomlValue:
 
 def _is_excluded(root: TomlValue, crate: str) -> bool:
     top = os.path.dirname(root.file.path)
-    excluded = (os.path.join(top, each.text) for each in root.get("workspace", "exclude").elements())
+    excluded = (
+        os.path.join(top, each.text) for each in root.get("workspace", "exclude").elements()
+    )
     return any((crate + os.sep).startswith(os.path.normpath(path) + os.sep) for path in excluded)
 
 
@@ -148,7 +154,9 @@ def _matching_directories(top: str, pattern: str) -> list[str]:
     for part in pattern.split("/"):
         if any(wildcard in part for wildcard in "*?["):
             inner = ((path, filesystem.list_dir(path)) for path in found)
-            found = [os.path.join(p, name) for p, names in inner for name in fnmatch.filter(names, part)]
+            found = [
+                os.path.join(p, name) for p, names in inner for name in fnmatch.filter(names, part)
+            ]
         else:
             found = [os.path.join(path, part) for path in found]
         found = list(dict.fromkeys(map(os.path.normpath, found)))

@@ -13,10 +13,8 @@ from buildaudit.frontends.python.commands import lost_flags, words_of
 from buildaudit.frontends.python.edits import argument
 from buildaudit.frontends.python.evaluation import finished_run
 from buildaudit.frontends.python.expressions import UNKNOWN_KEYWORDS
-from buildaudit.frontends.python.interpreter import PythonInterpreter
-from buildaudit.frontends.python.syntax import parse_source, read_source
 from buildaudit.frontends.python.values import Fork, ScriptScope, UnknownValue
-from buildaudit.model.build import Command, LostFlag, Word
+from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location, Unknown
 
 

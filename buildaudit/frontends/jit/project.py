@@ -1,16 +1,12 @@
 """The JIT kernels of a tree's Python files, as one project for each system that compiles them."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 
-from buildaudit import jit, roles
 from buildaudit.errors import InputError
-from buildaudit.frontends.jit.scan import FileScan, JitSetting, scan_file
-from buildaudit.model.build import Build, Command, LostFlag, Project, Request, Word
-from buildaudit.model.place import Location, Skipped, Unknown
-
+from buildaudit.frontends.jit.scan import scan_file
+from buildaudit.model.build import Project, Request
+from buildaudit.model.place import Location, Skipped
 
 
 def read_jit(directory: str, paths: Sequence[str], request: Request) -> list[Project]:
@@ -28,5 +24,3 @@ def read_jit(directory: str, paths: Sequence[str], request: Request) -> list[Pro
 
         projects += JitProjects(directory, scans, request).projects()
     return projects
-
-

@@ -137,25 +137,36 @@ class ModuleSlicer:
         receiver = [script.state.unknown("the attributes of this object are not known")] * is_method
         name = getattr(owner, "name", "") if function.name == "__init__" else function.name
         inside = set(ast.walk(function))
-        callers = [(self, call) for call in self.calls_of(name, ("self", "cls")) if call not in inside]
+        callers = [
+            (self, call) for call in self.calls_of(name, ("self", "cls")) if call not in inside
+        ]
         was_called = False
         if depth < _MAX_CALLER_DEPTH:
             for slicer, call in (callers or self._callers_elsewhere(name))[:_MAX_CALLERS]:
                 for scope in slicer.scopes_at(call, [*call.args, *call.keywords], depth + 1):
                     args = [*receiver, *slicer.script.items(call.args, scope)]
                     was_called = True
-                    yield script.bind_arguments(defined, args, slicer.script.keywords(call.keywords, scope))
+                    yield script.bind_arguments(
+                        defined, args, slicer.script.keywords(call.keywords, scope)
+                    )
         if not was_called:
             arguments = script.bind_arguments(defined, receiver, {})
             for rest in filter(None, (function.args.vararg, function.args.kwarg)):
-                arguments[rest.arg] = script.state.unknown(f"the argument `{rest.arg}` is not known")
+                arguments[rest.arg] = script.state.unknown(
+                    f"the argument `{rest.arg}` is not known"
+                )
             yield arguments
 
     def _callers_elsewhere(self, name: str) -> list[tuple["ModuleSlicer", ast.Call]]:
         path = self.script.main.path
         module = os.path.basename(path.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
         others = self._slicers.mentioning(module, f"{name}(")
-        return [(each, call) for each in others if each is not self for call in each.calls_of(name, [module])]
+        return [
+            (each, call)
+            for each in others
+            if each is not self
+            for call in each.calls_of(name, [module])
+        ]
 
     def _ancestors(self, node: ast.AST) -> list[ast.AST]:
         """From the module down to `node`."""

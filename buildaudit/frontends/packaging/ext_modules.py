@@ -22,7 +22,9 @@ def read_wheel(pyproject: TomlValue, request: Request) -> Project | None:
     for table in pyproject.get(*_KEY).elements():
         script.state.budget.location = _place(table)
         keywords = {name.replace("-", "_"): _value(v) for name, v in table.entries().items()}
-        extensions.append(script.guarded(partial(script.call, setuptools["Extension"], [], keywords)))
+        extensions.append(
+            script.guarded(partial(script.call, setuptools["Extension"], [], keywords))
+        )
     script.guarded(partial(script.call, setuptools["setup"], [], {"ext_modules": extensions}))
     project = project_of_run(finished_run(script), request)
     return project if project.builds else None
@@ -40,7 +42,9 @@ def add_flag(request: FixRequest) -> Fix:
             first = existing.place().line or 1
             for line in range(start if first <= start else first, len(rows) + 1):
                 if found := re.search(r"extra-compile-args\s*=\s*\[", rows[line - 1]):
-                    return Fix(description, (Edit(path, line, found.end(), found.end(), f"{flag}, "),))
+                    return Fix(
+                        description, (Edit(path, line, found.end(), found.end(), f"{flag}, "),)
+                    )
         elif found := re.search(r"""\bname\s*=\s*["'][^"']*["']""", rows[start - 1]):
             separator = ", " if "{" in rows[start - 1] else "\n"
             text = f"{separator}extra-compile-args = [{flag}]"

@@ -67,7 +67,9 @@ class _WheelOptions(NamedTuple):
         requires = self.pyproject.get("build-system", "requires").elements()
         requirement = next((r.text for r in requires if re.match("scikit.build.core", r.text)), "")
         minimum = self.get("minimum-version").text
-        match = re.search(r"(\d{1,9})\.(\d{1,9})", requirement if "requires" in minimum else minimum)
+        match = re.search(
+            r"(\d{1,9})\.(\d{1,9})", requirement if "requires" in minimum else minimum
+        )
         if match and (int(match[1]), int(match[2])) < _FIRST_VERSION_THAT_STRIPS:
             return False
         if _is_held_below(requirement, _FIRST_VERSION_THAT_SPARES_OTHER_TYPES):

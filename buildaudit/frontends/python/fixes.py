@@ -67,7 +67,10 @@ def additions(request: FixRequest, flag: str) -> Iterator[Fix]:
             if found and not _TAKES_NEXT_WORD.fullmatch(last):
                 where = _where(Location(source.path, found[0].lineno), command)
                 edit = source.append(found[0], _items(source, flag))
-                yield Fix(f"add `{flag}` to the {_LANGUAGES.get(request.language, 'C')} flags {where}", (edit,))
+                yield Fix(
+                    f"add `{flag}` to the {_LANGUAGES.get(request.language, 'C')} flags {where}",
+                    (edit,),
+                )
     yield _at_call(request, flag)
 
 
