@@ -49,10 +49,19 @@ READERS = (
         content_pattern=r'\A\s*\[\s*(\]\s*\Z|\{\s*"(directory|command|arguments|file|output)")',
         is_source_tree=False,
     ),
+    BuildReader(  # before cmake and make, whose patterns a log may match too
+        "build-log",
+        "build_dir.build_log:read_build_log",
+        name_pattern=r".*\.log",
+        content_pattern=r"(?m)Entering directory [`']/|^\s*\[[ \d]+(%|/\d+)\] |^libtool: compile:"
+        r"|^(\+ )?[\w./-]*(cc|\+\+|clang|fortran)[\d.-]* [^$\n=]*-[co] ",
+        is_source_tree=False,
+    ),
     BuildReader(
         "cmake",
         "cmake.project:read_project",
         file_names=("CMakeLists.txt",),
+        suggest_fix="cmake.fixes:suggest_fix",
         build_command="sh -c 'cmake -B build && cmake --build build'",
         content_pattern=r"(?im)^\s*(cmake_minimum_required|project|add_executable|add_library)\s*\(",
         is_slow=True,
@@ -74,6 +83,24 @@ READERS = (
         "build_dir.build_directory:read_build_directory",
         directory_marks=("CMakeCache.txt", "meson-info"),
         is_source_tree=False,
+        suggest_fix="build_dir.fixes:suggest_fix",
+    ),
+    BuildReader(
+        "autotools",
+        "build_dir.autotools_directory:read_autotools_directory",
+        directory_marks=("config.status",),
+        is_source_tree=False,
+        build_command="make",
+        suggest_fix="build_dir.fixes:suggest_fix",
+    ),
+    BuildReader(
+        "ninja",
+        "build_dir.ninja_build:read_ninja_file",
+        file_names=("build.ninja",),
+        name_pattern=r".*\.ninja",
+        is_source_tree=False,
+        build_command="ninja",
+        suggest_fix="build_dir.fixes:suggest_fix",
     ),
     BuildReader("recorded", "", is_source_tree=False),  # `buildaudit build` makes these projects
     BuildReader(
