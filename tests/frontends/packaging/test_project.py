@@ -11,7 +11,6 @@ from tests.support import check, write_tree
         ("pyproject.toml", "[project]\nname = 'pure'\ndependencies = ['maturin']"),
         ("pyproject.toml", "not even TOML"),
         ("setup.py", "print 'Python 2'"),
-        ("Cargo.toml", "[package]\nname = 'strip'"),
     ],
 )
 def test_a_file_with_nothing_native_has_no_builds(tmp_path, name, text):

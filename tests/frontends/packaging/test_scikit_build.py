@@ -63,6 +63,26 @@ def test_it_strips_when_scikit_build_core_says_it_will(tmp_path, monkeypatch, se
     assert report.builds and not report.unknown
 
 
+@pytest.mark.parametrize(
+    ("pin", "strips"),
+    [
+        ("==0.9.10", True),
+        (">=0.8,<0.10", True),
+        ("~=0.9.2", True),
+        ("==0.10.5", True),
+        ("==0.10.6", False),
+        ("==0.10.*", False),
+        ("~=0.9", False),
+        (">=0.9", False),
+        ("==0.4.8", False),
+    ],
+)
+def test_versions_from_0_5_to_0_10_5_strip_every_build_type(tmp_path, pin, strips):
+    project = files('cmake.build-type = "RelWithDebInfo"')
+    project["pyproject.toml"] = project["pyproject.toml"].replace(">=0.4", pin)
+    assert audited(tmp_path, project)[0] == [BACKEND] * strips
+
+
 def test_the_line_is_the_setting_or_else_the_choice_of_backend(tmp_path):
     assert audited(tmp_path, files())[0] == [BACKEND]
     assert audited(tmp_path, files("install.strip = true"))[0] == ["install.strip = true"]

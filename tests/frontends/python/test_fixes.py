@@ -1,0 +1,56 @@
+"""`check --fix` on setup scripts. test_real_tools.py builds the results."""
+
+import pytest
+
+from buildaudit.config import Config
+from buildaudit.fix.planning import fix_in_memory
+from tests.frontends.python.scripts import HEAD
+from tests.support import write_tree
+
+
+def fixed(root, name, text, unsafe=False, files=None):
+    """The text of that file once the fixes are applied."""
+    write_tree(root, {name: text, **(files or {})})
+    changes, _ = fix_in_memory([str(root)], Config(directory=str(root)), unsafe)
+    return {change.path: change[2].decode() for change in changes}.get(str(root / name), text)
+
+
+CALL = 'CUDAExtension("ops", ["a.cpp", "k.cu"]{})'
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", ', extra_compile_args={"nvcc": ["-lineinfo"], "cxx": []}'),
+        (", extra_compile_args={'nvcc': ['-O3']}", ", extra_compile_args={'nvcc': ['-O3', '-lineinfo']}"),
+        (', extra_compile_args={"cxx": []}', ', extra_compile_args={"cxx": [], "nvcc": ["-lineinfo"]}'),
+        (', extra_compile_args=["-O3"]', ', extra_compile_args={"cxx": ["-O3"], "nvcc": ["-O3"] + ["-lineinfo"]}'),
+        (', extra_compile_args={"nvcc": ["-DÉ", "-G"]}', ', extra_compile_args={"nvcc": ["-DÉ", "-lineinfo"]}'),
+        (', extra_compile_args={"nvcc": ["-Xptxas", "-O0"]}', ', extra_compile_args={"nvcc": ["-lineinfo"]}'),
+        (
+            ', extra_compile_args={"nvcc": [\n    "-O3",  # fast\n]}',
+            ', extra_compile_args={"nvcc": [\n    "-O3",  # fast\n    "-lineinfo",\n]}',
+        ),
+        (
+            ', extra_compile_args={"nvcc": [("-O3")]}',
+            ', extra_compile_args={"nvcc": [("-O3"), "-lineinfo"]}',
+        ),
+        (
+            ', extra_compile_args={"nvcc": "-O3 -DA".split()}',
+            ', extra_compile_args={"nvcc": [*"-O3 -DA".split(), "-lineinfo"]}',
+        ),
+    ],
+)
+def test_line_info_goes_to_nvcc_alone(tmp_path, before, after):
+    assert fixed(tmp_path, "setup.py", HEAD + CALL.format(before)) == HEAD + CALL.format(after)
+
+
+def test_a_list_in_another_file_is_edited_there(tmp_path):
+    script = HEAD + "import flags\n" + CALL.format(", extra_compile_args={'nvcc': flags.NVCC}")
+    edited = fixed(tmp_path, "flags.py", "NVCC = ['-O3']\r\n", files={"setup.py": script})
+    assert edited == "NVCC = ['-O3', '-lineinfo']\r\n"
+
+
+def test_strip_is_never_removed(tmp_path):
+    script = HEAD + 'Extension("a", ["a.c"], extra_link_args=["-s"])'
+    assert 'extra_link_args=["-s"]' in fixed(tmp_path, "setup.py", script, unsafe=True)

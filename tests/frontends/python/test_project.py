@@ -1,0 +1,204 @@
+"""What a setup.py builds, and what is said where that cannot be followed."""
+
+import pytest
+from pybind11.setup_helpers import Pybind11Extension
+
+from tests.frontends.python.scripts import BUILD, audit, lines_of, read
+
+CMAKE = """cmake_minimum_required(VERSION 3.22)
+project(ops CUDA)
+find_package(Python)
+add_library(ops MODULE k.cu)
+if(SLOW)
+  target_compile_options(ops PRIVATE -G)
+endif()
+"""
+DRIVER = """
+from setuptools.command.build_ext import build_ext
+class Driver(build_ext):
+    def build_extension(self, ext):
+        kind = "Debug" if self.debug else "RelWithDebInfo"
+        arguments = [f"-DCMAKE_BUILD_TYPE={kind}", "-DSLOW=" + os.getenv("SLOW", "OFF")]
+        subprocess.check_call(["cmake", os.path.abspath("."), *arguments], cwd=self.build_temp)
+        subprocess.check_call(["cmake", "--build", "."], cwd=self.build_temp)
+setup(ext_modules=[Extension("ops", sources=[])], cmdclass={"build_ext": Driver})
+"""
+
+
+def own_rules(report):
+    return {finding.rule for finding in report.findings if finding.scope == "own"}
+
+
+def test_device_debug_and_strip_are_found_at_their_lines(tmp_path):
+    script = """setup(ext_modules=[CUDAExtension("ops", ["k.cu"],
+        extra_compile_args={"nvcc": ["-G"]},
+        extra_link_args=["-s"])])"""
+    report = audit(tmp_path, script)
+    assert lines_of(report, "device-debug") == ['extra_compile_args={"nvcc": ["-G"]},']
+    assert lines_of(report, "stripped") == ['extra_link_args=["-s"])])']
+
+
+def test_a_sound_extension_passes(tmp_path):
+    flags = "flags = ['-O3', '-g', '-lineinfo', '-Xcompiler', '-fno-omit-frame-pointer']"
+    report = audit(tmp_path, flags + BUILD)
+    assert report.builds and not report.findings and not report.unknown
+
+
+def test_flags_under_the_same_undecided_condition_as_the_source_are_certain(tmp_path):
+    script = """sources, args = ["a.cpp"], {"cxx": []}
+if probe.has_toolkit():
+    sources.append("k.cu")
+    args["nvcc"] = ["-G"]
+setup(ext_modules=[CUDAExtension("ops", sources, extra_compile_args=args)])"""
+    assert lines_of(audit(tmp_path, script), "device-debug") == ['args["nvcc"] = ["-G"]']
+
+
+@pytest.mark.parametrize(
+    ("test", "setting"),
+    [
+        ("os.getenv('SYMBOLS', '0') == '1'", "SYMBOLS=1"),
+        ("os.getenv('SYMBOLS', 'FALSE') == 'TRUE'", "SYMBOLS=TRUE"),
+        ("os.environ.get('MODE') == 'profile'", "MODE=profile"),
+        ("not int(os.getenv('FAST', '1'))", "FAST=0"),
+        ("'--lines' in sys.argv", "--lines"),
+    ],
+)
+def test_the_help_names_the_scripts_own_switch(tmp_path, test, setting):
+    report = audit(tmp_path, f"flags = ['-lineinfo'] if {test} else []" + BUILD)
+    [finding] = [finding for finding in report.findings if finding.rule == "no-lineinfo"]
+    assert f"`{setting}`" in finding.help
+
+
+def test_a_switch_that_turns_optimisation_off_is_no_remedy(tmp_path):
+    script = "flags = ['-O0', '-g'] if os.getenv('DEBUG') else ['-O3']" + BUILD
+    assert not any("DEBUG" in finding.help for finding in audit(tmp_path, script).findings)
+    assert lines_of(audit(tmp_path, script, env={"DEBUG": "1"}), "unoptimized")
+
+
+@pytest.mark.parametrize("test", ["os.getenv('WITH_CUDA') == '1'", "'--cuda_ext' in sys.argv"])
+def test_gpu_code_that_is_off_by_default_is_audited_too(tmp_path, test):
+    report = audit(tmp_path, f"flags = ['-G']\nif {test}:\n    {BUILD.strip()}")
+    assert lines_of(report, "device-debug") == ["flags = ['-G']"]
+
+
+def test_an_extension_for_another_platform_is_listed_as_skipped(tmp_path):
+    script = "flags = []\nif torch.version.hip:\n    CUDAExtension('amd', ['k.hip'])" + BUILD
+    assert [each.location.line for each in read(tmp_path, script).skipped] == [6]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "setup(ext_modules=probe.extensions())",
+        "def never_called():\n    return CUDAExtension('ops', ['k.cu'])",
+        "subprocess.check_call(['make', '-C', 'native'])\nsetup()",
+        "setup(ext_modules=[Extension('ops', ['k.cu'])], cmdclass=probe.commands())",
+    ],
+)
+def test_native_code_that_cannot_be_followed_is_unknown(tmp_path, script):
+    report = audit(tmp_path, script)
+    assert report.unknown and not lines_of(report, "no-lineinfo")
+    assert not any("no native" in error.reason for error in report.errors)
+
+
+@pytest.mark.parametrize(
+    ("script", "how"),
+    [
+        ("setup(ext_modules=[CUDAExtension('a', ['k.cu'], extra_cuda_cflags=F)])", "ignores the"),
+        ("setup(ext_modules=[CUDAExtension('a', ['k.cu'])], extra_compile_args=F)", "`setup` ig"),
+        ("CUDAExtension('a', ['k.cu'], extra_compile_args={'cuda': F})", "not `cuda`"),
+        ("CUDAExtension('a', ['a.cc', 'k.cu'], extra_compile_args={'cxx': F})", "only C++"),
+        ("F = ['-O3']\nCUDAExtension('a', ['k.cu'], extra_compile_args=F)", "line 5 overwrites"),
+        ("F.append('-O3')\nCUDAExtension('a', ['k.cu'])", "`F` is never used"),
+    ],
+)
+def test_a_flag_that_never_reaches_nvcc_is_lost(tmp_path, script, how):
+    report = audit(tmp_path, f"F = ['-lineinfo']\n{script}")
+    [lost] = [finding for finding in report.findings if finding.rule == "lost-flag"]
+    assert (lost.line, how in lost.message) == (4, True)
+
+
+def test_a_flag_that_is_replaced_on_purpose_is_not_lost(tmp_path):
+    script = "flags = ['-lineinfo']\nif not os.getenv('DEV'):\n    flags = ['-O3']" + BUILD
+    assert not lines_of(audit(tmp_path, script), "lost-flag")
+
+
+def test_the_environment_reaches_the_compilers_as_it_does_in_torch(tmp_path):
+    script = "CUDAExtension('a', ['a.cpp', 'k.cu'], extra_compile_args={'nvcc': ['-O3', '-g']})"
+    assert "no-lineinfo" not in own_rules(audit(tmp_path, script, env={"NVCC_APPEND_FLAGS": "-lineinfo"}))
+    assert "unoptimized" in own_rules(audit(tmp_path, script, env={"CFLAGS": "-g"}))
+    assert "lost-flag" in own_rules(audit(tmp_path, script, env={"CXXFLAGS": "-fno-omit-frame-pointer"}))
+
+
+def test_a_build_ext_of_the_scripts_own_is_followed(tmp_path):
+    script = """from distutils.command.build_ext import build_ext
+class WithNvcc(build_ext):
+    def build_extensions(self):
+        compiler, original, host = self.compiler, self.compiler._compile, self.compiler.compiler_so
+        def compile_one(obj, src, ext, cc_args, extra, pp_opts):
+            if ext == ".cu":
+                compiler.set_executable("compiler_so", os.path.join(CUDA_HOME, "bin", "nvcc"))
+            original(obj, src, ext, cc_args, extra["nvcc" if ext == ".cu" else "gcc"], pp_opts)
+            compiler.compiler_so = host
+        compiler._compile = compile_one
+        for extension in self.extensions:
+            extension.extra_link_args.append("-s")
+        build_ext.build_extensions(self)
+args = {"gcc": [], "nvcc": ["-G"]}
+setup(ext_modules=[Extension("a", ["k.cu", "a.c"], extra_compile_args=args)],
+      cmdclass={"build_ext": WithNvcc})"""
+    report = audit(tmp_path, script)
+    assert lines_of(report, "device-debug") == ['args = {"gcc": [], "nvcc": ["-G"]}']
+    assert lines_of(report, "stripped") == ['extension.extra_link_args.append("-s")']
+
+
+@pytest.mark.parametrize(
+    "call", ["os.system('nvcc -G -c k.cu -o k.o')", "subprocess.run(['nvcc', '-G', '-c', 'k.cu'])"]
+)
+def test_nvcc_that_the_script_runs_itself_is_audited(tmp_path, call):
+    assert lines_of(audit(tmp_path, call), "device-debug") == [call]
+
+
+def test_cmake_is_configured_with_the_scripts_options(tmp_path):
+    files = {"CMakeLists.txt": CMAKE, "k.cu": ""}
+    assert own_rules(audit(tmp_path, DRIVER, files)) == {"no-lineinfo", "no-frame-pointers"}
+    assert "device-debug" in own_rules(audit(tmp_path, DRIVER, files, env={"SLOW": "ON"}))
+
+
+def test_scikit_builds_setup_configures_cmake(tmp_path):
+    script = "import skbuild\nskbuild.setup(cmake_args=['-DSLOW:BOOL=ON'])"
+    assert "device-debug" in own_rules(audit(tmp_path, script, {"CMakeLists.txt": CMAKE, "k.cu": ""}))
+
+
+@pytest.mark.parametrize(("rest", "scope"), [("", "extra"), ("install(TARGETS ops DESTINATION .)", "own")])
+def test_a_cmake_file_that_pip_never_uses_is_not_the_packages_build(tmp_path, rest, scope):
+    files = {"CMakeLists.txt": f"{CMAKE}target_link_options(ops PRIVATE -s)\n{rest}", "k.cu": ""}
+    report = audit(tmp_path, "flags = []" + BUILD, files)
+    assert [finding.scope for finding in report.findings if finding.rule == "stripped"] == [scope]
+
+
+def test_cython_takes_flags_from_comments(tmp_path):
+    directive = "# distutils: extra_link_args = -lm -s"
+    script = "from Cython.Build import cythonize\nsetup(ext_modules=cythonize('src/*.pyx'))"
+    assert lines_of(audit(tmp_path, script, {"src/a.pyx": directive}), "stripped") == [directive]
+
+
+def test_cffi_modules_are_followed(tmp_path):
+    call = "ffi.set_source('a', 'int x;', extra_link_args=['-s'])"
+    files = {"make_a.py": f"import cffi\nffi = cffi.FFI()\n{call}"}
+    report = audit(tmp_path, "setup(cffi_modules=['make_a.py:ffi'])", files)
+    assert lines_of(report, "stripped") == [call]
+
+
+@pytest.mark.parametrize(
+    ("extra", "env"),
+    [([], {}), (["-O3"], {}), (["-g"], {}), ([], {"CFLAGS": "-g"}), ([], {"CPPFLAGS": "-g1"})],
+)
+def test_g0_wins_when_it_does_in_pybind11(tmp_path, monkeypatch, extra, env):
+    for name in ("CFLAGS", "CPPFLAGS"):
+        monkeypatch.setenv(name, env.get(name, ""))
+    flags = Pybind11Extension("fast", [], extra_compile_args=list(extra)).extra_compile_args
+    wins = [flag for flag in flags if flag.startswith("-g")][-1:] == ["-g0"]
+    call = f"E('fast', ['fast.cpp'], extra_compile_args={extra})"
+    script = f"from pybind11.setup_helpers import Pybind11Extension as E\n{call}"
+    assert lines_of(audit(tmp_path, script, env=env), "no-debug-info") == [call] * wins
