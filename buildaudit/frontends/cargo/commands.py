@@ -21,7 +21,7 @@ _CFG_TEST = re.compile(r"(!?)\s*cfg!?(\([^&|]*\))")
 _PROFILE_TEST = re.compile(r'(?i)[^&|]*profile[^&|]*([=!])=\s*"(debug|release)"')
 _VARIABLE_TEST = re.compile(
     r'(let (?:Ok|Some)\(\w+\) = )?[\w:]*(?:var|var_os|option_env!)\("(\w+)"\)'
-    r'(\.is_(?:ok|some)\(\))?'
+    r"(\.is_(?:ok|some)\(\))?"
 )
 _TARGET_TEST = re.compile(r'(?i)(!?)\w*target\w*\.contains\("([\w-]+)"\)')
 

@@ -18,7 +18,11 @@ def audit(root, manifest="", files=None, **options):
 
 @pytest.mark.parametrize(
     ("source", "library", "is_stripped"),
-    [("main.rs", "", True), ("lib.rs", '[lib]\ncrate-type = ["cdylib"]\n', True), ("lib.rs", "", False)],
+    [
+        ("main.rs", "", True),
+        ("lib.rs", '[lib]\ncrate-type = ["cdylib"]\n', True),
+        ("lib.rs", "", False),
+    ],
 )
 def test_strip_acts_on_what_is_linked(tmp_path, source, library, is_stripped):
     report = audit(tmp_path, library + STRIPS, {f"src/{source}": ""})
@@ -72,14 +76,20 @@ CC = 'let mut b = cc::Build::new();\nb.cuda(true).file("k.cu");\n{}\nb.compile("
         (CC.format('// b.flag("-lineinfo");\n/* b.flag("-G"); */'), "no-lineinfo"),
         (CC.format("b.debug(true);"), "device-debug"),
         (CC.format('for flag in ["-O3", "-G"] { b.flag(flag); }'), "device-debug"),
-        (CC.format('if cfg!(debug_assertions) { b.flag("-G"); } else { b.flag("-lineinfo"); }'), None),
+        (
+            CC.format('if cfg!(debug_assertions) { b.flag("-G"); } else { b.flag("-lineinfo"); }'),
+            None,
+        ),
         (CC.format('if env::var("PROFILE").unwrap() == "debug" { b.flag("-G"); }'), "no-lineinfo"),
         (CC.format('if env::var("LINES").is_ok() { b.flag("-lineinfo"); }'), "no-lineinfo"),
         (CC.format('#[cfg(target_os = "windows")]\nb.flag("-G");'), "no-lineinfo"),
         (CC.format('if probe() { b.flag("-lineinfo"); }'), "unknown"),
         (CC.format("b.flags(extra_flags());"), "unknown"),
         (CC.format('cc::Build::new().flag("-G").file("a.c").compile("a");'), "no-lineinfo"),
-        ('let mut a = vec!["-ptx"];\na.push("-G");\nCommand::new("nvcc").args(&a).status();', "device-debug"),
+        (
+            'let mut a = vec!["-ptx"];\na.push("-G");\nCommand::new("nvcc").args(&a).status();',
+            "device-debug",
+        ),
         ('KernelBuilder::new().arg("-O3").build_ptx()?;', "no-lineinfo"),
         ('helper::compile("k.cu");', "unknown"),
     ],

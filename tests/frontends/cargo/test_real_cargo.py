@@ -37,8 +37,16 @@ def faults_in(options):
         ("strip = true\ndebug = 1", f"[build]\n{FRAME_POINTERS}", {}),
         ('strip = "debuginfo"\nopt-level = 0', "", {}),
         ("strip = true", "[profile.release]\nstrip = false\ndebug = 2", {}),
-        ("[profile.release.package.app]\ndebug = true", f"[target.'cfg(windows)']\n{FRAME_POINTERS}", {}),
-        ("debug = true", f"[target.'cfg(all(unix))']\n{FRAME_POINTERS}", {"CARGO_PROFILE_RELEASE_DEBUG": "false"}),
+        (
+            "[profile.release.package.app]\ndebug = true",
+            f"[target.'cfg(windows)']\n{FRAME_POINTERS}",
+            {},
+        ),
+        (
+            "debug = true",
+            f"[target.'cfg(all(unix))']\n{FRAME_POINTERS}",
+            {"CARGO_PROFILE_RELEASE_DEBUG": "false"},
+        ),
         ("", f"[build]\n{FRAME_POINTERS}", {"RUSTFLAGS": "-Cdebuginfo=1"}),
     ],
 )
@@ -75,7 +83,9 @@ def test_the_cc_crate_passes_device_debug_until_the_fix_is_made(tmp_path):
 
     def verdicts():
         run("cargo", "build", "--release", "--offline", cwd=tmp_path)
-        newest = max(tmp_path.glob("target/release/build/app-*/out/k.o"), key=lambda p: p.stat().st_mtime)
+        newest = max(
+            tmp_path.glob("target/release/build/app-*/out/k.o"), key=lambda p: p.stat().st_mtime
+        )
         return [rules_in(check(path, select, cwd=tmp_path)) for path in ("Cargo.toml", newest)]
 
     assert verdicts() == [{"device-debug"}] * 2

@@ -30,7 +30,7 @@ def device_rules(report):
     [
         (CUPY + 'cp.RawKernel(s, "k")', 'cp.RawKernel(s, "k", options=("-lineinfo",))'),
         (CUPY + 'cp.RawKernel(s, "k", ("-w",))', 'cp.RawKernel(s, "k", ("-w", "-lineinfo",))'),
-        (CUPY + 'O = ()\ncp.RawModule(code=s, options=O)', 'options=(*O, "-lineinfo"))'),
+        (CUPY + "O = ()\ncp.RawModule(code=s, options=O)", 'options=(*O, "-lineinfo"))'),
         (NUMBA + "@cuda.jit" + KERNEL, "@cuda.jit(lineinfo=True)"),
         (NUMBA + "@cuda.jit(lineinfo=False)" + KERNEL, "@cuda.jit(lineinfo=True)"),
         (NUMBA + "@cuda.jit('void(f4)')" + KERNEL, "@cuda.jit('void(f4)', lineinfo=True)"),
@@ -107,7 +107,11 @@ def test_code_that_compiles_no_kernel_is_no_build(tmp_path, script):
         (TRITON + "os.environ['DISABLE_PTXAS_OPT'] = '0'", {}, []),
         (TRITON + "if x:\n    os.environ['DISABLE_PTXAS_OPT'] = '1'", {}, []),
         ("import flashinfer", {"FLASHINFER_JIT_VERBOSE": "1"}, ["device-debug"]),
-        ("import flashinfer", {"FLASHINFER_JIT_VERBOSE": "1", "FLASHINFER_JIT_DEBUG": "0"}, ["no-lineinfo"]),
+        (
+            "import flashinfer",
+            {"FLASHINFER_JIT_VERBOSE": "1", "FLASHINFER_JIT_DEBUG": "0"},
+            ["no-lineinfo"],
+        ),
         (CUPY + "cp.RawKernel(s, 'k')", {"CUPY_CUDA_COMPILE_WITH_DEBUG": "1"}, ["device-debug"]),
         (CUPY + "cp.RawKernel(s, 'k')", {"NVCC_APPEND_FLAGS": "-lineinfo"}, ["no-lineinfo"]),
         (LOAD + "cpp_extension.load('a', 'k.cu')", {"NVCC_APPEND_FLAGS": "-lineinfo"}, []),
@@ -119,7 +123,9 @@ def test_the_variables_that_change_a_systems_kernels(tmp_path, script, env, rule
 
 
 def test_options_are_followed_to_a_caller_in_another_file(tmp_path):
-    wrapper = LOAD + "def plugin(name, **more):\n    return cpp_extension.load(name, ['k.cu'], **more)"
+    wrapper = (
+        LOAD + "def plugin(name, **more):\n    return cpp_extension.load(name, ['k.cu'], **more)"
+    )
     caller = "import app\nif train():\n    app.plugin('a', extra_cuda_cflags=['-G'])"
     report = audit(tmp_path, wrapper, {"model.py": caller})
     assert lines_of(report, "device-debug") == ["app.plugin('a', extra_cuda_cflags=['-G'])"]

@@ -140,7 +140,9 @@ def test_an_unknown_holds_back_only_what_it_could_supply(tmp_path, flags, is_jud
 
 
 def test_nothing_is_run(tmp_path):
-    script = "open('ran', 'w')\nos.system('touch ran')\nexec('open(\"ran\", \"w\")')\nflags = ['-a']"
+    script = (
+        "open('ran', 'w')\nos.system('touch ran')\nexec('open(\"ran\", \"w\")')\nflags = ['-a']"
+    )
     assert nvcc_flags(tmp_path, script) == ["-a"]
     assert not list(tmp_path.glob("ran"))
 

@@ -22,11 +22,26 @@ CALL = 'CUDAExtension("ops", ["a.cpp", "k.cu"]{})'
     ("before", "after"),
     [
         ("", ', extra_compile_args={"nvcc": ["-lineinfo"], "cxx": []}'),
-        (", extra_compile_args={'nvcc': ['-O3']}", ", extra_compile_args={'nvcc': ['-O3', '-lineinfo']}"),
-        (', extra_compile_args={"cxx": []}', ', extra_compile_args={"cxx": [], "nvcc": ["-lineinfo"]}'),
-        (', extra_compile_args=["-O3"]', ', extra_compile_args={"cxx": ["-O3"], "nvcc": ["-O3"] + ["-lineinfo"]}'),
-        (', extra_compile_args={"nvcc": ["-DÉ", "-G"]}', ', extra_compile_args={"nvcc": ["-DÉ", "-lineinfo"]}'),
-        (', extra_compile_args={"nvcc": ["-Xptxas", "-O0"]}', ', extra_compile_args={"nvcc": ["-lineinfo"]}'),
+        (
+            ", extra_compile_args={'nvcc': ['-O3']}",
+            ", extra_compile_args={'nvcc': ['-O3', '-lineinfo']}",
+        ),
+        (
+            ', extra_compile_args={"cxx": []}',
+            ', extra_compile_args={"cxx": [], "nvcc": ["-lineinfo"]}',
+        ),
+        (
+            ', extra_compile_args=["-O3"]',
+            ', extra_compile_args={"cxx": ["-O3"], "nvcc": ["-O3"] + ["-lineinfo"]}',
+        ),
+        (
+            ', extra_compile_args={"nvcc": ["-DÉ", "-G"]}',
+            ', extra_compile_args={"nvcc": ["-DÉ", "-lineinfo"]}',
+        ),
+        (
+            ', extra_compile_args={"nvcc": ["-Xptxas", "-O0"]}',
+            ', extra_compile_args={"nvcc": ["-lineinfo"]}',
+        ),
         (
             ', extra_compile_args={"nvcc": [\n    "-O3",  # fast\n]}',
             ', extra_compile_args={"nvcc": [\n    "-O3",  # fast\n    "-lineinfo",\n]}',

@@ -125,9 +125,13 @@ def test_a_flag_that_is_replaced_on_purpose_is_not_lost(tmp_path):
 
 def test_the_environment_reaches_the_compilers_as_it_does_in_torch(tmp_path):
     script = "CUDAExtension('a', ['a.cpp', 'k.cu'], extra_compile_args={'nvcc': ['-O3', '-g']})"
-    assert "no-lineinfo" not in own_rules(audit(tmp_path, script, env={"NVCC_APPEND_FLAGS": "-lineinfo"}))
+    assert "no-lineinfo" not in own_rules(
+        audit(tmp_path, script, env={"NVCC_APPEND_FLAGS": "-lineinfo"})
+    )
     assert "unoptimized" in own_rules(audit(tmp_path, script, env={"CFLAGS": "-g"}))
-    assert "lost-flag" in own_rules(audit(tmp_path, script, env={"CXXFLAGS": "-fno-omit-frame-pointer"}))
+    assert "lost-flag" in own_rules(
+        audit(tmp_path, script, env={"CXXFLAGS": "-fno-omit-frame-pointer"})
+    )
 
 
 def test_a_build_ext_of_the_scripts_own_is_followed(tmp_path):
@@ -167,10 +171,14 @@ def test_cmake_is_configured_with_the_scripts_options(tmp_path):
 
 def test_scikit_builds_setup_configures_cmake(tmp_path):
     script = "import skbuild\nskbuild.setup(cmake_args=['-DSLOW:BOOL=ON'])"
-    assert "device-debug" in own_rules(audit(tmp_path, script, {"CMakeLists.txt": CMAKE, "k.cu": ""}))
+    assert "device-debug" in own_rules(
+        audit(tmp_path, script, {"CMakeLists.txt": CMAKE, "k.cu": ""})
+    )
 
 
-@pytest.mark.parametrize(("rest", "scope"), [("", "extra"), ("install(TARGETS ops DESTINATION .)", "own")])
+@pytest.mark.parametrize(
+    ("rest", "scope"), [("", "extra"), ("install(TARGETS ops DESTINATION .)", "own")]
+)
 def test_a_cmake_file_that_pip_never_uses_is_not_the_packages_build(tmp_path, rest, scope):
     files = {"CMakeLists.txt": f"{CMAKE}target_link_options(ops PRIVATE -s)\n{rest}", "k.cu": ""}
     report = audit(tmp_path, "flags = []" + BUILD, files)

@@ -96,6 +96,10 @@ def test_cflags_replaces_pythons_own_flags(tmp_path):
 
 def compile_line(root, env):
     """As setuptools prints it."""
-    start = ["setup.py"] if os.path.exists(root / "setup.py") else ["-c", "import setuptools as s; s.setup()"]
+    start = (
+        ["setup.py"]
+        if os.path.exists(root / "setup.py")
+        else ["-c", "import setuptools as s; s.setup()"]
+    )
     printed = run("torch-python", *start, "build_ext", cwd=root, env=env)
     return next(line.split() for line in printed.splitlines() if " -c a.c" in line)
