@@ -128,7 +128,10 @@ class BuildScript:
                     statement.start + statement.code.rindex(".", 0, start)
                 )
         elif method in ("debug", "opt_level", "opt_level_str"):
-            word = Word(argument.strip('"'), self.location_at(statement.start + start))
+            word = Word(
+                argument.strip('"') if method != "debug" else argument,
+                self.location_at(statement.start + start),
+            )
             compiler.settings.append((method.removesuffix("_str"), ScriptFlag(word, guards)))
         elif method == "cuda" and argument != "false":
             compiler.is_cuda, compiler.guards = True, statement.guards

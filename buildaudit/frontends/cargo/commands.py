@@ -1,6 +1,6 @@
 """The commands that build one crate in one profile."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -30,9 +30,9 @@ class Crate:
     def __init__(self, manifest: TomlValue) -> None:
         self.manifest = manifest
         self.name = manifest.get("package", "name").text or "crate"
-        self.directory = os.path.dirname(manifest.file.path)
+        self.directory = posixpath.dirname(manifest.file.path)
         script = manifest.get("package", "build")
-        path = os.path.normpath(os.path.join(self.directory, script.text or "build.rs"))
+        path = posixpath.normpath(posixpath.join(self.directory, script.text or "build.rs"))
         has_script = script.value is not False and filesystem.is_file(path)
         self.script = BuildScript(path) if has_script else None
         # As elsewhere, GPU code is audited though it is off by default.
@@ -50,7 +50,7 @@ class Crate:
         }
         if kinds & {"cdylib", "dylib"}:
             return "cdylib"
-        sources = filesystem.list_dir(os.path.join(self.directory, "src"))
+        sources = filesystem.list_dir(posixpath.join(self.directory, "src"))
         if self.manifest.get("bin").value or "main.rs" in sources or "bin" in sources:
             return "bin"
         if library.get("proc-macro").value:
@@ -138,7 +138,7 @@ class CrateBuild:
         """What the cc crate derives from the profile, unless the script overrides it."""
         chosen = {"opt_level": _as_word(self._level), "debug": _as_word(self._debug)}
         chosen |= {name: word for name, flag in compiler.settings if (word := self._word(flag))}
-        level, debug = chosen["opt_level"], chosen["debug"]
+        level, debug = chosen["opt_level"], self._decided(chosen["debug"])
         host = []
         if re.fullmatch("[0-3sz]", level.text):
             host.append(
@@ -151,13 +151,6 @@ class CrateBuild:
                 )
             )
         if debug.text not in _NO_DEBUG_INFO:
-            if (
-                debug.origin
-                and debug.origin.path == compiler.location.path
-                and debug.text != "true"
-            ):
-                unknown = Unknown(debug.origin, "whether `debug` is on is not known")
-                debug = debug._replace(unresolved_condition=unknown)
             if compiler.is_cuda:
                 yield debug._replace(text="-G", via=CC_DEBUG)
             host += [
@@ -172,6 +165,20 @@ class CrateBuild:
         host += self._workspace.variable("CXXFLAGS" if compiler.is_cuda else "CFLAGS")
         for word in host:
             yield word._replace(text=f"-Xcompiler={word.text}") if compiler.is_cuda else word
+
+    def _decided(self, debug: Word) -> Word:
+        """The argument of a script's `.debug(...)` may be any condition."""
+        if (
+            not debug.origin
+            or not debug.origin.path.endswith(".rs")
+            or debug.text in ("true", "false")
+        ):
+            return debug
+        holds = self._holds(debug.text)
+        if holds is None:
+            unknown = Unknown(debug.origin, "whether `debug` is on is not known")
+            return debug._replace(unresolved_condition=unknown)
+        return debug._replace(text=str(holds).lower())
 
     def _word(self, flag: ScriptFlag) -> Word | None:
         verdict = self._verdict(flag.guards)

@@ -1,6 +1,6 @@
 """Remedies in Cargo's own terms: profile settings, rustflags, and calls in build.rs."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from buildaudit.frontends.common.toml import TomlValue, read_toml, set_key
 from buildaudit.model.build import Command
 from buildaudit.model.fix import Edit, Fix, FixRequest
 
+_DEBUG_ONLY_IN_DEV = ".debug(cfg!(debug_assertions))"
 _FRAME_POINTERS = '"-C", "force-frame-pointers=yes"'
 
 
@@ -19,7 +20,7 @@ def suggest_fix(request: FixRequest) -> Iterator[Fix]:
     if request.language == "CUDA":
         yield from _for_cuda(request)
         return
-    workspace = Workspace(read_toml(os.path.join(request.command.directory, MANIFEST)), {})
+    workspace = Workspace(read_toml(posixpath.join(request.command.directory, MANIFEST)), {})
     profile = request.build.name if request.build.name in workspace.profile_names() else "release"
     rule, culprit = request.rule, request.culprit
     if rule == "stripped":
@@ -36,10 +37,11 @@ def suggest_fix(request: FixRequest) -> Iterator[Fix]:
 def _for_cuda(request: FixRequest) -> Iterator[Fix]:
     culprit, script = request.culprit, shown_path(request.command.location.path)
     if culprit and culprit.via == CC_DEBUG:
-        edits = _calls_on_compiler(request.command, '.debug(false).flag("-lineinfo")')
+        calls = f'{_DEBUG_ONLY_IN_DEV}.flag("-lineinfo")'
+        edits = _calls_on_compiler(request.command, calls)
         if culprit.origin and culprit.origin.path == request.command.location.path:
             edits = ()  # the script's own `.debug(true)` would come after these
-        yield Fix(f'call `.debug(false).flag("-lineinfo")` on the `cc::Build` in {script}', edits)
+        yield Fix(f"call `{calls}` on the `cc::Build` in {script}", edits)
     elif request.flag and (not culprit or culprit.via or request.rule == "lost-flag"):
         method = "flag" if _is_cc(request.command) else "arg"
         call = f'.{method}("{request.flag}")'
@@ -67,11 +69,11 @@ def _debug_info(request: FixRequest, workspace: Workspace, profile: str) -> Fix:
         if _is_cc(command) and command.words[0].text == "nvcc":
             compilers = BuildScript(command.location.path).compilers
             if not any(name == "debug" for each in compilers for name, _ in each.settings):
-                guard = _calls_on_compiler(command, ".debug(false)")
+                guard = _calls_on_compiler(command, _DEBUG_ONLY_IN_DEV)
                 edits = (*edits, *guard) if edits and guard else ()
                 if "-G" not in description:
                     description += (
-                        ", with `.debug(false)` on the `cc::Build` so that it passes no `-G`"
+                        f", with `{_DEBUG_ONLY_IN_DEV}` on the `cc::Build` to keep `-G` out"
                     )
     return Fix(description, edits)
 

@@ -1,6 +1,6 @@
 """The builds of a Cargo.toml: one for each profile, over the crate or its whole workspace."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from buildaudit import roles
@@ -18,7 +18,7 @@ _ASSUMPTION = "Cargo builds are read for x86-64 Linux, with default features and
 
 def read_manifest(path: str, request: Request) -> Project:
     manifest = parse_toml(filesystem.read_text(path, MAX_FILE_BYTES), path)
-    beside = os.path.join(os.path.dirname(path), "pyproject.toml")
+    beside = posixpath.join(posixpath.dirname(path), "pyproject.toml")
     is_for_maturin = filesystem.is_file(beside) and "maturin" in filesystem.read_text(beside)
     if is_for_maturin and not manifest.get("workspace", "members").value:
         reason = "maturin chooses its profile, so it is audited with pyproject.toml"

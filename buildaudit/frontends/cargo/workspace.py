@@ -1,7 +1,7 @@
 """A crate's workspace, and the settings that apply to it: profiles, rustflags and variables."""
 
 import fnmatch
-import os
+import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -31,8 +31,8 @@ class Workspace:
 
     def __init__(self, manifest: TomlValue, env: Mapping[str, str]) -> None:
         self.root = _workspace_root(manifest)
-        self.directory = os.path.dirname(self.root.file.path)
-        self.configs = list(_configs(os.path.dirname(manifest.file.path)))  # the nearest first
+        self.directory = posixpath.dirname(self.root.file.path)
+        self.configs = list(_configs(posixpath.dirname(manifest.file.path)))  # the nearest first
         self.env = env
 
     def members(self) -> list[TomlValue]:
@@ -40,7 +40,7 @@ class Workspace:
         for pattern in self.root.get("workspace", "members").elements():
             directories += _matching_directories(self.directory, pattern.text)
         kept = (d for d in dict.fromkeys(directories) if not _is_excluded(self.root, d))
-        manifests = (read_toml(os.path.join(directory, MANIFEST)) for directory in kept)
+        manifests = (read_toml(posixpath.join(directory, MANIFEST)) for directory in kept)
         return [manifest for manifest in manifests if manifest.get("package").value]
 
     def profile_names(self) -> list[str]:
@@ -118,34 +118,36 @@ def _directories_up_from(directory: str) -> Iterator[str]:
     """As far as the top of the repository: what lies above is the user's, not the project's."""
     while True:
         yield directory
-        if directory == os.path.dirname(directory) or filesystem.exists(
-            os.path.join(directory, ".git")
+        if directory == posixpath.dirname(directory) or filesystem.exists(
+            posixpath.join(directory, ".git")
         ):
             return
-        directory = os.path.dirname(directory)
+        directory = posixpath.dirname(directory)
 
 
 def _workspace_root(manifest: TomlValue) -> TomlValue:
-    crate = os.path.dirname(manifest.file.path)
+    crate = posixpath.dirname(manifest.file.path)
     for directory in _directories_up_from(crate):
-        root = manifest if directory == crate else read_toml(os.path.join(directory, MANIFEST))
+        root = manifest if directory == crate else read_toml(posixpath.join(directory, MANIFEST))
         if root.get("workspace").value is not None:
             return manifest if _is_excluded(root, crate) else root
     return manifest
 
 
 def _is_excluded(root: TomlValue, crate: str) -> bool:
-    top = os.path.dirname(root.file.path)
+    top = posixpath.dirname(root.file.path)
     excluded = (
-        os.path.join(top, each.text) for each in root.get("workspace", "exclude").elements()
+        posixpath.join(top, each.text) for each in root.get("workspace", "exclude").elements()
     )
-    return any((crate + os.sep).startswith(os.path.normpath(path) + os.sep) for path in excluded)
+    return any((crate + "/").startswith(posixpath.normpath(path) + "/") for path in excluded)
 
 
 def _configs(crate: str) -> Iterator[TomlValue]:
     for directory in _directories_up_from(crate):
-        if directory != os.path.expanduser("~"):  # the user's own must not change a verdict
-            paths = (os.path.join(directory, ".cargo", name) for name in ("config", "config.toml"))
+        if not filesystem.is_dir(posixpath.join(directory, ".cargo", "bin")):  # not the user's own
+            paths = (
+                posixpath.join(directory, ".cargo", name) for name in ("config", "config.toml")
+            )
             yield from map(read_toml, list(filter(filesystem.is_file, paths))[:1])
 
 
@@ -155,11 +157,13 @@ def _matching_directories(top: str, pattern: str) -> list[str]:
         if any(wildcard in part for wildcard in "*?["):
             inner = ((path, filesystem.list_dir(path)) for path in found)
             found = [
-                os.path.join(p, name) for p, names in inner for name in fnmatch.filter(names, part)
+                posixpath.join(p, name)
+                for p, names in inner
+                for name in fnmatch.filter(names, part)
             ]
         else:
-            found = [os.path.join(path, part) for path in found]
-        found = list(dict.fromkeys(map(os.path.normpath, found)))
+            found = [posixpath.join(path, part) for path in found]
+        found = list(dict.fromkeys(map(posixpath.normpath, found)))
     return found
 
 

@@ -1,7 +1,7 @@
 """Each JIT kernel as the nvcc command that would compile it alike."""
 
 import ast
-import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -9,7 +9,7 @@ from buildaudit import jit
 from buildaudit.frontends.jit.calls import JitCall, find_calls
 from buildaudit.frontends.jit.scan import JitSetting
 from buildaudit.frontends.jit.slicing import ModuleSlicer
-from buildaudit.frontends.python.commands import lost_flags, words_of
+from buildaudit.frontends.python.commands import is_nvcc, lost_flags, words_of
 from buildaudit.frontends.python.edits import argument
 from buildaudit.frontends.python.evaluation import finished_run
 from buildaudit.frontends.python.expressions import UNKNOWN_KEYWORDS
@@ -20,7 +20,7 @@ from buildaudit.model.place import Location, Unknown
 
 def kernel_command(system: jit.JitSystem, place: Location, flags: Sequence[Word]) -> Command:
     words = (Word("nvcc"), Word("-cubin"), Word("<kernel>.cu"), *flags)
-    return Command(words, os.path.dirname(place.path), place, f"{system.name} kernels")
+    return Command(words, posixpath.dirname(place.path), place, f"{system.name} kernels")
 
 
 def flags_from_settings(system: jit.JitSystem, settings: Sequence[JitSetting]) -> Iterator[Word]:
@@ -62,7 +62,7 @@ class KernelReader:
         built = finished_run(self.script).commands
         for command in built:
             is_torch = any(word.via == "torch" for word in command.words)
-            if is_torch or "nvcc" in command.words[0].text:
+            if is_torch or is_nvcc(command):
                 self.commands.append((jit.TORCH_LOAD if is_torch else jit.NVCC, command))
         self.lost = lost_flags(self.script, built) if built else []
 

@@ -1,6 +1,6 @@
 """The JIT kernels of a tree's Python files, as one project for each system that compiles them."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 
 from buildaudit.errors import InputError
@@ -14,7 +14,7 @@ def read_jit(directory: str, paths: Sequence[str], request: Request) -> list[Pro
     scans, projects = [], []
     for path in paths:
         try:
-            if os.path.basename(path) != "setup.py":
+            if posixpath.basename(path) != "setup.py":
                 scans.append(scan_file(path))
         except InputError as error:
             skipped = Skipped(Location(path), f"not searched for JIT kernels: {error.cause}")

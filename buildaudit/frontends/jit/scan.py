@@ -15,10 +15,10 @@ _MAX_INDENT = 200
 # A file is parsed if it has one of these names, and then the pattern beside it.
 _WORTH_PARSING = {
     b"cpp_extension": rb"\bload(_inline)?\b",
-    b"cupy": rb"Raw(Kernel|Module)\(|(Elementwise|Reduction)Kernel\(|compile_(with|using)",
+    b"cupy": rb"Raw(Kernel|Module)|(Elementwise|Reduction)Kernel|compile_(with|using)",
     b"nvrtc": rb"nvrtcCompileProgram\(",
     b"cuda.core": rb"\bProgram(Options)?\(",
-    b"pycuda": rb"SourceModule\(|compile\(",
+    b"pycuda": rb"SourceModule|compile\(",
     b"numba": rb"cuda\.jit|numba\.cuda import",
     b"nvcc": rb"""["' ]--?(cubin|ptx|fatbin|shared)\b""",
 }

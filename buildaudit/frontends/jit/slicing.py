@@ -6,7 +6,7 @@ take long and tell nothing.
 
 import ast
 import contextlib
-import os
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -159,7 +159,7 @@ class ModuleSlicer:
 
     def _callers_elsewhere(self, name: str) -> list[tuple["ModuleSlicer", ast.Call]]:
         path = self.script.main.path
-        module = os.path.basename(path.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
+        module = posixpath.basename(path.removesuffix(".py").removesuffix(f"{'/'}__init__"))
         others = self._slicers.mentioning(module, f"{name}(")
         return [
             (each, call)

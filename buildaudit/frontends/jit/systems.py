@@ -1,6 +1,6 @@
 """Gathers the kernels of many files into one project for each JIT system."""
 
-import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -19,7 +19,7 @@ class JitProjects:
     def __init__(self, directory: str, scans: list[FileScan], request: Request) -> None:
         self._directory = directory
         self._request = request
-        packages = {os.path.dirname(s.path) for s in scans if s.path.endswith("__init__.py")}
+        packages = {posixpath.dirname(s.path) for s in scans if s.path.endswith("__init__.py")}
         # The project's own code first, so that it is where a finding is shown.
         self._scans = sorted(scans, key=partial(self._rank, packages))
         self._slicers = Slicers([scan.path for scan in self._scans], request.env)
@@ -67,8 +67,8 @@ class JitProjects:
             self._files[system] |= files | {word.origin.path for word in added if word.origin}
 
     def _rank(self, packages: set[str], scan: FileScan) -> tuple[bool, bool, int]:
-        is_loose = os.path.dirname(scan.path) not in packages
-        return self._is_extra(scan.path), is_loose, scan.path.count(os.sep)
+        is_loose = posixpath.dirname(scan.path) not in packages
+        return self._is_extra(scan.path), is_loose, scan.path.count("/")
 
     def _is_extra(self, path: str) -> bool:
-        return any(map(roles.is_extra_name, os.path.relpath(path, self._directory).split(os.sep)))
+        return any(map(roles.is_extra_name, posixpath.relpath(path, self._directory).split("/")))

@@ -1,6 +1,6 @@
 """cibuildwheel's settings for Linux: the environment of a wheel's build, and its repair."""
 
-import os
+import posixpath
 from collections.abc import Mapping
 
 from buildaudit.flags.programs import base_name
@@ -31,7 +31,7 @@ def repair_commands(pyproject: TomlValue, target: str, env: Mapping[str, str]) -
     for setting in (_for_linux(pyproject, _REPAIR), *(table.get(_REPAIR) for table in overrides)):
         place = setting.place("--strip")
         script = Word(" && ".join(line.text for line in setting.elements()), place)
-        steps = read_script([script], os.path.dirname(place.path), place, target, env)
+        steps = read_script([script], posixpath.dirname(place.path), place, target, env)
         if any(map(_strips, steps)):
             strip = strip_command(place, "`auditwheel repair --strip`", target)
             for step in steps:
@@ -45,7 +45,7 @@ def repair_commands(pyproject: TomlValue, target: str, env: Mapping[str, str]) -
 def strip_command(place: Location, via: str, target: str, *options: str) -> Command:
     """The command that stands for a packaging tool's strip of every binary in the wheel."""
     words = tuple(Word(text, place, via=via) for text in ("strip", *options, "<wheel>/*"))
-    return Command(words, os.path.dirname(place.path), place, target, installs=True)
+    return Command(words, posixpath.dirname(place.path), place, target, installs=True)
 
 
 def _for_linux(pyproject: TomlValue, option: str) -> TomlValue:

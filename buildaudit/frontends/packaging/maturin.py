@@ -1,6 +1,6 @@
 """The wheel that maturin builds: one crate in one Cargo profile, and maturin's own `strip`."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.cargo.project import read_crates
 from buildaudit.frontends.cargo.workspace import MANIFEST
@@ -20,7 +20,7 @@ def read_wheel(pyproject: TomlValue, wheel: Build, request: Request) -> Project:
     """Its first build is the wheel's. The crate's profiling builds follow."""
     maturin = pyproject.get("tool", "maturin")
     name = maturin.get("manifest-path").text or MANIFEST
-    manifest = read_toml(os.path.normpath(os.path.join(pyproject.file.path, os.pardir, name)))
+    manifest = read_toml(posixpath.normpath(posixpath.join(pyproject.file.path, "..", name)))
     project = read_crates(manifest, request, maturin.get("profile").text or "release")
     built, *others = project.builds or (wheel,)
     strip = maturin.get("strip")

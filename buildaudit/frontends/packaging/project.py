@@ -1,6 +1,6 @@
 """Reads a Python package's build: its pyproject.toml or its setup.py."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.frontends.common import filesystem
@@ -30,7 +30,7 @@ def read_packaging(path: str, request: Request) -> Project:
 def _read_script(path: str, request: Request) -> Project:
     from buildaudit.frontends.python.project import read_setup_script
 
-    beside = os.path.join(os.path.dirname(path), "pyproject.toml")
+    beside = posixpath.join(posixpath.dirname(path), "pyproject.toml")
     if filesystem.is_file(beside) and "cibuildwheel" in filesystem.read_text(beside):
         from buildaudit.frontends.common.toml import read_toml
         from buildaudit.frontends.packaging.cibuildwheel import assignments

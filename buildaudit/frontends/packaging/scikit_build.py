@@ -1,6 +1,6 @@
 """The wheel that scikit-build-core builds: a CMake build, then `cmake --install --strip`."""
 
-import os
+import posixpath
 import re
 import sys
 from collections.abc import Mapping
@@ -104,14 +104,14 @@ def read_wheel(pyproject: TomlValue, request: Request, given: Mapping[str, str])
     if "CMAKE_BUILD_TYPE" in request.defines:
         given = {**given, "cmake.build-type": request.defines["CMAKE_BUILD_TYPE"]}
     settings = _WheelOptions(pyproject, [o for o, holds in verdicts if holds], request.env, given)
-    top = os.path.dirname(pyproject.file.path)
-    source = os.path.normpath(os.path.join(top, settings.get("cmake.source-dir").text))
-    cmakelists = os.path.join(source, "CMakeLists.txt")
+    top = posixpath.dirname(pyproject.file.path)
+    source = posixpath.normpath(posixpath.join(top, settings.get("cmake.source-dir").text))
+    cmakelists = posixpath.join(source, "CMakeLists.txt")
     if settings.switch("wheel.cmake") is False or not filesystem.is_file(cmakelists):
         return None
     env = _environment(settings)
     defines = {**_defines(settings, env), **request.defines}
-    project = configure(cmakelists, Request(defines, env), os.path.join(top, "build", "wheel"))
+    project = configure(cmakelists, Request(defines, env), posixpath.join(top, "build", "wheel"))
     build = project.builds[0]
     unresolved = _undecided_override(settings, verdicts)
     if (settings.strips() or unresolved) and not _does_nothing(defines.get("CMAKE_STRIP", "strip")):

@@ -1,7 +1,7 @@
 """Turns the processes that a script would start into commands, and finds the flags that it lost."""
 
 import ast
-import os
+import posixpath
 from collections.abc import Collection, Iterator, Sequence
 
 from buildaudit.flags.kinds import profiling_flags
@@ -120,6 +120,10 @@ def written_flags(command: Command) -> list[Word]:
     ]
 
 
+def is_nvcc(command: Command) -> bool:
+    return "nvcc" in command.words[0].text
+
+
 def is_link(command: Command) -> bool:
     return any(word.text == "-shared" for word in command.words)
 
@@ -134,29 +138,29 @@ def _with_fix_location(command: Command, commands: list[Command]) -> Command:
 
 def lost_flags(script: PythonInterpreter, commands: Sequence[Command]) -> list[LostFlag]:
     """Profiling flags that were set, and reach none of the commands."""
-    used = {
-        word.origin or word.via
-        for command in commands
-        for word in (*command.words, *command.append_flags, *command.prepend_flags)
-        if profiling_flags(word.text)
-    }
-    lost = [
-        LostFlag(word, how, place)
-        for flags, how, place in (*script.dropped, *_never_used(script))
-        for word in words_of([leaf for leaf in leaves(flags) if isinstance(leaf, str)])
-        if word.origin
-    ]
+    used = set()
+    dropped = [*script.dropped, *_never_used(script)]
+    lost = []
+    for command in commands:
+        for word in () if is_link(command) else (*command.words, *command.append_flags):
+            if "lineinfo" in profiling_flags(word.text) and not is_nvcc(command):
+                lost.append(LostFlag(word, "it reaches only C++ files, and is a flag of nvcc's"))
+            else:
+                used.add((word.origin, word.via, word.text))
+    for flags, how, place in dropped:
+        words = words_of([leaf for leaf in leaves(flags) if isinstance(leaf, str)])
+        lost += [LostFlag(word, how, place) for word in words if word.origin]
     for name, language in _FLAG_VARIABLES.items():
         value = dict.get(script.library.environment, name)
         how = f"this build does not take its flags from {name}"
         for word in split_words(traced_string.pieces_of(value)) if isinstance(value, str) else ():
             given = "" if word.origin else f"{name} in the environment"
-            place = word.origin or (commands[0].location if commands else None)
-            lost.append(LostFlag(word, how, place, language, given))
+            lost.append(LostFlag(word, how, None, language, given))
     return [
         each
         for each in dict.fromkeys(lost)
-        if profiling_flags(each.word.text) and (each.word.origin or each.word.via) not in used
+        if profiling_flags(each.word.text)
+        and (each.word.origin, each.word.via, each.word.text) not in used
     ]
 
 
@@ -170,7 +174,7 @@ def _never_used(script: PythonInterpreter) -> Iterator[tuple[Value, str, Locatio
     }
     if (
         not holders
-        or os.path.basename(main.path) != "setup.py"
+        or posixpath.basename(main.path) != "setup.py"
         or not filesystem.is_file(main.path)
     ):
         return

@@ -1,11 +1,11 @@
 """One evaluation of a setup script, with one set of environment variables and options."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.frontends.python import tools
-from buildaudit.frontends.python.commands import extension_commands
+from buildaudit.frontends.python.commands import extension_commands, is_nvcc
 from buildaudit.frontends.python.interpreter import PythonInterpreter
 from buildaudit.model.build import Command, Request
 
@@ -18,7 +18,7 @@ class ScriptRun(NamedTuple):
 
     @property
     def compiles_cuda(self) -> bool:
-        return any("nvcc" in command.words[0].text for command in self.commands)
+        return any(is_nvcc(command) for command in self.commands)
 
 
 def evaluate_script(path: str, request: Request, settings: Sequence[str] = ()) -> ScriptRun:
@@ -31,7 +31,7 @@ def evaluate_script(path: str, request: Request, settings: Sequence[str] = ()) -
 
 
 def finished_run(script: PythonInterpreter, settings: tuple[str, ...] = ()) -> ScriptRun:
-    processes, directory = script.library.processes, os.path.dirname(script.main.path)
+    processes, directory = script.library.processes, posixpath.dirname(script.main.path)
     started = script.guarded(lambda: tools.tool_commands(processes, script.paths))
     commands = script.guarded(lambda: extension_commands(processes, directory))
     commands += filter(tools.is_compiler, started)

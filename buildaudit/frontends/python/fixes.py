@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from buildaudit.files import shown_place
-from buildaudit.frontends.python.commands import own_flags
+from buildaudit.frontends.python.commands import is_nvcc, own_flags
 from buildaudit.frontends.python.edits import PythonSource, argument, has_unpacking
 from buildaudit.frontends.python.syntax import last_name
 from buildaudit.model.build import Command, Word
@@ -92,7 +92,7 @@ def _at_call(request: FixRequest, flag: str) -> Fix:
         return Fix(f"add `{flag}` to `{keyword}` {where}", edits)
     value = argument(call, "extra_compile_args")
     same_target = (c for c in request.build.commands if c.target == command.target)
-    has_cuda = any("nvcc" in other.words[0].text for other in same_target)
+    has_cuda = any(is_nvcc(other) for other in same_target)
     if not has_cuda and not isinstance(_definition(source, value), ast.Dict):
         edits = add_to_argument(source, call, "extra_compile_args", None, item)
         return Fix(f"add `{flag}` to `extra_compile_args` {where}", edits)

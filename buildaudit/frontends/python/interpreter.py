@@ -1,8 +1,8 @@
 """The evaluator as a whole: names, imports, and the models of build libraries."""
 
 import ast
-import os
 import pkgutil
+import posixpath
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -55,18 +55,18 @@ class PythonInterpreter(StatementEvaluator):
 
     def __init__(self, path: str, env: Mapping[str, str], options: Sequence[str] = ()) -> None:
         state = ScriptState(path)
-        paths = ScriptPaths(state, os.path.dirname(path))
+        paths = ScriptPaths(state, posixpath.dirname(path))
         super().__init__(state, paths, ScriptLibrary(state, paths, env, list(options)))
         self.modules: dict[str, ScriptModule] = {}  # the project's, by path
         self.main = self._module_at(path, "__main__")
-        self.import_roots = _import_roots(os.path.dirname(path))
+        self.import_roots = _import_roots(posixpath.dirname(path))
         self.dropped: list[tuple[Value, str, Location]] = []  # flags, how, and by which line
         self._models: dict[str, ScriptModule] = {}
         self._builtins = builtin_functions(self)
         self.library.names |= {
             **{name: function for name, function in self._builtins.items() if "." in name},
             "model.drop": lambda flags, how: self.dropped.append((flags, how, state.location)),
-            "model.module_at": lambda path: self._module_at(paths.to_host(path), "module"),
+            "model.module_at": lambda path: self._module_at(paths.on_disk(path), "module"),
             "model.import_module": self._import,
             "model.objects": lambda: self.objects,
             **model_hooks(state, paths),
@@ -142,7 +142,7 @@ class PythonInterpreter(StatementEvaluator):
                 )
             return
         if node.level:
-            package = os.path.normpath(os.path.join(scope.module.path, *[os.pardir] * node.level))
+            package = posixpath.normpath(posixpath.join(scope.module.path, *[".."] * node.level))
             source: Value = self._find([package], node.module or "")
         else:
             source = self._import(node.module or "", as_name=True)
@@ -158,7 +158,7 @@ class PythonInterpreter(StatementEvaluator):
         if top not in _NEVER_LOCAL and top != "model":
             added = [each for each in self.library.module_path if isinstance(each, str)]
             roots = [
-                self.paths.to_host(each)
+                self.paths.on_disk(each)
                 for each in added
                 if not unknown_within(self.paths.absolute(each))
             ]
@@ -169,24 +169,24 @@ class PythonInterpreter(StatementEvaluator):
         return self._unmodelled(dotted_name) if as_name else self.external(dotted_name)
 
     def _find(self, roots: list[str], dotted_name: str) -> ScriptModule | None:
-        stems = [os.path.join(root, *dotted_name.split(".")) for root in roots]
+        stems = [posixpath.join(root, *dotted_name.split(".")) for root in roots]
         for stem in stems:
-            for path in (os.path.join(stem, "__init__.py"), f"{stem}.py"):
+            for path in (posixpath.join(stem, "__init__.py"), f"{stem}.py"):
                 if filesystem.is_file(path):
                     return self._module_at(path, dotted_name)
         for stem in filter(filesystem.is_dir, stems):  # a package with no __init__.py
             if any(name.endswith(".py") for name in filesystem.list_dir(stem)):
-                return self._module_at(os.path.join(stem, "__init__.py"), dotted_name)
+                return self._module_at(posixpath.join(stem, "__init__.py"), dotted_name)
         return None
 
     def _module_at(self, path: str, name: str) -> ScriptModule:
         if path not in self.modules:
             self.modules[path] = ScriptModule(path, name)
-            self.modules[path].attributes["__file__"] = self.paths.from_host(path)
+            self.modules[path].attributes["__file__"] = path
         return self.modules[path]
 
     def module_attribute(self, module: ScriptModule, name: str) -> Value:
-        directory, file_name = os.path.split(module.path)
+        directory, file_name = posixpath.split(module.path)
         inner = self._find([directory], name) if file_name == "__init__.py" else None
         if inner:  # without running the package, which often imports the whole project
             return inner
@@ -243,8 +243,8 @@ class PythonInterpreter(StatementEvaluator):
 def _import_roots(directory: str) -> list[str]:
     """A script's own directory and, if that is in a package, those above it up to its root."""
     roots = [directory]
-    while filesystem.is_file(os.path.join(roots[-1], "__init__.py")) and len(roots) < 16:
-        roots.append(os.path.dirname(roots[-1]))
+    while filesystem.is_file(posixpath.join(roots[-1], "__init__.py")) and len(roots) < 16:
+        roots.append(posixpath.dirname(roots[-1]))
     return roots
 
 

@@ -85,7 +85,7 @@ def _one_source_of_each_kind(sources: Value, defaults: list[str]) -> list[str]:
 
 def _cython_directives(paths: ScriptPaths, source: Value) -> dict[str, list[str]]:
     is_cython = isinstance(source, str) and source.endswith(".pyx") and not unknown_within(source)
-    if not is_cython or not filesystem.is_file(path := paths.to_host(source)):
+    if not is_cython or not filesystem.is_file(path := paths.on_disk(source)):
         return {}
     directives = {}
     for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):

@@ -1,7 +1,6 @@
-"""`os.path`, `pathlib` and `glob` for an evaluated script, which sees POSIX paths on any host."""
+"""`os.path`, `pathlib` and `glob` for an evaluated script."""
 
 import fnmatch
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -29,18 +28,15 @@ _CUDA_FILES = re.compile(rf"{platform.CUDA_ROOT}(/(bin(/nvcc)?|include(/cuda\w*\
 class ScriptPaths:
     def __init__(self, state: ScriptState, directory: str) -> None:
         self._state = state
-        self._drive = os.path.splitdrive(directory)[0]
-        self._top = self.from_host(directory)
+        self._top = directory
         self._process = Namespace(cwd=self._top)
 
-    def from_host(self, path: str) -> str:
-        return os.path.splitdrive(path)[1].replace(os.sep, "/")
-
-    def to_host(self, path: Value) -> str:
+    def on_disk(self, path: Value) -> str:
+        """Raises TypeError for a path that is not known."""
         absolute = self.absolute(path)
         if unknown_within(absolute):
             raise TypeError("not known")
-        return os.path.normpath(self._drive + absolute)
+        return posixpath.normpath(absolute)
 
     def cwd(self) -> str:
         return as_text(self._process["cwd"])
@@ -122,7 +118,7 @@ class ScriptPaths:
         if _CUDA_FILES.fullmatch(absolute):
             return True
         if self._is_in_checkout(path):
-            return test(self.to_host(path))
+            return test(self.on_disk(path))
         if OTHER_ACCELERATORS.search(absolute):
             return False
         return self._state.unknown(f"whether {as_text(path)} exists is not known", False)
@@ -136,20 +132,20 @@ class ScriptPaths:
         shared = posixpath.commonpath([absolute, self._top])
         if shared == "/" or self._top.count("/") - shared.count("/") > 3:
             return False
-        existing = self.to_host(absolute)
-        while not filesystem.exists(existing) and existing != os.path.dirname(existing):
-            existing = os.path.dirname(existing)
+        existing = self.on_disk(absolute)
+        while not filesystem.exists(existing) and existing != posixpath.dirname(existing):
+            existing = posixpath.dirname(existing)
         return not filesystem.is_dir(existing) or bool(filesystem.list_dir(existing))
 
     def _list(self, directory: Value = ".") -> list[Value]:
         if not self._is_in_checkout(directory):
             return [self._state.unknown(f"the files in {as_text(directory)} are not known", False)]
-        names = filesystem.list_dir(self.to_host(directory))
+        names = filesystem.list_dir(self.on_disk(directory))
         self._state.budget.spend(1 + len(names) // 8)
         return list(names)
 
     def _subdirectories(self, directory: str, names: list[Value]) -> list[str]:
-        paths = {n: self.to_host(join_paths(directory, n)) for n in names if isinstance(n, str)}
+        paths = {n: self.on_disk(join_paths(directory, n)) for n in names if isinstance(n, str)}
         return [
             name
             for name, path in paths.items()
@@ -173,7 +169,7 @@ class ScriptPaths:
         start = "/".join(parts[:first])
         if unknown_within(text) or not self._is_in_checkout(start or "."):
             return [text]
-        found = [start] if filesystem.exists(self.to_host(start)) else []
+        found = [start] if filesystem.exists(self.on_disk(start)) else []
         for part in parts[first:]:
             if part == "**":
                 found = [directory for top in found for directory, _, _ in self._walk(top)]

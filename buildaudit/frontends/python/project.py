@@ -1,7 +1,7 @@
 """The build that a setup.py describes."""
 
 import ast
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -101,14 +101,14 @@ def _may_build_more(run: ScriptRun, calls: list[tuple[Location, str]]) -> bool:
 
 def _secondary_cmake(run: ScriptRun, configured: list[Project]) -> Iterator[Skipped]:
     """A CMakeLists.txt that only builds this Python package is no second product."""
-    name = os.path.basename(run.script.main.path)
+    name = posixpath.basename(run.script.main.path)
     for project in configured:
         text = filesystem.read_text(project.root)
         commands = [command for build in project.builds for command in build.commands]
         misses_cuda = "CUDA" in text and not any(c.language == "CUDA" for c in commands)
         if _NATIVE_CMAKE_MODULE.search(text) and commands and not misses_cuda:
             yield Skipped(Location(project.root), f"{name} configures it with options of its own")
-    beside = os.path.join(os.path.dirname(run.script.main.path), "CMakeLists.txt")
+    beside = posixpath.join(posixpath.dirname(run.script.main.path), "CMakeLists.txt")
     if run.commands and not run.cmake_commands and filesystem.is_file(beside):
         text = filesystem.read_text(beside)
         if _NATIVE_CMAKE_MODULE.search(text) and not re.search(r"(?im)^\s*install\s*\(", text):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from buildaudit.frontends.common import traced_string
-from buildaudit.frontends.common.budget import StepBudget
+from buildaudit.frontends.common.budget import LimitExceeded, StepBudget
 from buildaudit.frontends.python.values import (
     Fork,
     Namespace,
@@ -64,6 +64,8 @@ class ScriptState:
         self._journals, self.assumed, self.open_try_blocks = [], [], 0
         try:
             yield
+        except LimitExceeded as error:  # while its line is still known
+            raise self.budget.error(str(error)) from None
         finally:
             self._journals, self.assumed, self.open_try_blocks, self.budget.location = saved
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from buildaudit.errors import InputError
 from buildaudit.flags.kinds import profiling_flags
 from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.python.commands import is_nvcc
 from buildaudit.frontends.python.evaluation import ScriptRun
 from buildaudit.model.build import Switch
 from buildaudit.model.place import Location
@@ -60,7 +61,7 @@ def run_with_gpu_code(base: ScriptRun, evaluate: Evaluate) -> ScriptRun | None:
 
 
 def _extent(run: ScriptRun) -> tuple[int, int]:
-    on_gpu = sum("nvcc" in command.words[0].text for command in run.commands)
+    on_gpu = sum(is_nvcc(command) for command in run.commands)
     return on_gpu, len({command.target for command in run.commands}) + len(run.cmake_commands)
 
 

@@ -1,6 +1,6 @@
 """The compilers and build systems that a script starts by itself, CMake above all."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -25,8 +25,8 @@ def tool_commands(processes: Sequence[Process], paths: ScriptPaths) -> list[Comm
         if process.extension:
             continue
         is_known = not unknown_within(process.directory)
-        directory = paths.to_host(process.directory) if is_known else paths.to_host(".")
-        target = os.path.basename(process.location.path)
+        directory = paths.on_disk(process.directory) if is_known else paths.on_disk(".")
+        target = posixpath.basename(process.location.path)
         if isinstance(process.arguments, str):
             from buildaudit.frontends.shell.script import read_script
 
@@ -82,7 +82,7 @@ def read_cmake(command: Command, script: str, request: Request) -> Project | Non
     """The CMake build that `command` configures, or None if its sources cannot be found."""
     from buildaudit.frontends.cmake.project import configure
 
-    cmakelists = _cmakelists(command, os.path.dirname(script))
+    cmakelists = _cmakelists(command, posixpath.dirname(script))
     if not cmakelists:
         return None
     defines: dict[str, str] = {}
@@ -103,7 +103,7 @@ def read_cmake(command: Command, script: str, request: Request) -> Project | Non
     project = configure(
         cmakelists,
         request._replace(defines={**defines, **request.defines}, env=env, preset=None),
-        os.path.join(os.path.dirname(script), "build", "temp"),
+        posixpath.join(posixpath.dirname(script), "build", "temp"),
     )
     builds = (
         build._replace(unknown_flag_sources=(*build.unknown_flag_sources, *unknowns))
@@ -121,9 +121,9 @@ def _cmakelists(command: Command, script_directory: str) -> str | None:
     named = []
     for before, word in zip(command.words, command.words[1:], strict=False):
         if before.text not in _CMAKE_OPTIONS_WITH_VALUE and not word.unknown:
-            named.append(os.path.join(command.directory, word.text.removeprefix("-S")))
+            named.append(posixpath.join(command.directory, word.text.removeprefix("-S")))
     for directory in (*named, script_directory):
-        path = os.path.normpath(os.path.join(directory, "CMakeLists.txt"))
+        path = posixpath.normpath(posixpath.join(directory, "CMakeLists.txt"))
         if filesystem.is_file(path):
             return path
     return None

@@ -103,4 +103,4 @@ def test_the_flags_that_a_build_script_gives_nvcc(tmp_path, body, verdict):
 def test_debug_in_a_profile_is_device_debug_under_the_cc_crate(tmp_path):
     report = audit(tmp_path, PROFILING, {"build.rs": f"fn main() {{ {CC.format('')} }}"})
     [finding] = [finding for finding in report.findings if finding.rule == "device-debug"]
-    assert (finding.source, ".debug(false)" in finding.help) == ("debug = true", True)
+    assert (finding.source, ".debug(cfg!" in finding.help) == ("debug = true", True)
