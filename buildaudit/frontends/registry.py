@@ -14,8 +14,9 @@ ANY_BUILD_COMMAND = "YOUR-BUILD-COMMAND"
 _SNIFFED_CHARACTERS = 65536
 # After `Makefile.`, these mark a template, a document, a copy or a part of another makefile.
 _NOT_MAKEFILES = (
-    "am|in|PL|template|tmpl|example|sample|txt|md|rst|html|py|sh|cmake|json|ya?ml|bak|old|orig|rej"
-    "|patch|diff|swp|inc|include|deps?|depend|common|rules?|defs?|defines|conf|config|vars|local"
+    "am|in|PL|template|tmpl|example|sample|txt|md|rst|html|py|pl|sh|[ch]|cmake|json|ya?ml|bak|old"
+    "|orig|rej|patch|diff|swp|inc|include|deps?|depend|common|rules?|defs?|defines|conf|config"
+    "|vars|local"
 )
 _SUFFIXED_MAKEFILE = rf"(?:GNUm|[Mm])akefile[._-](?!(?:.*\.)?(?:{_NOT_MAKEFILES})$)[\w.+-]+"
 

@@ -7,7 +7,8 @@ def seeds():
     return [
         b'[package]\nname = "a"\n[workspace]\nmembers = ["*"]\n[features]\ndefault = ["x"]\n'
         b'[profile.release]\nstrip = true\n[profile.profiling]\ninherits = "release"\ndebug = 1\n'
-        b'\f[build]\nrustflags = ["-C", "debuginfo=2"]\n[target."cfg(not(windows))"]\nrustflags = "-g"\n'
+        b'\f[build]\nrustflags = ["-C", "debuginfo=2"]\n[target."cfg(not(windows))"]\n'
+        b'rustflags = "-g"\n'
         b'[env]\nCXXFLAGS = {value = "-g", force = true}\n'
         b'\ffn main() { let mut b = cc::Build::new(); b.cuda(true).opt_level(2); let f = ["-G"];\n'
         b'if cfg!(feature = "x") { b.flags(&f); } else if y { b.debug(z); } b.compile("k"); }',

@@ -17,7 +17,8 @@ def seeds():
         b'build-system.build-backend = "maturin"\n[tool.cibuildwheel]\nenvironment = "A=1"\n'
         b"linux.repair-wheel-command = '''\nauditwheel repair --strip'''\n\f"
         b'package.name = "a"\n[lib]\ncrate-type = ["cdylib"]\n[profile.release]\nstrip = true',
-        b'[tool.setuptools]\next-modules = [{name = "a", sources = ["a.c"], extra-compile-args = ["-w"]}]',
+        b"[tool.setuptools]\n"
+        b'ext-modules = [{name = "a", sources = ["a.c"], extra-compile-args = ["-w"]}]',
     ]
 
 

@@ -8,7 +8,7 @@ from buildaudit import roles
 from buildaudit.frontends.cargo.build_script import BuildScript, ScriptCompiler, ScriptFlag
 from buildaudit.frontends.cargo.cfg import TARGET, cfg_holds
 from buildaudit.frontends.cargo.statements import RustGuard
-from buildaudit.frontends.cargo.workspace import ProfileSetting, Workspace
+from buildaudit.frontends.cargo.workspace import CargoWorkspace, ProfileSetting
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.toml import TomlValue
 from buildaudit.model.build import Command, Word
@@ -59,7 +59,7 @@ class Crate:
 
 
 class CrateBuild:
-    def __init__(self, crate: Crate, workspace: Workspace, profile: str) -> None:
+    def __init__(self, crate: Crate, workspace: CargoWorkspace, profile: str) -> None:
         self._crate = crate
         self._workspace = workspace
         self._profile_place = workspace.profile_place(profile)
@@ -101,12 +101,8 @@ class CrateBuild:
         if self._strip.value in options and kind in ("bin", "cdylib") and not is_overridden:
             texts = ("strip", *options[self._strip.value], crate.name)
             origin = self._strip.origin or self._profile_place
-            yield Command(
-                tuple(Word(text, origin, via=via) for text in texts),
-                crate.directory,
-                place,
-                crate.name,
-            )
+            strip = tuple(Word(text, origin, via=via) for text in texts)
+            yield Command(strip, crate.directory, origin, crate.name)
 
     def _script_command(self, compiler: ScriptCompiler) -> Command:
         words = [Word("nvcc" if compiler.is_cuda else "cc")]

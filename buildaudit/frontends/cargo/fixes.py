@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from buildaudit.files import shown_path
 from buildaudit.frontends.cargo.build_script import BuildScript
 from buildaudit.frontends.cargo.commands import CC_DEBUG
-from buildaudit.frontends.cargo.workspace import MANIFEST, Workspace
+from buildaudit.frontends.cargo.workspace import MANIFEST, CargoWorkspace
 from buildaudit.frontends.common.toml import TomlValue, read_toml, set_key
 from buildaudit.model.build import Command
 from buildaudit.model.fix import Edit, Fix, FixRequest
@@ -20,7 +20,7 @@ def suggest_fix(request: FixRequest) -> Iterator[Fix]:
     if request.language == "CUDA":
         yield from _for_cuda(request)
         return
-    workspace = Workspace(read_toml(posixpath.join(request.command.directory, MANIFEST)), {})
+    workspace = CargoWorkspace(read_toml(posixpath.join(request.command.directory, MANIFEST)), {})
     profile = request.build.name if request.build.name in workspace.profile_names() else "release"
     rule, culprit = request.rule, request.culprit
     if rule == "stripped":
@@ -61,7 +61,7 @@ def _calls_on_compiler(command: Command, calls: str) -> tuple[Edit, ...]:
     return ()
 
 
-def _debug_info(request: FixRequest, workspace: Workspace, profile: str) -> Fix:
+def _debug_info(request: FixRequest, workspace: CargoWorkspace, profile: str) -> Fix:
     """With `debug` on, the cc crate compiles CUDA with -G, unless the script forbids that."""
     description = f'set `debug = "line-tables-only"` in `[profile.{profile}]`'
     edits = set_key(workspace.root.get("profile", profile), "debug", '"line-tables-only"')
@@ -78,7 +78,7 @@ def _debug_info(request: FixRequest, workspace: Workspace, profile: str) -> Fix:
     return Fix(description, edits)
 
 
-def _frame_pointers(workspace: Workspace) -> Fix:
+def _frame_pointers(workspace: CargoWorkspace) -> Fix:
     settings = workspace.rustflags_settings()
     if settings:
         setting = settings[0][-1]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from buildaudit import roles
 from buildaudit.frontends.cargo.commands import Crate, CrateBuild
-from buildaudit.frontends.cargo.workspace import Workspace
+from buildaudit.frontends.cargo.workspace import CargoWorkspace
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.toml import TomlValue, parse_toml
 from buildaudit.model.build import Build, LostFlag, Project, Request, Word
@@ -28,7 +28,7 @@ def read_manifest(path: str, request: Request) -> Project:
 
 def read_crates(manifest: TomlValue, request: Request, default: str = "release") -> Project:
     """`default` is the profile that ships."""
-    workspace = Workspace(manifest, request.env)
+    workspace = CargoWorkspace(manifest, request.env)
     is_root = workspace.root is manifest
     crates = list(map(Crate, workspace.members() if is_root else [manifest]))
     builds, skipped = [], []
@@ -71,7 +71,7 @@ def _unread_cuda(crates: list[Crate]) -> Iterator[Unknown]:
             yield Unknown(script.names_cuda_source, f"{reason}; {advice}")
 
 
-def _lost_flags(workspace: Workspace, crates: list[Crate], profile: str) -> Iterator[LostFlag]:
+def _lost_flags(workspace: CargoWorkspace, crates: list[Crate], profile: str) -> Iterator[LostFlag]:
     used, *ignored = workspace.rustflags() or [[]]
     winner = "RUSTFLAGS" if "RUSTFLAGS" in workspace.env else "the target's own `rustflags`"
     for word in (word for words in ignored for word in words):

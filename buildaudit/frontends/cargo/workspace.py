@@ -26,7 +26,7 @@ class ProfileSetting(NamedTuple):
     origin: Location | None = None  # None for a default, or for the environment
 
 
-class Workspace:
+class CargoWorkspace:
     """Cargo reads profiles from the root of a workspace alone."""
 
     def __init__(self, manifest: TomlValue, env: Mapping[str, str]) -> None:

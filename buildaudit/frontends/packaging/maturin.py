@@ -8,6 +8,7 @@ from buildaudit.frontends.common.toml import TomlValue, read_toml
 from buildaudit.frontends.packaging.cibuildwheel import strip_command
 from buildaudit.frontends.packaging.overrides import is_on
 from buildaudit.model.build import Build, Project, Request
+from buildaudit.roles import role_of_name
 
 
 def is_maturin(pyproject: TomlValue) -> bool:
@@ -23,6 +24,7 @@ def read_wheel(pyproject: TomlValue, wheel: Build, request: Request) -> Project:
     manifest = read_toml(posixpath.normpath(posixpath.join(pyproject.file.path, "..", name)))
     project = read_crates(manifest, request, maturin.get("profile").text or "release")
     built, *others = project.builds or (wheel,)
+    others = [build for build in others if role_of_name(build.name) == "profile"]
     strip = maturin.get("strip")
     if is_on(request.env.get("MATURIN_STRIP", str(strip.value is True))):
         # It applies whatever the profile, so none of them makes up for it.

@@ -15,19 +15,18 @@ CONFIG = ".cargo/config.toml"
 
 
 def rustc_options(root, env=None):
-    """What cargo passes for the program, as a build log for buildaudit."""
+    """What cargo passes to rustc for the program."""
     need("cargo")
     script = 'cargo build --release --offline -v 2>&1 | grep "crate-name app"'
     return run("sh", "-c", script, cwd=root, env=env).replace("-C ", "-C")
 
 
 def faults_in(options):
-    is_optimised = "-Copt-level" in options
     return {
         *["stripped"] * ("-Cstrip=symbols" in options),
-        *["unoptimized"] * (not is_optimised),
+        *["unoptimized"] * ("-Copt-level" not in options),
         *["no-debug-info"] * ("-Cdebuginfo" not in options),
-        *["no-frame-pointers"] * (is_optimised and "-Cforce-frame-pointers" not in options),
+        *["no-frame-pointers"] * ("-Cforce-frame-pointers" not in options),
     }
 
 
@@ -74,7 +73,8 @@ def test_the_cc_crate_passes_device_debug_until_the_fix_is_made(tmp_path):
     files = {
         "Cargo.toml": PACKAGE + '[build-dependencies]\ncc = "1"\n[profile.release]\ndebug = true\n',
         CONFIG: sources + 'directory = "/usr/share/cargo/registry"\n',
-        "build.rs": 'fn main() { cc::Build::new().cuda(true).cudart("none").file("k.cu").compile("k"); }',
+        "build.rs": "fn main() {\n"
+        'cc::Build::new().cuda(true).cudart("none").file("k.cu").compile("k");\n}',
         "k.cu": "__global__ void scale(float *x) { x[threadIdx.x] *= 2; }\n",
         "src/lib.rs": "",
     }

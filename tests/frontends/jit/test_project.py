@@ -150,7 +150,8 @@ def test_what_cannot_be_read_is_unknown(tmp_path, script, reason):
 
 
 def test_a_setup_script_is_found_under_any_name(tmp_path):
-    script = "from setuptools import *\nsetup(ext_modules=[Extension('a', ['a.c'], extra_link_args=['-s'])])"
+    extension = "Extension('a', ['a.c'], extra_link_args=['-s'])"
+    script = f"from setuptools import *\nsetup(ext_modules=[{extension}])"
     assert lines_of(audit(tmp_path, script), "stripped")
 
 

@@ -17,6 +17,6 @@ def test_maturin_follows_its_manifest_to_the_workspace_and_its_profile_to_its_pa
     files = {
         "pyproject.toml": MATURIN + 'manifest-path = "py/Cargo.toml"\nprofile = "dist"',
         "py/Cargo.toml": LIBRARY + '[profile.dist]\nstrip = "debuginfo"',  # Cargo ignores this one
-        "Cargo.toml": f'[workspace]\nmembers = ["py"]\n{STRIPS}[profile.dist]\ninherits = "release"',
+        "Cargo.toml": f'[workspace]\n{STRIPS}[profile.dist]\ninherits = "release"',
     }
     assert audited(tmp_path, files)[0] == ["strip = true"]

@@ -17,7 +17,8 @@ KNOWN = [
     "def f(a, *rest, b='-b', **more):\n  return [a, *rest, b, *more.values()]\n"
     "flags = f('-a', *['-r'], **{'z': '-z'})",
     "flags = []\ndef add(x):\n  global flags\n  flags = flags + [x]\nadd('-a')\nadd('-b')",
-    "def outer():\n  n = '-a'\n  def inner():\n    nonlocal n\n    n += 'b'\n  inner()\n  return n\n"
+    "def outer():\n  n = '-a'\n  def inner():\n    nonlocal n\n    n += 'b'\n  inner()\n"
+    "  return n\n"
     "flags = [outer()]",
     "flags = []\nfor i, a in enumerate('xyzw'):\n  if i == 1: continue\n  if a == 'w': break\n"
     "  flags.append('-' + a)\nelse:\n  flags.append('-never')",
@@ -35,7 +36,8 @@ KNOWN = [
     "flags = list(filter(None, map(lambda x: x and '-' + x, ['a', '', 'b'])))",
     "d = dict(a=['-a'])\nd.setdefault('b', []).append('-b')\nd.update(c=['-c'])\ndel d['a']\n"
     "flags = sum(d.values(), [])",
-    "match 'b':\n  case 'a': flags = ['-a']\n  case 'x' | 'b': flags = ['-b']\n  case _: flags = []",
+    "match 'b':\n  case 'a': flags = ['-a']\n  case 'x' | 'b': flags = ['-b']\n"
+    "  case _: flags = []",
     "import shlex\nflags = shlex.split('-a \"-DX=y z\"')",
     "import itertools\nflags = [f'-{a}{b}' for a, b in itertools.product('ab', (1, 2))]",
     "from pathlib import Path\np = Path('a') / 'b.cu'\n"
