@@ -74,6 +74,7 @@ READERS = (
         file_names=MAKEFILE_NAMES,
         walk_pattern=_SUFFIXED_MAKEFILE,
         build_command="make",
+        suggest_fix="make.fixes:suggest_fix",
         name_pattern=r"(?i:makefile).*|.*\.(mk|mak|make)",
         content_pattern=r"(?m)^[^\s#:][^\n:]*:.*\n(#.*\n)*\t|^-?include \S+\.mk$",
         is_slow=True,
@@ -92,6 +93,7 @@ READERS = (
         directory_marks=("config.status",),
         is_source_tree=False,
         build_command="make",
+        suggest_fix="make.fixes:suggest_fix",
         suggest_fix="build_dir.fixes:suggest_fix",
     ),
     BuildReader(
