@@ -93,7 +93,6 @@ READERS = (
         directory_marks=("config.status",),
         is_source_tree=False,
         build_command="make",
-        suggest_fix="make.fixes:suggest_fix",
         suggest_fix="build_dir.fixes:suggest_fix",
     ),
     BuildReader(
