@@ -37,7 +37,7 @@ _HOST = {
         "optimisation": "rebuild without `-N -l` in `-gcflags`",
         "build-id": "build with Go 1.24 or later, or with `-ldflags='-B gobuildid'` "
         "(before Go 1.22: `-B 0xHEX`, with a value that is unique to the build)",
-        "plain code": "rebuild without `-race`, `-asan` and `-msan`",
+        "plain code": "rebuild without `-race`, `-asan`, `-msan` and `-cover`",
     },
 }
 _AMD = {

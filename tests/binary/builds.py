@@ -71,7 +71,7 @@ def need_tools_behind(command):
         need("llvm-objcopy")
         clang_tool("lld", program)
         clang_tool("clang-offload-bundler", program)
-    if program == "clang" and re.search("-fsanitize|--coverage|-fprofile", command):
+    if program == "clang" and re.search("-fsanitize|--coverage|-f(memory-)?profile", command):
         runtime = run("clang", "--rtlib=compiler-rt", "-print-libgcc-file-name").strip()
         if not os.path.exists(runtime):
             unavailable("clang's runtime libraries")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.binary.builds import sh
-from tests.support import check, rules_in, write_tree
+from tests.support import check, need, rules_in, write_tree
 
 RUST = """#[inline(never)]
 fn show(n: usize) { println!("{n}"); }
@@ -34,10 +34,12 @@ def test_rust(tmp_path):
     [
         ("-ldflags=-s", "stripped", "-ldflags"),
         ("-gcflags=-N", "unoptimized", "-gcflags"),
+        ("-race", "instrumented", "-race"),
         ("", "", ""),
     ],
 )
 def test_go(tmp_path, flag, rule, named):
+    need("gcc")  # -race links with it
     sh(write_tree(tmp_path, {"main.go": GO}), f"go build {flag} -o app main.go")
     said = advice(tmp_path)
     assert "gobuildid" in said.pop("no-build-id", "gobuildid")

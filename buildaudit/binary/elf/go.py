@@ -7,6 +7,7 @@ from buildaudit.binary.elf.file import ElfFile
 
 _INLINE_STRINGS = 0x2  # in the header's flags, from Go 1.18 on
 _FLAGS_AT = 15
+_INSTRUMENTING = re.compile(rb"\nbuild\t(-race|-asan|-msan|-cover)=true")
 _NO_OPTIMIZATION = re.compile(rb'\nbuild\t-gcflags=[^\n]*(?<=[ ="])-N(?=[ "\n])')
 
 
@@ -19,9 +20,18 @@ def keeps_frame_pointers(elf: ElfFile) -> bool:
     return elf.machine in (c.EM_X86_64, c.EM_AARCH64)
 
 
+def instrumentation(elf: ElfFile) -> set[str]:
+    """The options of `go build` that instrument the code, of those that were given."""
+    return {option.decode() for option in _INSTRUMENTING.findall(_settings(elf))}
+
+
 def is_optimized(elf: ElfFile) -> bool | None:
-    section = elf.section(".go.buildinfo")
-    settings = elf.raw(section) if section else b""
+    settings = _settings(elf)
     if len(settings) <= _FLAGS_AT or not settings[_FLAGS_AT] & _INLINE_STRINGS:
         return None
     return not _NO_OPTIMIZATION.search(settings)
+
+
+def _settings(elf: ElfFile) -> memoryview:
+    section = elf.section(".go.buildinfo")
+    return elf.raw(section) if section else elf.data[:0]

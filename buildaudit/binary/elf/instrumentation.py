@@ -2,6 +2,7 @@
 
 import re
 
+from buildaudit.binary.elf import go
 from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.elf.runtime_names import RUNTIME_LIBRARY
 
@@ -10,6 +11,7 @@ _SANITIZERS = {
     "asan": "AddressSanitizer",
     "msan": "MemorySanitizer",
     "tsan": "ThreadSanitizer",
+    "memprof": "MemProfiler",
     "lsan": "LeakSanitizer",
     "ubsan": "UndefinedBehaviorSanitizer",
 }
@@ -22,6 +24,7 @@ _BY_IMPORT = {
         ("mcount", "_mcount", "__fentry__", "__gnu_mcount_nc", "__monstartup"), "gprof"
     ),
     "__cyg_profile_func_enter": "-finstrument-functions",
+    "__cyg_profile_func_enter_bare": "-finstrument-function-entry-bare",
 }
 _HOOK_FAMILY = re.compile(r"^(__ubsan_handle_|__sanitizer_cov_).*")
 
@@ -41,4 +44,5 @@ def find_instrumentation(linkage: Linkage) -> tuple[str, ...]:
         found.add("gcov")
     if linkage.is_static and linkage.has_text(b"_mcleanup: "):
         found.add("gprof")
+    found.update(f"go build {option}" for option in go.instrumentation(linkage.elf))
     return tuple(sorted(found - {""}))

@@ -23,7 +23,8 @@ _FOREIGN = (
     r"(?:init_have_lse_atomics|get_available_features|get_(?:amd|intel)_cpu|set_cpu_feature)\b",
     # made by the compiler or the linker
     r"_GLOBAL__|__cxx_global_|__clang_call_terminate|OUTLINED_FUNCTION_|__llvm_|_sub_[ID]_\d",
-    r"[a-z]+san\.module_|__.*(?:_veneer|Thunk_.*)$|_Z\d+__static_initialization_and_destruction",
+    r"(?:[a-z]+san|memprof)\.module_",
+    r"__.*(?:_veneer|Thunk_.*)$|_Z\d+__static_initialization_and_destruction",
     # the C++ library
     r"_Z(?:GTt|T[hv][n\d_]+)?Z?N?[KVRO]*(?:S[tabsiod]|\d+__(?:gnu_|cxxabiv1))|_Z(?:n[wa]|d[la])",
     r"_Z\d+_txnal_",
@@ -58,7 +59,8 @@ RUNTIMES = (
         160,
     ),
     Runtime(
-        r"__(?:[a-z]+san|sanitizer|interceptor)_(?!default_)|_Z.*\d__(?:[a-z]+san|sanitizer|interception)",
+        r"__(?:[a-z]+san|memprof|sanitizer|interceptor)_(?!default_)"
+        r"|_Z.*\d__(?:[a-z]+san|memprof|sanitizer|interception)",
         200,
         True,
     ),

@@ -128,6 +128,7 @@ def test_whose_a_name_is(tmp_path, foreign, verdict):
         ("clang -fsanitize=memory", ("MemorySanitizer",)),
         ("clang -fsanitize=undefined", ("UndefinedBehaviorSanitizer",)),
         ("gcc --coverage", ("gcov",)),
+        ("clang -fmemory-profile", ("MemProfiler",)),
         ("clang --coverage", ("gcov",)),
         ("clang -fprofile-instr-generate", ("LLVM profile counters",)),
         ("gcc -pg", ("gprof",)),
