@@ -22,4 +22,4 @@ def named_sources(binary: ElfFile, debug: ElfFile, shared: ElfFile | None) -> se
             elif image.kind == "ptx" and not image.problem:
                 names = _PTX_FILE.findall(payload.unpack(image, binary.path))
                 paths.update(name.decode(errors="surrogateescape") for name in names)
-    return paths
+    return {path for path in paths if not path.endswith(">")}  # "<built-in>" is no file

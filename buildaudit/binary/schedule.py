@@ -44,7 +44,7 @@ def read_files(paths: Sequence[str], options: ReadOptions, progress: Progress) -
 
     accounted = {path for path, errors in damage.items() if errors}
     for job, part in zip(jobs, parts, strict=True):
-        if part.artifacts or part.errors:
+        if any(part):
             accounted.add(job.source.address[0])
     skipped = [(e.path, e.cause) for e in reading.errors if isinstance(e, SkippedInput)]
     skipped += [(path, "it holds no binaries") for path in inputs if path not in accounted]

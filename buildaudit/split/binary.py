@@ -129,7 +129,7 @@ def _add_to_tree(
     writer.add_companions(made.debug.path, made.stripped, sources, beside)
     for path in _linked_places(elf):  # an unstripped copy that serves as a debug file may ship
         if placing.holds(path, made.debug.path) and sections.is_debug_file(ElfFile.open(path)):
-            writer.copied.append(path)
+            writer.note_earlier_debug_file(path)
     return writer
 
 

@@ -60,5 +60,7 @@ def _remove_spent_manifest(path: str, in_use: str | None) -> None:
     if path == in_use or os.path.islink(path) or not os.path.isfile(path):
         return
     with contextlib.suppress(InputError, OSError):
-        if not any(map(os.path.lexists, Manifest(path).debug_files())):
+        listed = Manifest(path).debug_files()
+        # A tree's manifest stays, even if the tree is elsewhere now.
+        if not any(os.path.lexists(file) or ".build-id/" in file for file in listed):
             os.unlink(path)

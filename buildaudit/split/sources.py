@@ -41,10 +41,11 @@ def add(
     tree = os.path.join(options.debug_dir or "", STORE_SOURCES, build_id)
     archive = f"{tree}.tar.gz"
     named = sorted(named_sources(binary, debug, shared))
-    found = {_stored_name(name): _find(name, options.source_roots) for name in named}
+    found = {_stored_name(n): path for n in named if (path := _find(n, options.source_roots))}
     # What an earlier run stored is nearer in time to the build, and stays.
-    kept = {name: path for name in found if os.path.isfile(path := os.path.join(tree, name))}
-    new = {name: path for name, path in found.items() if path and name not in kept}
+    stored = (os.path.join(home, name) for home, _, names in os.walk(tree) for name in names)
+    kept = {os.path.relpath(path, tree): path for path in stored}
+    new = {name: path for name, path in found.items() if name not in kept}
     if not (new or kept):
         return [], [f"has none of its sources here; {_ROOT_ADVICE}"] if named else []
     if new and not options.dry_run:

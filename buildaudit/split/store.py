@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 
 from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import ElfFile
+from buildaudit.binary.source import file_source
 from buildaudit.errors import InputError
 from buildaudit.model.split import SplitResult
 from buildaudit.split import pair, placing, preflight, proof, sections, workspace
@@ -35,16 +36,20 @@ class StoreWriter:
         self._root = session.options.debug_dir or ""
         self._stored = [build_id_path(self._root, build_id)]
         self._notes: list[str] = []
-        self.copied: list[str] = []  # the files beside the binary that the tree now has
+        self._copies: list[tuple[str, str]] = []  # a file beside the binary, and its place here
 
     def finish(self, result: SplitResult) -> SplitResult:
         """Call it once the binary is split: only then may its files be removed from beside it."""
-        for path in self.copied:
-            self._session.mark_stored(path)
+        for path, target in self._copies:
+            self._mark_if_stored(path, target)
         notes = result.notes
         if any(path.endswith(".dwp") for path in self._stored):
             notes = tuple(note for note in notes if note != preflight.SPLIT_DWARF_NOTE)
         return result._replace(stored=tuple(self._stored), notes=(*notes, *self._notes))
+
+    def note_earlier_debug_file(self, path: str) -> None:
+        """An earlier split left it beside the binary."""
+        self._copies.append((path, self._stored[0]))
 
     def add_debug_file(self, debug: DebugData) -> DebugData:
         """Returns the tree's file, which may have other bytes with the same meaning."""
@@ -63,7 +68,7 @@ class StoreWriter:
         """`binary` is a copy to read, `names` are its paths, and `beside` finds files around it."""
         elf, debug = ElfFile.open(binary), ElfFile.open(debug_path)
         shared = self._add_shared_dwarf(*debug.alt_link, beside) if debug.alt_link else None
-        self._add_dwp([os.path.basename(name) for name in names], elf, beside)
+        self._add_dwp([os.path.basename(name) for name in names], elf, debug, beside)
         if self._session.options.sources:
             from buildaudit.split import sources  # the line-table reader is slow to import
 
@@ -81,8 +86,8 @@ class StoreWriter:
                 raise Refusal(f"{problem}; name that file as an input too")
             self._notes.append(f"{problem}, so the tree lacks it")
             return None
-        if source and self._copy(source, target, build_id):
-            self._session.mark_stored(source, is_shared=True)
+        if source and self._copy(source, target, f"{build_id}.dwz"):
+            self._mark_if_stored(source, target, is_shared=True)
         elif not _has_build_id(target, build_id):
             raise placing.in_the_way(target, "its shared DWARF file")
         self._stored.append(target)
@@ -95,19 +100,24 @@ class StoreWriter:
         yield from filter(None, [beside(name)])
         yield from self._session.inputs_by_build_id.get(build_id, ())
 
-    def _add_dwp(self, names: list[str], binary: ElfFile, beside: FileBeside) -> None:
+    def _add_dwp(
+        self, names: list[str], binary: ElfFile, debug: ElfFile, beside: FileBeside
+    ) -> None:
         target = build_id_path(self._root, self._build_id, ".dwp")
         source = next(filter(None, (beside(f"{name}.dwp") for name in names)), None)
+        if source and (problem := _dwp_problem(source, debug)):
+            self._notes.append(f"gets no .dwp file, as the {names[0]}.dwp beside it {problem}")
+            source = None
         if source and not self._copy(source, target, f"{self._build_id}.dwp"):
             raise placing.in_the_way(target, "its .dwp file")
         if source or os.path.exists(target):
             self._stored.append(target)
         if not source:
             return
-        self.copied.append(source)
-        # gdb knows no build-id for it, and looks beside the debug file under the binary's name.
+        self._copies.append((source, target))
         if self._session.options.dry_run:
             return
+        # gdb knows no build-id for it, and looks beside the debug file under the binary's name.
         for name in {*names, os.path.basename(sections.soname(binary)) or names[0]}:
             alias = os.path.join(os.path.dirname(target), f"{name}.dwp")
             with self._workspace(f"{self._build_id[:2]}-{name}") as space:
@@ -132,8 +142,27 @@ class StoreWriter:
             placing.commit([move], "", [], self._before, space, self._manifest, self._session)
         return True
 
+    def _mark_if_stored(self, path: str, target: str, is_shared: bool = False) -> None:
+        """Allow `path` to be removed, if `target` is a separate file with its bytes, on disk."""
+        if not self._session.options.dry_run:
+            if os.path.realpath(path) == os.path.realpath(target) or not placing.holds(
+                target, path
+            ):
+                return
+            workspace.sync_with_name(target)
+        self._session.mark_stored(path, is_shared)
+
     def _workspace(self, lock: str) -> AbstractContextManager[workspace.Workspace]:
         return self._session.workspace_for(placing.build_id_lock(self._root, lock))
+
+
+def _dwp_problem(path: str, debug: ElfFile) -> str:
+    """A build system does not always make the .dwp file again when it links."""
+    from buildaudit.binary.elf.dwarf import read_units
+    from buildaudit.binary.elf.memory import Memory
+    from buildaudit.binary.elf.split_dwarf import package_problem
+
+    return package_problem(file_source(path), [u for u in read_units(Memory(debug)) if u.dwo])
 
 
 def _has_build_id(path: str, build_id: str) -> bool:

@@ -55,7 +55,7 @@ class Tarball:
                 file.write(piece)
         self._data = map_file(scratch)
         self.unpacked_size = len(self._data)
-        self._entries = list(tar.entries(self._data, path, SizeBudget(len(packed)), _no_name))
+        self._entries = list(tar.entries(self._data, path, SizeBudget(len(packed))))
         self._files: dict[str, TarEntry] = {}
         self._hard_links: defaultdict[str, list[str]] = defaultdict(list)
         self._repeated: set[str] = set()
@@ -165,10 +165,6 @@ class Tarball:
             yield from ForwardStream(pieces, self._path, SizeBudget(len(packed))).pieces()
         except streams.StreamError as error:
             raise InputError(self._path, f"the archive {error}") from None
-
-
-def _no_name(_name: str) -> bool:
-    return False
 
 
 def _metadata(info: tarfile.TarInfo, size: int | None = None) -> tuple[object, ...]:

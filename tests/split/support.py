@@ -209,10 +209,10 @@ def with_shared_dwarf(build, directory, link):
     return directory
 
 
-def with_split_dwarf(program, directory):
+def with_split_dwarf(program, directory, *more_flags):
     """`app` and `app.dwp`, with no .dwo file left."""
     source = put(program.parent / "app.c", directory / "app.c")
-    flags = ["-gdwarf-4", "-gsplit-dwarf", "-DANSWER=42"]
+    flags = ["-gdwarf-4", "-gsplit-dwarf", "-DANSWER=42", *more_flags]
     run("gcc", *flags, "app.c", "-o", "app", cwd=directory)
     run("dwp", "-e", "app", cwd=directory)
     for path in (source, *directory.glob("*.dwo")):

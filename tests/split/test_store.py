@@ -85,6 +85,15 @@ def test_debug_data_that_the_store_lacks_stays(dist, other_program, tmp_path):
     }
 
 
+def test_a_debug_file_that_the_store_only_links_to_stays(app, tmp_path):
+    split("app", cwd=tmp_path)
+    link = in_tree(tmp_path / "symbols", app)
+    link.parent.mkdir(parents=True)
+    link.symlink_to(tmp_path / "app.debug")
+    split("app", *STORE, cwd=tmp_path)
+    assert link.exists()
+
+
 @pytest.mark.parametrize("option", ["--store", "--debug-dir"])
 def test_the_manifest_lists_every_release(build, tmp_path, option):
     releases = [build(answer=answer) for answer in (42, 43, 42)]
@@ -136,6 +145,15 @@ def test_a_dwp_file_is_stored_where_gdb_and_check_find_it(program, tmp_path):
     assert manifest(tmp_path)[0]["stored"][1].endswith(f"{build_id(app)[2:]}.dwp")
 
 
+def test_a_dwp_file_of_another_build_is_not_stored(program, tmp_path):
+    stale = with_split_dwarf(program, tmp_path / "old", "-O2").with_suffix(".dwp")
+    app = with_split_dwarf(program, tmp_path / "dist")
+    put(stale, app.with_suffix(".dwp"))
+    notes = split("dist", *STORE, cwd=tmp_path)["dist/app"]["notes"]
+    assert "app.dwp beside it is from another build" in notes[-1]
+    assert list(tmp_path.glob("symbols/**/*.dwp")) == [] and app.with_suffix(".dwp").exists()
+
+
 @pytest.fixture
 def project(tmp_path):
     need("objcopy")
@@ -169,6 +187,7 @@ def test_gdb_shows_the_sources_when_the_project_is_gone(project, tmp_path, compi
         "split", "dist", "--store=../symbols", "--sources", "--format=json", cwd=project
     )
     assert stored_sources(tmp_path / "symbols") == ["half.h", "main.c"]
+    assert not json.loads(done.stdout)["files"][0]["notes"]
     shutil.move(project / "dist", tmp_path)
     shutil.rmtree(project)
     need("gdb")

@@ -131,7 +131,9 @@ def _members(
         data, path = read(layer), f"{source.path}!{layer}"
         if data is None:
             raise InputError(path, "damaged container image: this layer is missing")
-        entries = list(tar.entries(data, path, budget, system_packages.is_database))
+        # Some builders end a layer with its last file's last byte, and runtimes accept that.
+        keep = system_packages.is_database
+        entries = list(tar.entries(data, path, budget, keep, needs_end_mark=False))
         if any(max(len(e.name), len(e.info.linkname)) > MAX_PATH_BYTES for e in entries):
             raise SizeLimitError(path, f"a path is past the limit of {MAX_PATH_BYTES:,} bytes")
         return entries

@@ -26,12 +26,17 @@ class TarEntry(NamedTuple):
 
 
 def entries(
-    data: memoryview, path: str, budget: SizeBudget, also_keep: Callable[[str], object]
+    data: memoryview,
+    path: str,
+    budget: SizeBudget,
+    also_keep: Callable[[str], bool] = lambda name: False,
+    needs_end_mark: bool = True,
 ) -> Iterator[TarEntry]:
     """Every entry. The contents are kept of artifacts, and of the names that `also_keep` takes."""
     start = bytes(data[:HEAD_BYTES])
     codec = "none" if format_of(start) == "tar" else codec_of(start)
-    stream = ForwardStream(streams.unpack(data, codec), path, budget)
+    pieces = streams.unpack(data, codec)
+    stream = ForwardStream(pieces if needs_end_mark else _with_end_mark(pieces), path, budget)
     place = path
     try:
         with (
@@ -64,6 +69,14 @@ def entries(
         raise InputError(place, "the tar archive is cut off or damaged") from None
     except streams.StreamError as error:
         raise InputError(place, f"the archive {error}") from None
+
+
+def _with_end_mark(pieces: streams.Pieces) -> streams.Pieces:
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        yield piece
+    yield bytes(-size % tarfile.BLOCKSIZE + tarfile.BLOCKSIZE)
 
 
 def _in_place(data: memoryview, info: tarfile.TarInfo) -> Loader:

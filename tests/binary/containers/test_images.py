@@ -74,6 +74,15 @@ def test_the_walk_takes_an_image_directory_as_one_input(made):
     assert "blobs" not in json.dumps(report)
 
 
+def test_a_layer_without_an_end_mark(tmp_path):
+    """`umoci insert` writes such layers."""
+    run("umoci", "init", "--layout", "oci", cwd=write_tree(tmp_path, {"app": NEW}))
+    run("umoci", "new", "--image", "oci:1", cwd=tmp_path)
+    run("umoci", "insert", "--rootless", "--image", "oci:1", "app", "/bin/app", cwd=tmp_path)
+    reading = read(tmp_path / "oci")
+    assert (names(reading.artifacts, tmp_path), reading.errors) == (["oci!bin/app"], ())
+
+
 def test_each_platform_is_a_directory(tmp_path):
     files = oci_files({"amd64": [{"a": OLD}], "arm64": [{"a": OLD}, {"b": NEW}]})
     reading = read_data(tmp_path, writers.tarred(files, "w:gz"))
