@@ -16,11 +16,13 @@ def command(file: str | None, output_format: str) -> int:
     Changes nothing. Given FILE, also says whether it holds machine code for this GPU.
     """
     from buildaudit.profilers import machine
+    from buildaudit.record import toolchain
     from buildaudit.verify import doctor
     from buildaudit.verify.target import read_file
 
     artifacts = read_file(file) if file is not None else ()
-    checks = doctor.examine(machine.inspect_machine(), artifacts)
+    facts = machine.inspect_machine()._replace(recorder=toolchain.describe())
+    checks = doctor.examine(facts, artifacts)
     if output_format == "json":
         emit_json(verification.machine_document(checks))
     else:

@@ -17,9 +17,9 @@ _CHILD = os.path.join(os.path.dirname(__file__), "cupti_child.py")
 
 class CubinQuery(NamedTuple):
     path: str
-    arch: str
     offsets: dict[str, list[int]]  # by function
-    kernels: frozenset[str]
+    arch: str = ""
+    kernels: frozenset[str] = frozenset()
 
 
 class CuptiRun(NamedTuple):

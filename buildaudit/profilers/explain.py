@@ -24,12 +24,24 @@ NO_PERF = Problem(
     "install `linux-perf` (Debian), `linux-tools-$(uname -r)` (Ubuntu) or `perf` (Fedora)",
 )
 NO_ADDR2LINE = Problem(
-    "addr2line, which perf runs for source lines, is not installed", "install `binutils`"
+    "addr2line, which finds the source lines of host code, is not installed", "install `binutils`"
 )
 NO_GDB = Problem("gdb is not installed", "install `gdb`")
 NO_CUPTI = Problem(
     "libcupti was not found",
     "run `pip install 'buildaudit[cupti]'`, or set CUDA_HOME to a toolkit that has CUPTI",
+)
+NO_COMPILER = Problem(
+    "there is no C compiler to build the recorder with", "install `gcc` or `clang`"
+)
+CUPTI_MISMATCH = Problem(
+    "CUPTI cannot work with this driver",
+    "update the driver, or set CUDA_HOME to a toolkit that is no newer than the driver",
+)
+NO_CUDA_USE = Problem(
+    "no process of the command loaded the recorder",
+    "either none used CUDA, or it ran under another profiler, or something such as sudo, ssh, "
+    "docker or `env -i` dropped CUDA_INJECTION64_PATH from its environment",
 )
 NO_NCU = Problem(
     "Nsight Compute (ncu) is not installed",

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from buildaudit import tools
 
@@ -14,6 +14,7 @@ MAX_PROBE_SECONDS = 60  # for a tool to print its version, or the like
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX")
 _TOOLKIT_LIBRARIES = ("lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "lib/*-linux-gnu")
 _WHEEL_LIBRARIES = ("nvidia/cu[0-9]*/lib", "nvidia/cuda_cupti/lib")
+_WHEEL_PROGRAMS = ("nvidia/cu[0-9]*/bin", "triton/backends/nvidia/bin")
 
 
 def find_gdb() -> str | None:
@@ -30,9 +31,19 @@ def find_nsys() -> str | None:
     return _cuda_program("nsys") or next(iter(installed + bundled), None)
 
 
-def find_cupti() -> list[str]:
-    """Every libcupti: first the toolkits' that the user chose, then NVIDIA's wheel, then others."""
+def find_nvdisasm(packages: Sequence[str] = ()) -> str | None:
+    """Also in NVIDIA's wheel and in Triton's, which comes with PyTorch."""
+    patterns = _under([*packages, *filter(os.path.isabs, sys.path)], _WHEEL_PROGRAMS)
+    in_wheels = (path for pattern in patterns for path in _newest(f"{pattern}/nvdisasm"))
+    return _cuda_program("nvdisasm") or next(in_wheels, None)
+
+
+def find_cupti(packages: Sequence[str] = ()) -> list[str]:
+    """Every libcupti: first those in `packages`, a program's site-packages directories. Then
+    those of the toolkits that the user chose, of our own wheels, and of the usual places.
+    """
     places = [
+        *_under(packages, _WHEEL_LIBRARIES),
         *_under(_chosen_toolkits(), _TOOLKIT_LIBRARIES),
         *_under(filter(os.path.isabs, sys.path), _WHEEL_LIBRARIES),
         *_under(os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep), ("",)),

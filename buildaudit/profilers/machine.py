@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from buildaudit import tools
@@ -45,6 +47,9 @@ class Machine(NamedTuple):
     driver_error: str = ""  # what nvidia-smi said, if it is there and failed
     ncu_chips: tuple[str, ...] = ()
     plain_stacks: bool = True  # whether `perf record -g` works with no further option
+    has_mig: bool = False  # a GPU is split into MIG instances
+    recorder: str | Problem = ""  # how `profile` would build its recorder, or why it cannot
+    env: Mapping[str, str] = MappingProxyType({})
 
 
 def inspect_machine() -> Machine:
@@ -69,6 +74,8 @@ def inspect_machine() -> Machine:
             *_gpus(),
             ncu_chips=_chips(ncu, home) if ncu else (),
             plain_stacks=not perf or perf.records_plain_stacks(),
+            has_mig=_has_mig(),
+            env=os.environ,
         )
 
 
@@ -117,6 +124,14 @@ def _gpus() -> tuple[tuple[InstalledGpu, ...], str]:
     if outcome.status:
         return (), (outcome.stdout + outcome.stderr).strip() or "no answer"
     return read_gpus(outcome.stdout), ""
+
+
+def _has_mig() -> bool:
+    program = shutil.which("nvidia-smi")
+    if not program:
+        return False
+    query = ("--query-gpu=mig.mode.current", "--format=csv,noheader")
+    return "Enabled" in tools.run([program, *query], timeout=locate.MAX_PROBE_SECONDS).stdout
 
 
 def _cupti() -> Program | None:

@@ -1,6 +1,5 @@
 """Running Nsight Compute: profiling a command, and printing the pages of a report."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -25,12 +24,9 @@ def find_program() -> str:
     return explain.require(locate.find_ncu(), explain.NO_NCU)
 
 
-def collect(
-    options: Sequence[str], request: VerifyRequest, report: str, scratch: str
-) -> tuple[Ending, str]:
-    """Profile the command into `report`. Returns how it ended, and the end of its output."""
-    log = os.path.join(scratch, "ncu.log")
-    command = [
+def collection_command(options: Sequence[str], report: str, log: str) -> list[str]:
+    """What goes before the user's command. It leaves the GPU's clocks alone."""
+    return [
         find_program(),
         *_COMMON,
         *("--clock-control", "none"),
@@ -40,9 +36,6 @@ def collect(
         *("--log-file", log.replace("%", "%%")),  # ncu expands % in both
         *("--export", report.replace("%", "%%")),
     ]
-    outcome = workload.run_under(command, request)
-    ending = how_it_ended(outcome, _read_log(log), os.path.exists(report), request)
-    return ending, outcome.stdout + outcome.stderr
 
 
 def how_it_ended(
@@ -68,7 +61,7 @@ def kernel_pattern(kernels: Collection[str]) -> str:
     return f"regex:^({names})$" if 0 < len(names) < _MAX_PATTERN_BYTES else "regex:."
 
 
-def _read_log(path: str) -> str:
+def read_log(path: str) -> str:
     try:
         with open(path, errors="replace") as file:
             return file.read(_MAX_LOG_BYTES)

@@ -2,13 +2,16 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from buildaudit.binary.device.names import demangle, is_runtime
 from buildaudit.model.verify import Check, FileLine, FunctionSamples, Problem, VerifyRequest
 from buildaudit.profilers import cupti, explain, locate
 from buildaudit.profilers.cupti import CubinQuery, CuptiRun
+from buildaudit.profilers.paths import is_installed
 from buildaudit.verify.results import (
     NotTested,
+    missing_sources,
     no_device_lines,
     short_path,
     spread,
@@ -57,7 +60,7 @@ def _write_jobs(target: InputFile, scratch: str) -> tuple[list[CubinQuery], int]
             path = os.path.join(scratch, f"{len(jobs)}.cubin")
             with open(path, "wb") as file:
                 file.write(data)
-            jobs.append(CubinQuery(path, image.arch, offsets, frozenset(k.symbol for k in kernels)))
+            jobs.append(CubinQuery(path, offsets, image.arch, frozenset(k.symbol for k in kernels)))
     return jobs, skipped
 
 
@@ -93,8 +96,18 @@ def _judge(run: CuptiRun, jobs: list[CubinQuery], target: InputFile) -> Check:
         f"{name} resolves {resolved:,} of {counted(total, 'sampled offset')} "
         f"in {counted(len(kernels), 'kernel')} ({archs}) to a line"
     )
+    sources = {place[0] for place in _places(run) if not is_installed(place[0])}
+    if missing := [path for path in sources if not os.path.isfile(path)]:
+        remedy = "keep the source at that path, and for JIT code give the program its file's name"
+        seen += f"; {missing_sources(missing, len(sources), remedy)}"
     figures = {"samples": total, "with_line": resolved, "kernels": len(kernels)}
     return verdict("cupti", seen, problems)._replace(figures=figures, functions=tuple(functions))
+
+
+def _places(run: CuptiRun) -> Iterator[FileLine]:
+    for answer in run.answers:
+        for places in answer.values() if isinstance(answer, dict) else ():
+            yield from filter(None, places)
 
 
 def _functions(run: CuptiRun, jobs: list[CubinQuery]) -> list[FunctionSamples]:

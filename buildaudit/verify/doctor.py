@@ -1,13 +1,16 @@
 """Says, from the facts about a machine, why its profiles would come back empty."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
+from buildaudit import jit
 from buildaudit.files import shown_path
 from buildaudit.flags.arch import GpuCode, describe, support
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.verify import MachineCheck, Problem
 from buildaudit.profilers import explain
 from buildaudit.profilers.machine import InstalledGpu, Machine
+from buildaudit.record.environment import INJECTION_VARIABLE
 from buildaudit.wording import listed
 
 _MISSING = {
@@ -38,6 +41,9 @@ _CHIPS = {
     "gb20b": (121,),
 }
 _FIRST_DRIVER_WITH_PERFMON = 565
+_NO_DEVICES = ("", "-1", "none", "nodevfiles")
+_NVCC_FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS", "NVCCFLAGS")
+_PROFILERS = ("ncu", "nsys", "nvprof")
 _DCGM = ("nv-hostengine", "dcgm-exporter")
 _MPS = "nvidia-cuda-mps"  # the daemon and the server alike: the kernel keeps 15 characters
 
@@ -52,6 +58,8 @@ def examine(machine: Machine, artifacts: Sequence[Artifact] = ()) -> list[Machin
         *_gpus(machine, bool(with_kernels)),
         *_counters(machine),
         *_rivals(machine),
+        *(_recorder(machine) if machine.gpus else ()),
+        *_environment(machine.env),
     ]
     for artifact in with_kernels:
         checks += _gpu_code(artifact, machine.gpus)
@@ -153,11 +161,46 @@ def _rivals(machine: Machine) -> Iterator[MachineCheck]:
         yield MachineCheck("dcgm", "warning", f"found {listed(running)} running: {cause}", remedy)
     elif machine.gpus:
         yield MachineCheck("dcgm", "ok", absent)
+    if machine.gpus and (running := [name for name in _PROFILERS if name in processes]):
+        detail = f"found {listed(running)} running: one profiler at a time has a GPU's counters"
+        yield MachineCheck("profilers", "warning", detail, "wait for it to end, or use another GPU")
     if _MPS in processes:
         cause, remedy = explain.MPS
         yield MachineCheck("mps", "problem", f"MPS is running: {cause}", remedy)
     elif machine.gpus:
         yield MachineCheck("mps", "ok", absent)
+
+
+def _recorder(machine: Machine) -> Iterator[MachineCheck]:
+    if isinstance(machine.recorder, Problem):
+        cause, remedy = machine.recorder
+        yield MachineCheck("recorder", "warning", f"`profile` cannot run: {cause}", remedy)
+    elif machine.recorder:
+        yield MachineCheck("recorder", "ok", machine.recorder)
+    if machine.has_mig:
+        detail = "MIG is on: tracing works, but units that instances share give no counters"
+        yield MachineCheck("mig", "warning", detail, "measure counters on a whole GPU")
+
+
+def _environment(env: Mapping[str, str]) -> Iterator[MachineCheck]:
+    """The variables that empty a profile, or quietly make it one of other code."""
+
+    def trouble(name: str, status: Literal["warning", "problem"], effect: str) -> MachineCheck:
+        return MachineCheck("environment", status, f"{name}={env[name]} {effect}", f"unset {name}")
+
+    if env.get("CUDA_VISIBLE_DEVICES", "0").strip().lower() in _NO_DEVICES:
+        yield trouble("CUDA_VISIBLE_DEVICES", "problem", "hides every GPU")
+    if env.get(INJECTION_VARIABLE):
+        yield trouble(INJECTION_VARIABLE, "warning", "attaches a profiler, and only one can be")
+    if jit.is_on(env.get("CUDA_LAUNCH_BLOCKING", "")):
+        yield trouble("CUDA_LAUNCH_BLOCKING", "warning", "makes every launch wait for its kernel")
+    if jit.is_on(env.get("CUDA_FORCE_PTX_JIT", "")):
+        yield trouble("CUDA_FORCE_PTX_JIT", "warning", "compiles every kernel at start-up")
+    for name in _NVCC_FLAG_VARIABLES:
+        if {"-G", "--device-debug"} & set(env.get(name, "").split()):
+            yield trouble(name, "warning", "builds kernels unoptimised, for a debugger")
+    for system, variable in jit.harmful_settings(env):
+        yield trouble(variable.name, "warning", f"{variable.effect} ({system.name})")
 
 
 def _nvidia_code(artifact: Artifact) -> list[GpuCode]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from buildaudit.binary.device.names import demangle, is_runtime, is_written_in_source, stable_symbol
 from buildaudit.errors import InputError
 from buildaudit.model.verify import Check, VerifyRequest
-from buildaudit.profilers import explain, ncu, ncu_report
+from buildaudit.profilers import explain, ncu, ncu_report, workload
 from buildaudit.verify import results
 from buildaudit.verify.results import NotTested, missing_sources, named, percent, tally, verdict
 from buildaudit.verify.target import InputFile
@@ -19,10 +19,12 @@ def check(target: InputFile, request: VerifyRequest, scratch: str) -> Check:
     target.require_nvidia_code()
     target.require_command()
     own = target.kernel_symbols()
-    report = os.path.join(scratch, "report.ncu-rep")
+    report, log = os.path.join(scratch, "report.ncu-rep"), os.path.join(scratch, "ncu.log")
     first_launches = ("--kernel-id", f"::{ncu.kernel_pattern(own)}:1")
     options = ("--section", "SourceCounters", *first_launches, "--launch-count", str(MAX_KERNELS))
-    ending, output = ncu.collect(options, request, report, scratch)
+    outcome = workload.run_under(ncu.collection_command(options, report, log), request)
+    ending = ncu.how_it_ended(outcome, ncu.read_log(log), os.path.exists(report), request)
+    output = outcome.stdout + outcome.stderr
     try:
         if not os.path.exists(report):
             raise _nothing_launched(target, output)

@@ -138,3 +138,9 @@ def test_a_chosen_toolkit_comes_first_and_then_the_wheel(tmp_path, monkeypatch, 
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
     assert locate.find_cupti()[:2] == list(map(str, paths))
+
+
+def test_a_source_that_is_no_file_is_named(tmp_path):
+    path = nvcc(tmp_path, "jit.cubin", f'#line 1 "from_a_string"\n{KERNEL}', "-cubin", "-lineinfo")
+    detail = one("cupti", path, expect="passed")["detail"]
+    assert "1 of 1 source file is not where the line tables point (from_a_string)" in detail

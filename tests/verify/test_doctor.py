@@ -202,3 +202,28 @@ def test_a_high_paranoia_is_told_from_a_sandbox():
     said = "Access to performance monitoring is limited.\nperf_event_paranoid setting is %d:\n"
     assert explain.perf_error(said % 4) == explain.PERF_PARANOID
     assert explain.perf_error(said % 2) == explain.PERF_SANDBOXED
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "status"),
+    [
+        ("CUDA_VISIBLE_DEVICES", "", "problem"),
+        ("CUDA_VISIBLE_DEVICES", "1,0", None),
+        ("CUDA_INJECTION64_PATH", "/opt/tool.so", "warning"),
+        ("CUDA_LAUNCH_BLOCKING", "1", "warning"),
+        ("CUDA_LAUNCH_BLOCKING", "0", None),
+        ("NVCC_APPEND_FLAGS", "-O3 -G", "warning"),
+        ("NVCC_APPEND_FLAGS", "-DGOOD -g", None),
+        ("CUPY_CUDA_COMPILE_WITH_DEBUG", "1", "warning"),
+        ("FLASHINFER_JIT_VERBOSE", "1", "warning"),
+    ],
+)
+def test_variables_that_spoil_a_profile_are_named(name, value, status):
+    found = [c for c in examine(HEALTHY._replace(env={name: value})) if c.topic == "environment"]
+    assert [(c.status, c.help) for c in found] == ([(status, f"unset {name}")] if status else [])
+
+
+def test_what_the_recorder_lacks_and_what_else_holds_the_counters():
+    assert troubles(HEALTHY._replace(recorder=explain.NO_COMPILER)) == {"recorder": "warning"}
+    assert troubles(HEALTHY._replace(has_mig=True)) == {"mig": "warning"}
+    assert troubles(processes=frozenset({"ncu"})) == {"profilers": "warning"}

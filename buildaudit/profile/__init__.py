@@ -1,0 +1,1 @@
+"""`buildaudit profile`: recording a command, and measuring its costliest kernels."""

@@ -1,0 +1,1 @@
+"""Building the recorder, whose source is in c/, and loading it into a command."""
