@@ -53,6 +53,7 @@ def _judge(answers: list[gdb.GdbAnswer], debug_files: list[str], target: InputFi
     if sum(a.size for a in answers if a.place) < LINES_COVER * sum(a.size for a in answers):
         lacking = [function.name for function in functions if not function.has_lines]
         problems.append(target.why_unresolved("gdb", lacking))
+    problems += target.debug_problems()
     figures = {
         "samples": len(answers),
         "with_function": sum(function.samples for function in functions),

@@ -1,12 +1,16 @@
 """Has perf record the user's command, and judges what it can say about the samples."""
 
 import os
+import re
 import shlex
 import shutil
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from buildaudit.binary import debuginfod
+from buildaudit.errors import InputError, UsageError
 from buildaudit.model.verify import Check, FileLine, FunctionSamples, Problem, VerifyRequest
 from buildaudit.profilers import explain
 from buildaudit.profilers.explain import ProfilerError
@@ -22,6 +26,7 @@ FEWEST_SAMPLES = 5
 
 _MENTIONED_SHARE = 0.01
 _NVCC_TEMPORARY = ".cudafe1.cpp"
+_NO_FILE = re.compile(r"<[\w -]+>")
 
 
 class _TargetSamples(NamedTuple):
@@ -42,6 +47,9 @@ def check(target: InputFile, request: VerifyRequest, scratch: str) -> Check:
     if not perf.can_find_lines():
         raise NotTested(*explain.NO_ADDR2LINE)
     notes = _offer_debug_file(perf, target, request)
+    if request.debuginfod and not target.host.lines:
+        target, note = _with_downloaded_debug_file(perf, target, request, scratch)
+        notes.append(note)
     ending = perf.record(perf_mode, request)
     try:
         recording = _read(perf.script(request), target)
@@ -50,6 +58,9 @@ def check(target: InputFile, request: VerifyRequest, scratch: str) -> Check:
     except ProfilerError as error:
         raise NotTested(*error.problem, ending) from None
     notes += _remarks(functions, len(recording.times))
+    if untyped := target.host.untyped_symbols:
+        cause = f"there is no `.type` or `.size` for {results.named(untyped)}"
+        notes.append(f"{cause}, so perf may give its time to a label inside it")
     return results.with_ending(result, ending)._replace(notes=tuple(notes))
 
 
@@ -71,6 +82,27 @@ def _offer_debug_file(perf: Perf, target: InputFile, request: VerifyRequest) -> 
     perf.add_debug_file(path)
     command = f"perf buildid-cache -u {shlex.quote(short_path(path))}"
     return [f"perf searches no debug directory: run `{command}` before you record"]
+
+
+def _with_downloaded_debug_file(
+    perf: Perf, target: InputFile, request: VerifyRequest, scratch: str
+) -> tuple[InputFile, str]:
+    """Many builds of perf have no debuginfod client, so the file is fetched for it. Also a note."""
+    if not target.host.build_id:
+        return target, "it has no build-id, so no debuginfod server can be asked for its debug file"
+    directory = tempfile.mkdtemp(dir=scratch)
+    try:
+        found = debuginfod.download(target.host.build_id, directory)
+    except UsageError as error:
+        return target, str(error)
+    except InputError as error:
+        raise NotTested(str(error), "check DEBUGINFOD_URLS") from None
+    if not found:
+        return target, "no server in DEBUGINFOD_URLS has its debug file"
+    perf.add_debug_file(found.path)
+    command = f'perf buildid-cache -u "$(debuginfod-find debuginfo {target.host.build_id})"'
+    note = f"its debug file came from {found.url}; if your perf does not ask, first run `{command}`"
+    return InputFile(request._replace(debug_dirs=(directory,))), note
 
 
 def _read(lines: Iterable[str], target: InputFile) -> _TargetSamples:
@@ -147,6 +179,7 @@ def _judge(
         lacking = [function for function in functions if not function.has_lines]
         if sum(function.samples for function in lacking) > TOLERATED_SHARE * total:
             problems.append(target.why_unresolved("perf", [f.name for f in lacking if f.name]))
+        problems += target.debug_problems() or _unreal_lines(functions)
     elif not stack_problems:
         cause = f"{seen}, too few to judge{_elsewhere(recording, target)}"
         raise NotTested(cause, "give a command that spends longer in it")
@@ -159,6 +192,23 @@ def _judge(
     }
     result = results.verdict("perf", f"{seen}; {_describe(stats)}", problems + stack_problems)
     return result._replace(figures=figures, functions=tuple(named))
+
+
+def _unreal_lines(functions: list[FunctionSamples]) -> list[Problem]:
+    """Lines in a file such as <artificial>, which is GCC's name for the output of LTO."""
+    lines = [line for function in functions for line in function.lines]
+    unreal = [line for line in lines if _NO_FILE.fullmatch(os.path.basename(line.path))]
+    if sum(line.samples for line in unreal) <= TOLERATED_SHARE * sum(
+        line.samples for line in lines
+    ):
+        return []
+    name = os.path.basename(unreal[0].path)
+    return [
+        Problem(
+            f"perf puts the samples in `{name}`, which is no source file",
+            "compile and link with -gdwarf-4, or give perf an addr2line newer than binutils 2.40",
+        )
+    ]
 
 
 def _elsewhere(recording: _TargetSamples, target: InputFile) -> str:
@@ -185,6 +235,8 @@ def _stack_problems(stats: stacks.StackStats, target: InputFile) -> list[Problem
     if sum(cut.values()) > TOLERATED_SHARE * stats.total:
         names = [name for name, count in cut.items() if count >= _MENTIONED_SHARE * stats.total]
         culprits = listed(names or list(cut))
+        if names == [target.name] and target.host.frame_pointers == "kept" and stats.own_functions:
+            return [_overwritten_frame_pointer(stats, target)]
         cause = f"frame pointers are missing in {culprits}"
     elif stats.skipping > TOLERATED_SHARE:
         culprits = target.name
@@ -194,5 +246,17 @@ def _stack_problems(stats: stacks.StackStats, target: InputFile) -> list[Problem
         )
     else:
         return []
-    remedy = f"build {culprits} with -fno-omit-frame-pointer, or record with `--call-graph dwarf`"
+    remedy = f"build {culprits} with -fno-omit-frame-pointer"
+    if not target.host.not_unwindable_share:
+        remedy += ", or record with `--call-graph dwarf`"
     return [Problem(cause, remedy)]
+
+
+def _overwritten_frame_pointer(stats: stacks.StackStats, target: InputFile) -> Problem:
+    """The compiler already keeps frame pointers in this file, so its flag is no remedy."""
+    functions = results.named([name for name, _ in stats.own_functions.most_common()])
+    return Problem(
+        f"stacks end in {functions}, where {target.name} does not keep the frame pointer",
+        "in assembly, leave the frame pointer register alone or set up a frame, and add `.cfi` "
+        "directives for `--call-graph dwarf`; compile other code with -fno-omit-frame-pointer",
+    )

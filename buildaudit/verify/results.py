@@ -26,7 +26,7 @@ def verdict(tool: str, seen: str, problems: Sequence[Problem]) -> Check:
     return Check(
         tool,
         "failed" if problems else "passed",
-        "; ".join([seen, *(problem.cause for problem in problems)]),
+        "; ".join(dict.fromkeys([seen, *(problem.cause for problem in problems)])),
         "; ".join(dict.fromkeys(problem.remedy for problem in problems)),
     )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.errors import InputError
+from buildaudit.profilers.paths import is_installed
 from buildaudit.profilers.perf_script import UNKNOWN, PerfFrame
 from buildaudit.verify.target import InputFile
 
@@ -25,12 +26,6 @@ _ENTRY = re.compile(
 _C_LIBRARY = re.compile(r"(?:libc|libpthread|ld-musl)[.-]")
 _THREAD_LIBRARY = re.compile(r"(?:libstdc\+\+|libgomp)[.-]")
 _AFTER_ENTRY = ("__libc_start_main", "pthread_create")
-# Code that comes with the system, a toolkit or a package, which its users do not rebuild.
-_INSTALLED = re.compile(
-    r"^(?:\[|/(?:usr/)?(?:lib\w*|s?bin)/|/nix/store/|/opt/(?:nvidia|rocm|intel))"
-    r"|/(?:site|dist)-packages/|/cuda[^/]*/(?:lib|targets/)|/lib-dynload/|/perf-\d+\.map$"
-    r"|/(?:ld-linux|(?:lib)?python|lib(?:c|m|pthread|stdc\+\+|gcc_s|gomp|cuda|cudart)[.-])[^/]*$"
-)
 
 
 class TruncatingModule(NamedTuple):
@@ -41,6 +36,7 @@ class TruncatingModule(NamedTuple):
 class StackStats(NamedTuple):
     total: int
     cut: Counter[TruncatingModule]
+    own_functions: Counter[str]  # those of the target in which stacks end
     skipping: float  # the share of whole stacks that leave out callers in the target
 
     @property
@@ -54,13 +50,17 @@ def measure(
     """`unwound` holds the true innermost frames of other samples of the same run."""
     total = 0
     cut: Counter[TruncatingModule] = Counter()
+    own_functions: Counter[str] = Counter()
     callers = _true_callers(unwound)
     for stack, count in stacks.items():
         frames = tuple(takewhile(lambda frame: frame.file != UNKNOWN, stack))
         total += count if frames else 0
         if frames and not _reaches_entry(frames):
-            cut[_truncating_module(frames, callers, target)] += count
-    return StackStats(total, cut, _skipping(stacks, unwound, target))
+            module = _truncating_module(frames, callers, target)
+            cut[module] += count
+            if module.name == target.name and frames[-1].function:
+                own_functions[frames[-1].function] += count
+    return StackStats(total, cut, own_functions, _skipping(stacks, unwound, target))
 
 
 def _reaches_entry(frames: Stack) -> bool:
@@ -106,18 +106,21 @@ def _truncating_module(
         caller = callers.get((last.file, last.function))
         if caller and not target.is_at(caller.file):
             last = caller
-        elif target.host.frame_pointers == "kept":
+        elif not caller and target.host.frame_pointers == "kept":
             return TruncatingModule("a caller that perf cannot name", False)
     if not target.is_at(last.file):
-        return TruncatingModule(os.path.basename(last.file), not _INSTALLED.search(last.file))
+        return TruncatingModule(os.path.basename(last.file), not is_installed(last.file))
     if target.is_users_code(last.offset):
         return TruncatingModule(target.name, True)
     return TruncatingModule(f"a runtime linked into {target.name}", False)
 
 
 def _true_callers(unwound: Mapping[Stack, int]) -> dict[tuple[str, str], PerfFrame]:
-    """For each sampled function, its commonest caller from another file, else from its own."""
-    callers = {}
+    """For each sampled function, its commonest caller from another file, else from its own.
+
+    One that perf could not unwind at all, such as assembly with no CFI, stands for its own caller.
+    """
+    callers = {(stack[0].file, stack[0].function): stack[0] for stack in unwound if stack}
     calls = [stack for stack in unwound if len(stack) > 1 and stack[1].file != UNKNOWN]
     for stack in sorted(calls, key=lambda s: (s[0].file != s[1].file, unwound[s])):
         callers[stack[0].file, stack[0].function] = stack[1]

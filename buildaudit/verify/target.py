@@ -20,6 +20,7 @@ from buildaudit.binary.facts import DeviceCode
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.read import read_artifacts
 from buildaudit.binary.source import Source
+from buildaudit.engine.artifact_advice import DEBUG_FAULT_ADVICE
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact, Host
 from buildaudit.model.device import Image
@@ -123,6 +124,8 @@ class InputFile:
         if host.missing_dwo:
             cause = f"its split DWARF is missing ({named(host.missing_dwo)})"
             return Problem(cause, "ship the .dwo files, or build without -gsplit-dwarf")
+        if faults := self.debug_problems():
+            return faults[0]
         if not host.lines and not host.line_coverage:
             return Problem(f"{self.name} has no line tables", rebuild)
         if not host.lines:
@@ -132,11 +135,21 @@ class InputFile:
                 f"{tool} does not find the debug file {short_path(self.debug_path)}",
                 "lay it out as `buildaudit split` does: beside the file, or in a .build-id tree",
             )
+        cause = f"{tool} finds no lines for {named(functions) or 'its functions'}"
+        if host.debug_compression == "zstd":
+            remedy = "use zlib: `-gz=zlib`, or `objcopy --compress-debug-sections=zlib`"
+            return Problem(f"{cause}, whose debug sections are compressed with zstd", remedy)
         return Problem(
-            f"{tool} finds no lines for {named(functions) or 'its functions'}",
+            cause,
             "compile their sources with -g, and without -gsplit-dwarf; "
             f"an old {tool} may also need -gdwarf-4 and uncompressed debug sections",
         )
+
+    def debug_problems(self) -> list[Problem]:
+        """Faults that make the lines wrong or incomplete, even where a tool shows some."""
+        return [
+            Problem(detail, DEBUG_FAULT_ADVICE[kind]) for kind, detail in self.host.debug_faults
+        ]
 
     def require_nvidia_code(self) -> None:
         if not any(image.kind != "amdgpu" for image in self._images):

@@ -145,3 +145,30 @@ def test_a_missing_tool_is_named(sound, tmp_path, installed, missing):
     check = record(sound, expect="not-tested", env={"PATH": str(tmp_path)})
     assert missing in check["detail"]
     assert check["help"].startswith("install ")
+
+
+def test_lines_in_a_file_that_does_not_exist_fail_until_the_advice_is_followed(tmp_path):
+    source = '#line 1 "<artificial>"\n' + SPIN + MAIN  # as binutils 2.40 shows LTO's DWARF 5
+    app = compile_in(tmp_path, "app", source, *PROFILING, "-gdwarf-4")
+    assert "`<artificial>`, which is no source file" in record(app, expect="failed")["detail"]
+    app = compile_in(tmp_path, "app", SPIN + MAIN, *PROFILING, "-flto", "-gdwarf-4")
+    assert hottest(record(app, expect="passed"))[1] == "app.c"
+
+
+def test_a_mangled_source_path_fails_with_its_own_advice(tmp_path):
+    app = compile_in(tmp_path, "app", SPIN + MAIN, *PROFILING, f"-fdebug-prefix-map={tmp_path}/=.")
+    assert "with a slash, or neither" in record(app, expect="failed")["help"]
+
+
+def test_a_debug_file_is_fetched_for_perf_only_when_asked(app, tmp_path):
+    build_id = run("readelf", "-n", app).partition("Build ID: ")[2].split()[0]
+    store = tmp_path / "store/buildid" / build_id
+    store.mkdir(parents=True)
+    run("objcopy", "--only-keep-debug", app, store / "debuginfo")
+    run("strip", app)
+    env = {"DEBUGINFOD_URLS": f"file://{tmp_path}/store"}
+    record(app, expect="failed", env=env)
+    check = record(app, "--debuginfod", expect="passed", env=env)
+    assert hottest(check)[::2] == ("decay", HOT_LINE)
+    (store / "debuginfo").unlink()
+    assert "no server" in record(app, "--debuginfod", expect="failed", env=env)["notes"][0]

@@ -53,6 +53,27 @@ __attribute__((noinline)) static void wander(void) {
 }
 int main(void) { wander(); return 0; }
 """
+COUNT_IN_RBP = """
+#ifdef CFI
+#define UNWIND(...) __VA_ARGS__
+#else
+#define UNWIND(...)
+#endif
+    .globl count
+    .type count, @function
+count:
+    UNWIND(.cfi_startproc)
+    push %rbp
+    UNWIND(.cfi_def_cfa_offset 16; .cfi_offset %rbp, -16)
+    mov %rdi, %rbp
+1:  dec %rbp
+    jnz 1b
+    pop %rbp
+    ret
+    UNWIND(.cfi_endproc)
+    .size count, . - count
+    .section .note.GNU-stack, "", @progbits
+"""
 OMIT = "-fomit-frame-pointer"
 
 
@@ -78,7 +99,19 @@ def test_the_library_that_cuts_stacks_short_is_named(tmp_path, callback):
 def test_a_stack_that_wanders_into_data_is_blamed_on_the_last_code_in_it(tmp_path):
     check = record(compile_in(tmp_path, "app", SPIN + WANDER, *PROFILING), "failed")
     assert "100% to a line" in check["detail"]
-    assert check["detail"].endswith("frame pointers are missing in app")
+    assert "stacks end in wander, where app does not keep" in check["detail"]
+
+
+@pytest.mark.parametrize("cfi", ["", "-DCFI"])
+def test_assembly_that_overwrites_the_frame_pointer_is_named(tmp_path, cfi):
+    if os.uname().machine != "x86_64":
+        pytest.skip("the assembly is for x86-64")
+    (tmp_path / "count.S").write_text(COUNT_IN_RBP)
+    main = "void count(long); int main(void) { count(600000000); return 0; }"
+    app = compile_in(tmp_path, "app", main, "count.S", *PROFILING, *cfi.split())
+    check = record(app, "failed")
+    assert "stacks end in count, where app does not keep" in check["detail"]
+    assert check["help"].startswith("in assembly")
 
 
 def test_a_stack_deeper_than_the_kernel_follows_is_no_fault_of_the_build(tmp_path):
