@@ -20,6 +20,9 @@ COMMANDS = (
     "build",
     "split",
     "verify",
+    "profile",
+    "diagnose",
+    "export",
     "doctor",
     "explain",
 )
