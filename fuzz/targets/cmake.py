@@ -1,12 +1,14 @@
-"""CMakeLists.txt and CMakePresets.json, which a form feed separates."""
+"""CMakeLists.txt and CMakePresets.json, which a form feed separates; and their fixes."""
 
 import pathlib
 import tempfile
 from unittest import mock
 
 from buildaudit.frontends.cmake import sources
+from buildaudit.frontends.cmake.fixes import suggest_fix
 from buildaudit.frontends.cmake.project import read_project
 from buildaudit.model.build import Request
+from buildaudit.model.fix import FixRequest
 
 _LANGUAGE = rb"""set(a -g "x;y" [=[z]=] PARENT_SCOPE) # note
 option(WITH_CUDA "" OFF)
@@ -52,7 +54,7 @@ _PRESETS = rb"""{"version": 6, "include": [], "configurePresets": [
 {"name": "b", "hidden": true, "environment": {"A": "$penv{B}"}, "generator": "Ninja Multi-Config",
  "condition": {"type": "matches", "string": "${hostSystemName}", "regex": "L.*"}},
 {"name": "profile", "inherits": ["b"], "cacheVariables": {"C": {"value": "-g $env{A}"}}}],
-"buildPresets": [{"configurePreset": "profile", "configuration": "Release"}]}"""
+"buildPresets": [{"name": "b", "configurePreset": "profile", "configuration": "Release"}]}"""
 
 
 def seeds():
@@ -68,4 +70,9 @@ def run(data):
         names = ("CMakeLists.txt", "CMakePresets.json")
         for name, content in zip(names, data.split(b"\f"), strict=False):
             (root / name).write_bytes(content)
-        read_project(str(root / names[0]), Request())
+        project = read_project(str(root / names[0]), Request())
+        for build in project.builds:
+            for command in build.commands[:2]:
+                for culprit in (None, *(word for word in command.words[:8] if word.origin)):
+                    about = (command.language, command.family, "-g1", culprit)
+                    list(suggest_fix(FixRequest(project, build, command, "no-debug-info", *about)))

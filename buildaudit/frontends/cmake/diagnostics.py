@@ -24,6 +24,7 @@ class Diagnostics:
         self.sampled_out: list[Location] = []  # calls that were not run, as they repeat others
         self.options: dict[str, Location] = {}
         self.flag_variables: dict[str, Location] = {}  # those of CMake's that the project writes
+        self.replacements: dict[str, Location] = {}  # the latest string(REPLACE), by variable
         self.untaken: dict[CMakeCall, Directory] = {}  # branches of if() that did not run
         self.overwrites: list[Overwrite] = []
         self.unknowns: dict[str, Unknown] = {}

@@ -80,11 +80,8 @@ def _append(variable: str, flags: str) -> str:
     return f'string(APPEND {variable} " {flags}")'
 
 
-def _after(statement: Statement, request: FixRequest) -> str:
-    shown = request.command.fix_location
-    if request.culprit is None and statement.call.location == shown:
-        return "after this command"
-    return f"after the command at {shown_place(statement.call.location)}"
+def _after(statement: Statement) -> str:
+    return f"after line {statement.last_line} of {shown_path(statement.path)}"
 
 
 def _to_variable(request: FixRequest, flag: str) -> Iterator[Fix]:
@@ -97,7 +94,7 @@ def _to_variable(request: FixRequest, flag: str) -> Iterator[Fix]:
         flag = f"${{CMAKE_{command.language}_FLAGS_RELEASE}}"
         cause = f"{variable} is never set, so the build type {build_type} has no flags: "
     line = _append(variable, flag)
-    description = f"{cause}add `{line}` {_after(statement, request)}"
+    description = f"{cause}add `{line}` {_after(statement)}"
     yield Fix(description, (statement.insert_after(line),))
 
 
@@ -125,10 +122,10 @@ def _to_directory(request: FixRequest, flag: str) -> Iterator[Fix]:
     option = _only_here(request, flag)
     if start := _project_command(request):
         line = f"add_compile_options({option})"
-        yield Fix(f"add `{line}` {_after(start, request)}", (start.insert_after(line),))
+        yield Fix(f"add `{line}` {_after(start)}", (start.insert_after(line),))
     if made and made.first_argument:
         line = f"target_compile_options({made.first_argument} PRIVATE {option})"
-        yield Fix(f"add `{line}` {_after(made, request)}", (made.insert_after(line),))
+        yield Fix(f"add `{line}` {_after(made)}", (made.insert_after(line),))
 
 
 def _project_command(request: FixRequest) -> Statement | None:
@@ -140,7 +137,9 @@ def _to_findcuda(request: FixRequest, flag: str) -> Iterator[Fix]:
     """FindCUDA reads its variables when a target is made, not at the end of the directory."""
     if statement := statement_at(request.command.fix_anchor):
         line = _append(request.command.fix_variable, flag)
-        description = f"add `{line}` before the command at {shown_place(statement.call.location)}"
+        description = (
+            f"add `{line}` before line {statement.first_line} of {shown_path(statement.path)}"
+        )
         yield Fix(description, (statement.insert_before(line),))
 
 
@@ -263,9 +262,7 @@ def _replacements(request: FixRequest, culprit: Word) -> Iterator[Fix]:
         )
         places = [anchor, statement] if is_reset_later else [statement, anchor]
         for place in filter(None, places):
-            yield Fix(
-                f"{description} {_after(place, request)}", (removal, place.insert_after(*lines))
-            )
+            yield Fix(f"{description} {_after(place)}", (removal, place.insert_after(*lines)))
 
 
 def _assigned_variable(statement: Statement) -> str:

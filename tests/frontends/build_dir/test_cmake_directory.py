@@ -285,6 +285,25 @@ def test_a_build_directory_gets_the_findings_of_its_sources(tmp_path, sample):
     assert findings("build") == findings("src") != set()
 
 
+def test_a_flag_from_the_cache_that_the_project_overwrites_is_lost(tmp_path):
+    body = 'set(CMAKE_C_FLAGS "-w")\nset(CMAKE_C_FLAGS_RELWITHDEBINFO -O2)'
+    small(
+        tmp_path,
+        body,
+        "-DCMAKE_BUILD_TYPE=RelWithDebInfo",
+        "-DCMAKE_C_FLAGS=-fno-omit-frame-pointer",
+    )
+    entry = "CMAKE_C_FLAGS:STRING=-fno-omit-frame-pointer"
+    assert blamed(tmp_path, "lost-flag") == [("build/CMakeCache.txt", entry)]
+
+
+def test_a_flag_from_the_cache_is_mended_by_the_advised_command(tmp_path):
+    small(tmp_path, "", RELEASE, "-DCMAKE_C_FLAGS=-w -fomit-frame-pointer")
+    [finding] = check("build", "--select", "no-frame-pointers", cwd=tmp_path)["findings"]
+    run(*shlex.split(finding["help"].split("`")[1]), cwd=tmp_path)
+    assert "FLAGS = -w -fno-omit-frame-pointer" in (tmp_path / "build/build.ninja").read_text()
+
+
 def test_a_missing_flag_is_given_a_fix_in_cmakes_terms(tmp_path):
     small(tmp_path, "", RELEASE)
     [finding] = check("build", "--select", "no-frame-pointers", cwd=tmp_path)["findings"]

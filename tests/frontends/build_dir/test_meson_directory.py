@@ -89,3 +89,26 @@ def test_damaged_records_are_refused(root, tmp_path):
     result = buildaudit("check", "build", cwd=tmp_path)
     assert result.returncode == 2
     assert "intro-targets.json: not the JSON that Meson writes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rule", "options", "named"),
+    [
+        ("unoptimized", (), "`buildtype`"),
+        ("unoptimized", ("-Dbuildtype=release", "-Dc_args=-O0"), "`c_args`"),
+        ("no-frame-pointers", ("-Dbuildtype=release", "-Dc_args=-w"), "-Dc_args=-w -fno"),
+        (
+            "instrumented",
+            ("-Dbuildtype=release", "-Db_sanitize=address", "-Db_lundef=false"),
+            "`b_sanitize`",
+        ),
+    ],
+)
+def test_the_option_is_named_and_the_advised_command_mends_it(tmp_path, rule, options, named):
+    set_up(tmp_path, "project('demo', 'c')\nexecutable('app', 'main.c')", *options)
+    [finding] = check("build", "--select", rule, cwd=tmp_path)["findings"]
+    assert named in finding["message"] + finding["help"]
+    command = next(part for part in finding["help"].split("`") if part.startswith("meson"))
+    run(*shlex.split(command), cwd=tmp_path)
+    run("ninja", "-C", "build", cwd=tmp_path)
+    assert check("build", "--select", rule, cwd=tmp_path)["findings"] == []

@@ -6,6 +6,7 @@ import pytest
 
 from buildaudit.errors import InputError, UsageError
 from buildaudit.frontends.cmake import project as project_module
+from buildaudit.frontends.cmake import sampling
 from tests.frontends.cmake.reading import APP, names, place, read, texts, word_of
 
 HOST = "cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\n"
@@ -196,3 +197,84 @@ def test_an_optional_debug_target_is_a_build_of_its_own(tmp_path):
     main, goal = read(tmp_path, text + "target_compile_options(app_debug PRIVATE -G)" + APP).builds
     assert word_of(main, "-G") is None
     assert goal.name == "app_debug"
+
+
+def reasons(project):
+    return [each.reason for each in project.skipped]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("if(CMAKE_BUILD_TYPE STREQUAL Debug)\nendif()", "`Debug` is a debug build"),
+        ("if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel)\nmessage(FATAL_ERROR no)\nendif()", "refuses"),
+        ("add_custom_target(strip-it strip app)", "`strip-it` runs only when it is asked for"),
+        ("if(EXTRAS)\nadd_subdirectory(extras)\nendif()", "only under `if(EXTRAS)`"),
+        ("set(CPACK_STRIP_FILES ON)", "cpack strips"),
+        ("add_library(simd k.ispc)", "`.ispc` sources of simd"),
+    ],
+)
+def test_what_is_seen_and_not_audited_is_listed(tmp_path, text, reason):
+    [listed] = reasons(read(tmp_path, text + APP, {"extras/CMakeLists.txt": ""}))
+    assert reason in listed
+
+
+@pytest.mark.parametrize(
+    ("text", "defines", "forced"),
+    [
+        ("set(CMAKE_BUILD_TYPE Debug)", {"CMAKE_BUILD_TYPE": "Release"}, True),
+        (IF_UNSET.format("Debug"), {}, True),
+        (IF_UNSET.format("Release"), {"CMAKE_BUILD_TYPE": "Debug"}, False),
+    ],
+)
+def test_a_debug_type_that_nobody_asked_for_is_forced(tmp_path, text, defines, forced):
+    build = read(tmp_path, text + APP, defines=defines).builds[0]
+    assert (build.build_type, build.forced) == ("Debug", forced)
+
+
+def test_debug_is_evaluated_where_it_could_be_stripped(tmp_path):
+    text = "if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)\nadd_link_options(-s)\nendif()" + APP
+    project = read(tmp_path, text, presets({"name": "all", "generator": "Ninja Multi-Config"}))
+    stripped = [(build.name, bool(word_of(build, "-s"))) for build in project.builds]
+    assert stripped == [("Release", True), ("Debug", False), ("all", True), ("Debug", True)]
+
+
+def test_a_preset_unsets_variables_and_knows_the_directory_of_each_file(tmp_path):
+    base = {"name": "base", "hidden": True, "toolchainFile": "${fileDir}/tools.cmake"}
+    files = presets(
+        {"name": "a", "inherits": "base", "environment": {"CXXFLAGS": None}},
+        version=12,
+        include=["sub/base.json"],
+    )
+    files["sub/base.json"] = json.dumps({"version": 12, "configurePresets": [base]})
+    files["sub/tools.cmake"] = "if(NOT DEFINED ENV{CXXFLAGS})\nadd_link_options(-s)\nendif()"
+    project = read(tmp_path, APP, files, preset="a", env={"CXXFLAGS": "-w"})
+    assert place(word_of(project.builds[0], "-s").origin) == ("tools.cmake", 2)
+    assert str(tmp_path / "sub/base.json") in project.files
+
+
+def test_nvcc_reads_the_environment_of_a_build_preset(tmp_path):
+    build = {"name": "a", "configurePreset": "a", "environment": {"NVCC_APPEND_FLAGS": "-G"}}
+    files = presets({"name": "a"}, buildPresets=[build])
+    [flag] = (
+        read(tmp_path, "add_library(k k.cu)", files, preset="a").builds[0].commands[0].append_flags
+    )
+    assert (flag.text, place(flag.origin)[0]) == ("-G", "CMakePresets.json")
+
+
+def test_a_large_project_runs_only_one_of_the_tests_that_are_made_alike(tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "FULL_EVALUATION_STEPS", 0)
+    text = "function(make name)\nadd_executable(${name} ${ARGN})\nendfunction()\n"
+    text += "make(a a.c)\nmake(b b.c)\nadd_subdirectory(tests)\nadd_subdirectory(examples)"
+    files = {
+        "tests/CMakeLists.txt": "make(t1 1.c)\nmake(t2 2.c)\nmake(gpu 3.cu)\nmake(flagged 4.c -G)",
+        "examples/CMakeLists.txt": "make(e1 1.cu)\ntarget_compile_options(e1 PRIVATE -G)",
+    }
+
+    def targets(project):
+        return list(dict.fromkeys(command.target for command in project.builds[0].commands))
+
+    project = read(tmp_path, text, files)
+    assert targets(project) == ["a", "b", "t1", "gpu", "flagged", "e1"]
+    assert place(project.skipped[0].location) == ("CMakeLists.txt", 2)
+    assert "t2" in targets(read(tmp_path, text, files, every_build=True))

@@ -2,6 +2,7 @@
 
 import random
 import re
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -127,3 +128,28 @@ def test_no_mix_of_commands_and_keywords_crashes(tmp_path):
 def test_objects_with_text_stuck_to_them(tmp_path):
     text = "add_library(k OBJECT k.c)\nadd_executable(app a.c $<TARGET_OBJECTS:k>x)"
     assert len(read(tmp_path, text).builds[0].commands) == 3
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        'set(copy${i} "${text}${i}")',
+        "string(REPEAT b 4000000 copy${i})",
+        'set_property(GLOBAL PROPERTY P${i} "${text}${i}")',
+    ],
+)
+def test_large_values_are_refused_before_they_fill_the_memory(tmp_path, store):
+    text = f"string(REPEAT a 4000000 text)\nforeach(i RANGE 1000)\n{store}\nendforeach()"
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="exceeds the limit"):
+            read(tmp_path, text)
+        assert tracemalloc.get_traced_memory()[1] < 300 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_subdirectories_too_deep_to_follow_are_refused(tmp_path):
+    files = {"d/" * depth + "CMakeLists.txt": "add_subdirectory(d)" for depth in range(1, 200)}
+    with pytest.raises(InputError, match="limit of 120 levels"):
+        read(tmp_path, "add_subdirectory(d)", files)

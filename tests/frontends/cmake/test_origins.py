@@ -143,3 +143,44 @@ def test_globs_in_awkward_directories_and_through_symlink_loops(tmp_path, name):
     text = "file(GLOB_RECURSE S *.cu)\nadd_executable(app ${S})"
     compile_command = read(directory, text, {"src/k.cu": ""}).builds[0].commands[0]
     assert texts(compile_command)[-2:] == ["-c", str(directory / "src/k.cu")]
+
+
+@pytest.mark.parametrize(
+    ("text", "request_", "given", "how"),
+    [
+        (
+            "set(CMAKE_CXX_FLAGS -w)",
+            {"defines": {"CMAKE_CXX_FLAGS": "-g"}},
+            "-DCMAKE_CXX_FLAGS",
+            "overwrites",
+        ),
+        (
+            "set(CMAKE_CXX_FLAGS -w)",
+            {"env": {"CXXFLAGS": "-g"}},
+            "CXXFLAGS in the environment",
+            "overwrites",
+        ),
+        (
+            'string(REPLACE -g "" CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS}")',
+            {"env": {"CXXFLAGS": "-g"}},
+            "CXXFLAGS in the environment",
+            "takes it out",
+        ),
+        (
+            "",
+            {"env": {"CXXFLAGS": "-g"}, "defines": {"CMAKE_CXX_FLAGS": "-w"}},
+            "CXXFLAGS in the environment",
+            "only where",
+        ),
+        ("", {"defines": {"CUDA_NVCC_FLAGS": "-lineinfo"}}, "-DCUDA_NVCC_FLAGS", "only FindCUDA"),
+    ],
+)
+def test_a_flag_that_the_user_gave_and_the_project_dropped(tmp_path, text, request_, given, how):
+    [lost] = read(tmp_path, text + APP, **request_).builds[0].lost
+    assert lost.given == given
+    assert how in lost.how
+
+
+def test_a_given_flag_that_arrives_is_not_lost(tmp_path):
+    text = 'set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -w")' + APP
+    assert read(tmp_path, text, env={"CXXFLAGS": "-g"}).builds[0].lost == ()

@@ -148,3 +148,27 @@ def test_only_the_given_environment_counts(tmp_path, monkeypatch):
 def test_an_absent_directory_named_cmake_sets_none_of_cmakes_variables(tmp_path):
     project = read(tmp_path, "add_subdirectory(glad/cmake)\nproject(inner CXX)" + APP)
     assert ["add_subdirectory" in each.reason for each in project.unknowns] == [True]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "list(REMOVE_ITEM flags -w)",
+        "list(PREPEND flags -Wall)",
+        "list(TRANSFORM flags REPLACE -w -Wall)",
+        "foreach(turn RANGE 30)\nif(u EQUAL turn)\nlist(REMOVE_ITEM flags -D${turn})\nendif()\nendforeach()",
+    ],
+)
+def test_an_undecided_edit_of_a_list_leaves_its_other_items_certain(tmp_path, edit):
+    defines = " ".join(f"-D{number}" for number in range(30))
+    text = f"execute_process(COMMAND x OUTPUT_VARIABLE u)\nset(flags -w {defines} -G)\n"
+    text += f"if(u)\n{edit}\nendif()\nadd_compile_options(${{flags}})" + APP
+    build = read(tmp_path, text).builds[0]
+    assert word_of(build, "-G").unresolved_condition is None
+    assert texts(build.commands[0]).count("-G") == 1
+    assert any(word.unresolved_condition for word in build.commands[0].words)
+
+
+def test_an_unknown_function_that_is_named_for_stripping_holds_back_only_that(tmp_path):
+    [unknown] = gaps(read(tmp_path, f"{APP}strip_symbols(app)").builds[0])
+    assert unknown.rules == ("stripped",)

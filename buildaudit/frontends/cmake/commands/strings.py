@@ -79,6 +79,7 @@ def _regex(cm: Interpreter, arguments: list[str]) -> None:
     mode, pattern, *rest = arguments
     if mode == "REPLACE":
         cm.variables[rest[1]] = regex_replaced(cm, pattern, rest[0], concat(*rest[2:]))
+        cm.record_change(rest[1])
         return
     if mode == "QUOTE":
         cm.variables[pattern] = re.sub(r"[][$()*+.?\\^|]", r"\\\g<0>", concat(*rest))
@@ -143,6 +144,7 @@ def _string(cm: Interpreter, arguments: list[str]) -> None:
         variables[rest[1]] = EDITS[action](rest[0])
     elif action == "REPLACE":
         variables[rest[2]] = replaced(concat(*rest[3:]), rest[0], rest[1])
+        cm.record_change(rest[2])
     elif action == "REGEX":
         _regex(cm, rest)
     elif action == "CONCAT":

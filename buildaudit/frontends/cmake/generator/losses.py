@@ -65,7 +65,7 @@ def _given_flags(cm: Interpreter, given: Mapping[str, str]) -> Iterator[Overwrit
         name = _FROM_ENVIRONMENT.get(key, key)
         if not isinstance(value, TracedString) or not re.fullmatch(_FLAGS_VARIABLE, name):
             continue
-        place = cm.diagnostics.flag_variables.get(name)
+        place = cm.diagnostics.replacements.get(name) or cm.diagnostics.flag_variables.get(name)
         if name != key and name in given:
             how = f"CMake reads it only where {name} is not set"
         elif name.startswith("CUDA_NVCC") and not cm.graph.nvcc_rules:

@@ -173,6 +173,11 @@ class State:
                 overwrites=overwrites or best.overwrites
             )
 
+    def record_change(self, name: str) -> None:
+        """Remember a search and replace, which may take flags out of `name`."""
+        if "_FLAGS" in name:
+            self.diagnostics.replacements[name] = self.call.location
+
     def record_reset(self, name: str) -> None:
         """Remember that what is appended to `name` before this point does not last."""
         if "_FLAGS" in name:
