@@ -4,8 +4,10 @@ import pathlib
 import tempfile
 
 from buildaudit.frontends.build_dir.ninja import NinjaFile
+from buildaudit.frontends.build_dir.ninja_build import read_ninja_file
 from buildaudit.frontends.build_dir.ninja_steps import default_steps
 from buildaudit.frontends.build_dir.steps import StepReader
+from buildaudit.model.build import Request
 
 _RULES = b"""
 rule C_COMPILER__a.2bb_Release
@@ -32,3 +34,4 @@ def run(data):
         path = pathlib.Path(folder, "build.ninja")
         path.write_bytes(data.replace(b"/", b"_"))  # so that an include stays in the folder
         StepReader(folder, "old", {}).commands(default_steps(NinjaFile(str(path)))[0])
+        read_ninja_file(str(path), Request())

@@ -1,6 +1,6 @@
 """Reads a directory that an Autotools `configure` script set up, through its makefiles."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.errors import InputError
@@ -13,19 +13,19 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 
 def read_autotools_directory(directory: str, request: Request) -> Project:
-    candidates = (os.path.join(directory, name) for name in _MAKEFILES)
+    candidates = (posixpath.join(directory, name) for name in _MAKEFILES)
     makefile = next(filter(filesystem.is_file, candidates), None)
     if makefile is None:
-        place = Location(os.path.join(directory, "config.status"))
+        place = Location(posixpath.join(directory, "config.status"))
         unknown = Unknown(place, "`configure` wrote no makefile here; run it again", False)
         return Project(directory, "autotools", (), (unknown,))
     project = read_project(makefile, request)
     tracer = _TemplateTracer()
-    is_among_sources = filesystem.exists(os.path.join(directory, "configure"))
+    is_among_sources = filesystem.exists(posixpath.join(directory, "configure"))
     builds = []
     for build in project.builds:
         if build.default and not is_among_sources:  # the directory's name sets the role
-            build = build._replace(name=os.path.basename(directory), forced=False)
+            build = build._replace(name=posixpath.basename(directory), forced=False)
         builds.append(build._replace(commands=tuple(map(tracer.traced, build.commands))))
     return project._replace(root=directory, system="autotools", builds=tuple(builds))
 
@@ -63,9 +63,11 @@ class _TemplateTracer:
 
 
 def _lines_in_template(makefile: str) -> dict[int | None, Location]:
-    directory, name = os.path.split(makefile)
-    source = os.path.normpath(os.path.join(directory, makefile_variable(makefile, "srcdir") or ""))
-    templates = (os.path.join(source, name + suffix) for suffix in (".am", ".in"))
+    directory, name = posixpath.split(makefile)
+    source = posixpath.normpath(
+        posixpath.join(directory, makefile_variable(makefile, "srcdir") or "")
+    )
+    templates = (posixpath.join(source, name + suffix) for suffix in (".am", ".in"))
     template = next(filter(filesystem.is_file, templates), "")
     numbers: dict[str, list[int]] = {}
     for number, line in enumerate(_lines(template) if template else (), 1):

@@ -1,6 +1,6 @@
 """Reads a configured build directory: the commands that CMake or Meson generated in it."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.build_dir import meson_info
 from buildaudit.frontends.build_dir.cache import CACHE_FILE
@@ -24,4 +24,4 @@ def read_build_directory(directory: str, request: Request) -> Project:
 
 
 def _is_cmake(directory: str) -> bool:
-    return filesystem.is_file(os.path.join(directory, CACHE_FILE))
+    return filesystem.is_file(posixpath.join(directory, CACHE_FILE))

@@ -1,6 +1,6 @@
 """Reads the commands that a verbose build printed, from a terminal, a CI job or `pip -v`."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -38,7 +38,7 @@ _VERBOSE = "rebuild from clean with `make V=1 VERBOSE=1`, `ninja -v` or `pip ins
 
 def read_build_log(path: str, request: Request) -> Project:
     steps, quiet = _steps(filesystem.read_text(path), path)
-    reader = StepReader(os.path.dirname(path), "", request.env)
+    reader = StepReader(posixpath.dirname(path), "", request.env)
     commands = placed(filter(_is_build_command, reader.commands(steps)), lambda command: command)
     if not any(find_program(command).program in (*COMPILERS, "linker") for command in commands):
         raise InputError(path, f"this log shows no compiler command; {_VERBOSE}")
@@ -47,19 +47,19 @@ def read_build_log(path: str, request: Request) -> Project:
     if hidden > 0:
         reason = f"the log does not show the command of {counted(hidden, 'compile')}; {_VERBOSE}"
         unknowns += (Unknown(quiet[0], reason, could_supply_flags=False),)
-    build = Build(os.path.basename(path), Location(path), commands, default=True)
+    build = Build(posixpath.basename(path), Location(path), commands, default=True)
     return Project(path, "build-log", (build,), unknowns, files=frozenset([path]))
 
 
 def _steps(text: str, path: str) -> tuple[list[ShellStep], list[Location]]:
     """The lines that run a tool, and the places of those that only announce a compile."""
     steps, quiet = [], []
-    directories = [os.path.dirname(path)]
+    directories = [posixpath.dirname(path)]
     for number, line in _logical_lines(text):
         place = Location(path, number)
         if change := _DIRECTORY.match(line):
             if change[1] == "Entering":
-                directories.append(os.path.join(directories[-1], change[2]))
+                directories.append(posixpath.join(directories[-1], change[2]))
             elif len(directories) > 1:
                 directories.pop()
         elif _QUIET_COMPILE.match(line):
@@ -69,7 +69,9 @@ def _steps(text: str, path: str) -> tuple[list[ShellStep], list[Location]]:
             compiles = bool(re.search(r" -d?c(?!\S)", line))
             target = target_of(output[1]) if output else ""
             if not target:
-                target = os.path.basename(output[1] if output and not compiles else directories[-1])
+                target = posixpath.basename(
+                    output[1] if output and not compiles else directories[-1]
+                )
             steps.append(ShellStep([Word(line, place)], place, target, compiles, directories[-1]))
     return steps, quiet
 

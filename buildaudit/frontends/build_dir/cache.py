@@ -1,6 +1,6 @@
 """CMakeCache.txt: the settings that a CMake build directory was configured with."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Cache(NamedTuple):
 
 
 def read_cache(directory: str) -> Cache:
-    path = os.path.join(directory, CACHE_FILE)
+    path = posixpath.join(directory, CACHE_FILE)
     entries = {}
     for number, line in enumerate(filesystem.read_text(path).split("\n"), 1):
         if match := _ENTRY.match(line.strip()):

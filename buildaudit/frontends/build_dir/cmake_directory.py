@@ -1,6 +1,6 @@
 """Reads a build directory that CMake configured for make or for Ninja."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.flags.programs import program_named
@@ -13,7 +13,6 @@ from buildaudit.frontends.build_dir.directories import skipped_targets, source_d
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.build_dir.origins import placed
 from buildaudit.frontends.build_dir.steps import StepReader
-from buildaudit.frontends.cmake.language.pathnames import native
 from buildaudit.frontends.cmake.toolchain import configuration_name
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Family, Project, Request
@@ -39,7 +38,7 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
     reader = StepReader(directory, recorded, request.env)
     expander = StepExpander(reader, directory, request.env)
     families = _wrapper_families(directory, cache)
-    name = os.path.basename(directory)
+    name = posixpath.basename(directory)
     default = cache.value("CMAKE_DEFAULT_BUILD_TYPE") or next(iter(entry_files))
     builds = []
     files = [cache.path]
@@ -79,19 +78,17 @@ def read_cmake_directory(directory: str, request: Request) -> Project:
         tuple(builds),
         tuple(expander.diagnostics.unknowns.values()),
         skipped=skipped_targets(cache.path, left_out),
-        files=frozenset({*files, *map(native, expander.diagnostics.files)}),
+        files=frozenset({*files, *expander.diagnostics.files}),
         referenced_files=_generated_roots(directory, expander.diagnostics.files),
     )
 
 
 def _generated_roots(directory: str, scripts: set[str]) -> frozenset[str]:
     """Generated files that a walk would take for projects. Each folder has an install script."""
-    folders = {
-        os.path.dirname(native(path)) for path in scripts if path.endswith("/cmake_install.cmake")
-    }
-    generated = (os.path.join(folder, "Makefile") for folder in folders)
-    database = os.path.join(directory, "compile_commands.json")
-    is_make = filesystem.is_file(os.path.join(directory, makefiles.TOP_MAKEFILE))
+    folders = {posixpath.dirname(path) for path in scripts if path.endswith("/cmake_install.cmake")}
+    generated = (posixpath.join(folder, "Makefile") for folder in folders)
+    database = posixpath.join(directory, "compile_commands.json")
+    is_make = filesystem.is_file(posixpath.join(directory, makefiles.TOP_MAKEFILE))
     return frozenset([database, *(generated if is_make else ())])
 
 
@@ -105,7 +102,9 @@ def _entry_files(directory: str, cache: Cache) -> dict[str, str]:
         names = {match[1]: match[0] for match in found if match}
     else:
         names = {_build_type(directory, cache): _ENTRY_FILES.get(generator, "")}
-    paths = {configuration: os.path.join(directory, name) for configuration, name in names.items()}
+    paths = {
+        configuration: posixpath.join(directory, name) for configuration, name in names.items()
+    }
     return {
         configuration: path for configuration, path in paths.items() if filesystem.is_file(path)
     }
@@ -113,7 +112,7 @@ def _entry_files(directory: str, cache: Cache) -> dict[str, str]:
 
 def _build_type(directory: str, cache: Cache) -> str:
     """A plain `set(CMAKE_BUILD_TYPE ...)` beats the cache, and shows in the install script."""
-    path = os.path.join(directory, "cmake_install.cmake")
+    path = posixpath.join(directory, "cmake_install.cmake")
     script = filesystem.read_text(path) if filesystem.is_file(path) else ""
     match = re.search(r'set\(CMAKE_INSTALL_CONFIG_NAME "([^"]*)"\)', script)
     return match[1] if match else cache.value("CMAKE_BUILD_TYPE")
@@ -126,7 +125,7 @@ def _wrapper_families(directory: str, cache: Cache) -> dict[str, Family]:
     )
     families = {}
     for language in ("C", "CXX", "CUDA", "HIP", "Fortran"):
-        path = os.path.join(directory, "CMakeFiles", version, f"CMake{language}Compiler.cmake")
+        path = posixpath.join(directory, "CMakeFiles", version, f"CMake{language}Compiler.cmake")
         text = filesystem.read_text(path) if filesystem.is_file(path) else ""
         facts = dict(re.findall(rf'set\(CMAKE_{language}_(COMPILER(?:_ID)?) "(.*)"\)', text))
         compiler, family = facts.get("COMPILER", ""), _FAMILIES.get(facts.get("COMPILER_ID", ""))

@@ -4,7 +4,7 @@ The sources are evaluated with the directory's own cache. Where that gives the s
 file the same flag, the flag has the origin that the evaluation found.
 """
 
-import os
+import posixpath
 from collections.abc import Mapping
 
 from buildaudit.errors import BuildauditError
@@ -53,9 +53,9 @@ class CMakeTracer:
         }
         defines["CMAKE_GENERATOR"] = self._cache.value("CMAKE_GENERATOR")
         request = Request({**defines, "CMAKE_BUILD_TYPE": build_type}, env)
-        cmakelists = os.path.join(source, "CMakeLists.txt")
+        cmakelists = posixpath.join(source, "CMakeLists.txt")
         try:
-            return configure(cmakelists, request, os.path.dirname(self._cache.path)).builds[0]
+            return configure(cmakelists, request, posixpath.dirname(self._cache.path)).builds[0]
         except BuildauditError:  # the generated lines are still there to name
             return None
 

@@ -1,6 +1,6 @@
 """Expands the build steps that call cmake: link scripts, FindCUDA and `cmake -P`."""
 
-import os
+import posixpath
 from collections.abc import Mapping
 
 from buildaudit.flags.compiler import resolve
@@ -20,8 +20,8 @@ _BUILD_TOOLS = ("make", "gmake", "ninja")
 class StepExpander:
     def __init__(self, reader: StepReader, directory: str, env: Mapping[str, str]) -> None:
         self._reader = reader
-        self._install_script = os.path.join(directory, "cmake_install.cmake")
-        sources = Sources(self._install_script, checkout="", relocate=reader.local)
+        self._install_script = posixpath.join(directory, "cmake_install.cmake")
+        sources = Sources(self._install_script, checkout="/", relocate=reader.local)
         self._cm = start(sources, sources.top, {}, env)
         self._runner = ScriptRunner(self._cm, env)
         self.diagnostics = self._cm.diagnostics
@@ -47,7 +47,7 @@ class StepExpander:
     def installing(self, configuration: str, prefix: str) -> list[Command]:
         """What `cmake --install` does, if that is more than copying."""
         path = self._install_script
-        caller = Command((), os.path.dirname(path), Location(path), "install", installs=True)
+        caller = Command((), posixpath.dirname(path), Location(path), "install", installs=True)
         variables = {"CMAKE_INSTALL_CONFIG_NAME": configuration, "CMAKE_INSTALL_PREFIX": prefix}
         commands = self._runner.run(including(path), variables, caller)
         return commands if any(c.words[0].text != "cp" for c in commands) else []

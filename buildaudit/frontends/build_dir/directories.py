@@ -1,6 +1,6 @@
 """What reading a CMake build directory and a Meson one have in common."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.build_dir.database import read_compile_database
 from buildaudit.frontends.common import filesystem
@@ -10,10 +10,10 @@ from buildaudit.model.place import Location, Skipped, Unknown
 
 def source_directory(directory: str, recorded: str, recorded_source: str) -> str | None:
     """The sources of the build in `directory`, which may have moved along with them."""
-    if not os.path.isabs(recorded) or not os.path.isabs(recorded_source):
+    if not posixpath.isabs(recorded) or not posixpath.isabs(recorded_source):
         return None
-    alongside = os.path.normpath(
-        os.path.join(directory, os.path.relpath(recorded_source, recorded))
+    alongside = posixpath.normpath(
+        posixpath.join(directory, posixpath.relpath(recorded_source, recorded))
     )
     moved = not _same(directory, recorded)
     if _is_project(alongside) and (moved or _same(alongside, recorded_source)):
@@ -23,8 +23,8 @@ def source_directory(directory: str, recorded: str, recorded_source: str) -> str
 
 def unread(marker: str, system: System, reason: str, request: Request) -> Project:
     """A build directory whose generated files are not read: its compile database, if it has one."""
-    directory = os.path.dirname(marker)
-    database = os.path.join(directory, "compile_commands.json")
+    directory = posixpath.dirname(marker)
+    database = posixpath.join(directory, "compile_commands.json")
     project = Project(directory, system, ())
     if filesystem.is_file(database):
         project = read_compile_database(database, request)._replace(root=directory)
@@ -40,7 +40,7 @@ def skipped_targets(marker: str, targets: list[str]) -> tuple[Skipped, ...]:
 
 def _is_project(directory: str) -> bool:
     names = ("CMakeLists.txt", "meson.build")
-    return any(filesystem.is_file(os.path.join(directory, name)) for name in names)
+    return any(filesystem.is_file(posixpath.join(directory, name)) for name in names)
 
 
 def _same(one: str, other: str) -> bool:

@@ -1,6 +1,6 @@
 """Advice for a configured build directory: the option to configure again with, or the edit."""
 
-import os
+import posixpath
 import shlex
 from collections.abc import Iterator
 
@@ -57,7 +57,7 @@ def _for_cmake(request: FixRequest) -> Iterator[Fix]:
     if request.rule == "unoptimized" and not culprit and not request.build.build_type:
         command_line = f"cmake -DCMAKE_BUILD_TYPE=Release {_directory(request)}"
         yield Fix(f"with no build type, CMake adds no `-O`: run `{command_line}`")
-    elif place and os.path.basename(place.path) == CACHE_FILE and request.rule != "lost-flag":
+    elif place and posixpath.basename(place.path) == CACHE_FILE and request.rule != "lost-flag":
         for name, entry in cache.entries.items():
             flags = _changed(entry.value.split(), request) if entry.location == place else None
             if flags is not None and request.rule != "stripped":
@@ -92,7 +92,7 @@ def _for_autotools(request: FixRequest) -> Iterator[Fix]:
     from buildaudit.frontends.build_dir.autotools_directory import makefile_variable
 
     name = _AUTOTOOLS_VARIABLES.get(request.language or "", "")
-    old = name and makefile_variable(os.path.join(request.project.root, "Makefile"), name)
+    old = name and makefile_variable(posixpath.join(request.project.root, "Makefile"), name)
     flags = _changed(old.split(), request) if name and old is not None else None
     if flags is not None and request.rule != "stripped":
         yield Fix(f"run `configure` again with `{name}={shlex.quote(' '.join(flags))}`")

@@ -1,6 +1,6 @@
 """Gathers the entries of a compile database that are alike, so that each kind is judged once."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -45,12 +45,12 @@ class Group(NamedTuple):
 
     @property
     def target(self) -> str:
-        folder, name = os.path.split(self.first.file.replace("\\", "/"))
+        folder, name = posixpath.split(self.first.file.replace("\\", "/"))
         if self.owner or len(self.sources) < 2:
             return self.owner or name
-        files = counted(len(self.sources), f"{os.path.splitext(name)[1]} file".lstrip())
+        files = counted(len(self.sources), f"{posixpath.splitext(name)[1]} file".lstrip())
         together = len({source.text.rpartition("/")[0] for source in self.sources}) == 1
-        return f"{files} in {os.path.basename(folder)}" if folder and together else files
+        return f"{files} in {posixpath.basename(folder)}" if folder and together else files
 
 
 def read_groups(text: str, path: str, exact: bool) -> list[Group]:

@@ -1,6 +1,6 @@
 """The name, build type and working directories of a compile database, from where it lies."""
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 
@@ -28,8 +28,8 @@ def is_named_as_build(folder: str) -> bool:
 
 def role_name(path: str) -> str:
     """The build's name, which sets its role. A project called `debug-tools` is no debug build."""
-    folder = os.path.basename(os.path.dirname(path))
-    return folder if is_named_as_build(folder) else os.path.basename(path)
+    folder = posixpath.basename(posixpath.dirname(path))
+    return folder if is_named_as_build(folder) else posixpath.basename(path)
 
 
 class DatabaseLayout:
@@ -37,9 +37,9 @@ class DatabaseLayout:
         self._database = database
         # Editors want the database at the top of the sources, so it is often a link.
         real = filesystem.real_path(database) if filesystem.is_link(database) else database
-        self._folder = os.path.dirname(real)
+        self._folder = posixpath.dirname(real)
         self._directories: dict[str, str] = {}
-        self._is_cmake = filesystem.is_file(os.path.join(self._folder, CACHE_FILE))
+        self._is_cmake = filesystem.is_file(posixpath.join(self._folder, CACHE_FILE))
         self.in_build_directory = self._is_cmake or meson_info.is_configured(self._folder)
 
     def build_type(self) -> str:
@@ -58,16 +58,16 @@ class DatabaseLayout:
         A project that is called `debug-tools` is no debug build. `sources` holds the
         `directory` and `file` of entries.
         """
-        name = os.path.basename(self._folder)
+        name = posixpath.basename(self._folder)
         inside = sum(
-            os.path.normpath(os.path.join(self.local_directory(directory), file)).startswith(
-                self._folder + os.sep
+            posixpath.normpath(posixpath.join(self.local_directory(directory), file)).startswith(
+                self._folder + "/"
             )
             for directory, file in sources
         )
         out_of_source = self.in_build_directory and 2 * inside <= len(sources)
         is_build = out_of_source or is_named_as_build(name)
-        return name if is_build else os.path.basename(self._database)
+        return name if is_build else posixpath.basename(self._database)
 
     def local_directory(self, recorded: str) -> str:
         """Where an entry's `directory` is on this machine, for finding its response files."""
@@ -77,9 +77,9 @@ class DatabaseLayout:
 
     def _find(self, recorded: str) -> str:
         parts = [part for part in re.split(r"[\\/]", recorded) if part][-_DEEPEST_TAIL:]
-        tails = (os.path.join(*parts[start:]) for start in range(len(parts)))
+        tails = (posixpath.join(*parts[start:]) for start in range(len(parts)))
         for path in (recorded, *tails):
-            found = os.path.normpath(os.path.join(self._folder, path))
+            found = posixpath.normpath(posixpath.join(self._folder, path))
             if filesystem.is_dir(found):
                 return found
         return self._folder

@@ -3,7 +3,7 @@
 Those files use so little of make, and are so large, that they are not worth a full evaluation.
 """
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
-TOP_MAKEFILE = os.path.join("CMakeFiles", "Makefile2")
+TOP_MAKEFILE = posixpath.join("CMakeFiles", "Makefile2")
 
 _VARIABLE = re.compile(r"(\w+) =(.*)")
 _RULE = re.compile(r"((?:[^\s:#\\]|\\.)+) ?:(.*)")
@@ -45,12 +45,12 @@ def default_steps(directory: str, files: list[str]) -> tuple[list[ShellStep], li
 
     The makefiles that are read are added to `files`.
     """
-    top = _read(os.path.join(directory, TOP_MAKEFILE), files)
+    top = _read(posixpath.join(directory, TOP_MAKEFILE), files)
     built = _target_folders(top.recipes("all"))
     steps = []
     for folder in built:
-        makefile = _read(os.path.join(directory, folder, "build.make"), files)
-        flags = os.path.join(directory, folder, "flags.make")
+        makefile = _read(posixpath.join(directory, folder, "build.make"), files)
+        flags = posixpath.join(directory, folder, "flags.make")
         if filesystem.exists(flags):
             makefile.variables.update(_read(flags, files).variables)
         target = _target(folder)
@@ -63,7 +63,7 @@ def default_steps(directory: str, files: list[str]) -> tuple[list[ShellStep], li
     left_out = [
         _target(folder)
         for folder in _target_folders(top.recipes(*top.rules))
-        if folder not in built and filesystem.exists(os.path.join(directory, folder, "link.txt"))
+        if folder not in built and filesystem.exists(posixpath.join(directory, folder, "link.txt"))
     ]
     return steps, left_out
 
@@ -77,7 +77,7 @@ def _target_folders(recipes: Iterator[Word]) -> dict[str, None]:
 
 
 def _target(folder: str) -> str:
-    return target_of(folder) or os.path.basename(folder)
+    return target_of(folder) or posixpath.basename(folder)
 
 
 def _read(path: str, files: list[str]) -> _GeneratedMakefile:

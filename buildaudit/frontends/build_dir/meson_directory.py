@@ -1,6 +1,6 @@
 """Reads a build directory that Meson configured."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.build_dir import meson_info, ninja_steps
 from buildaudit.frontends.build_dir.arguments import is_windows_path
@@ -17,13 +17,13 @@ _STRIPPED_ON_INSTALL = ("executable", "shared library", "shared module")
 
 
 def read_meson_directory(directory: str, request: Request) -> Project:
-    marker = os.path.join(directory, "meson-info", "meson-info.json")
+    marker = posixpath.join(directory, "meson-info", "meson-info.json")
     folders = meson_info.read_info(directory, "meson-info", dict).get("directories")
     recorded, recorded_source = (
         str(folders.get(key, "")) if isinstance(folders, dict) else ""
         for key in ("build", "source")
     )
-    path = os.path.join(directory, "build.ninja")
+    path = posixpath.join(directory, "build.ninja")
     if is_windows_path(recorded):
         return unread(path, "meson", "builds that Meson set up on Windows are not read", request)
     if not filesystem.is_file(path):
@@ -34,7 +34,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
         meson_info.read_info(directory, "intro-buildsystem_files", list)
     )
     build_files = [
-        os.path.join(source, os.path.relpath(file, recorded_source))
+        posixpath.join(source, posixpath.relpath(file, recorded_source))
         for file in sorted(build_files, key=len)  # the top one first
         if source and file.endswith("meson.build")
     ]
@@ -44,7 +44,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
     steps, left_out = ninja_steps.default_steps(manifest)
     targets = meson_info.named_records(directory, "intro-targets")
     names = {
-        os.path.basename(file): target["name"]
+        posixpath.basename(file): target["name"]
         for target in targets
         for file in meson_info.strings(target.get("filename"))
     }
@@ -65,7 +65,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
             for file in meson_info.strings(target.get("filename"))
         )
     build_type = meson_info.build_type(options)
-    build = Build(os.path.basename(directory), Location(path), commands, True, build_type)
+    build = Build(posixpath.basename(directory), Location(path), commands, True, build_type)
     build = build._replace(forced=not tracer.chooses_build_type())
     return Project(
         directory,
@@ -74,7 +74,7 @@ def read_meson_directory(directory: str, request: Request) -> Project:
         tuple(unknowns),
         skipped=skipped_targets(path, [names.get(target, target) for target in left_out]),
         files=frozenset([marker, tracer.command_line, *manifest.files]),
-        referenced_files=frozenset([os.path.join(directory, "compile_commands.json")]),
+        referenced_files=frozenset([posixpath.join(directory, "compile_commands.json")]),
     )
 
 

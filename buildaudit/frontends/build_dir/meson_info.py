@@ -1,7 +1,7 @@
 """What Meson records about a build directory, in meson-info/."""
 
 import json
-import os
+import posixpath
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -12,11 +12,11 @@ Document = TypeVar("Document", list[Any], dict[str, Any])
 
 
 def is_configured(directory: str) -> bool:
-    return filesystem.is_file(os.path.join(directory, "meson-info", "meson-info.json"))
+    return filesystem.is_file(posixpath.join(directory, "meson-info", "meson-info.json"))
 
 
 def read_info(directory: str, name: str, shape: type[Document]) -> Document:
-    path = os.path.join(directory, "meson-info", f"{name}.json")
+    path = posixpath.join(directory, "meson-info", f"{name}.json")
     try:
         document = json.loads(filesystem.read_text(path))
     except (ValueError, RecursionError):

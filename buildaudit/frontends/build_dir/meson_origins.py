@@ -1,6 +1,6 @@
 """Traces the flags of a Meson build directory to the command line, or to a meson.build."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
@@ -31,7 +31,7 @@ class MesonTracer:
         self._project: Location | None = None
         for path in filter(filesystem.is_file, files):
             self._scan(path)
-        self.command_line = os.path.join(directory, "meson-private", "cmd_line.txt")
+        self.command_line = posixpath.join(directory, "meson-private", "cmd_line.txt")
         text = (
             filesystem.read_text(self.command_line) if filesystem.is_file(self.command_line) else ""
         )

@@ -1,6 +1,6 @@
 """Reads a Ninja file, and gives the command of each build statement as Ninja would run it."""
 
-import os
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ class NinjaFile:
         self.edges: list[Edge] = []
         self.producers: dict[str, Edge] = {}
         self._defaults: list[str] = []
-        self._directory = os.path.dirname(path)
+        self._directory = posixpath.dirname(path)
         self._allowance = _GROWTH_ALLOWANCE
         self._read(path, NinjaScope({}, {"phony": {}}), ())
 
@@ -132,7 +132,7 @@ class NinjaFile:
     def _include(
         self, name: str, at: Location, scope: NinjaScope, including: tuple[str, ...]
     ) -> None:
-        path = os.path.normpath(os.path.join(self._directory, name))
+        path = posixpath.normpath(posixpath.join(self._directory, name))
         if path in including:
             raise _error(at, f"{name} includes itself")
         if len(including) > MAX_INCLUDE_DEPTH or len(self.files) > MAX_INCLUDES:
@@ -170,7 +170,7 @@ class NinjaFile:
         self, tokens: list[str], at: Location, scope: NinjaScope, own: Bindings
     ) -> list[str]:
         return [
-            os.path.normpath(
+            posixpath.normpath(
                 self._expand(Binding(token, at), scope, own) if "$" in token else token
             )
             for token in tokens

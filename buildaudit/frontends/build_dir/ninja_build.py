@@ -1,6 +1,6 @@
 """Reads any Ninja file: one that GN or torch's extension builder wrote, or a person did."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.build_dir.build_directory import is_build_directory, read_build_directory
 from buildaudit.frontends.build_dir.directories import skipped_targets
@@ -16,7 +16,7 @@ _OBJECTS = (".o", ".obj")
 
 
 def read_ninja_file(path: str, request: Request) -> Project:
-    directory, name = os.path.split(path)
+    directory, name = posixpath.split(path)
     if name == "build.ninja" and is_build_directory(directory):
         return read_build_directory(directory, request)
     manifest = NinjaFile(path)
@@ -31,7 +31,7 @@ def read_ninja_file(path: str, request: Request) -> Project:
 
     def target(edge: Edge) -> str:
         if _output(edge).endswith(_OBJECTS):
-            return users.get(edge.outputs[0], os.path.basename(directory))
+            return users.get(edge.outputs[0], posixpath.basename(directory))
         return _output(edge)
 
     steps = [
@@ -46,13 +46,13 @@ def read_ninja_file(path: str, request: Request) -> Project:
         (Build(role_name(path), Location(path), commands, default=True),),
         unseen_link(commands, Location(path), "this Ninja file"),
         files=frozenset(manifest.files),
-        referenced_files=frozenset([os.path.join(directory, "compile_commands.json")]),
+        referenced_files=frozenset([posixpath.join(directory, "compile_commands.json")]),
         skipped=skipped_targets(path, [name for name in compiled if name not in built]),
     )
 
 
 def _output(edge: Edge) -> str:
-    return os.path.basename(edge.outputs[0]) if edge.outputs else ""
+    return posixpath.basename(edge.outputs[0]) if edge.outputs else ""
 
 
 def _with_fix_location(command: Command) -> Command:

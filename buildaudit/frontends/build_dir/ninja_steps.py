@@ -1,6 +1,6 @@
 """The steps of a Ninja build."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.frontends.build_dir.layout import target_of
@@ -36,7 +36,7 @@ def _target(edge: Edge) -> str:
         return name
     if rule := _CMAKE_RULE.fullmatch(edge.rule):
         return _ENCODED.sub(lambda match: chr(int(match[1], 16)), rule[1])
-    return os.path.basename(output).removesuffix(".util")
+    return posixpath.basename(output).removesuffix(".util")
 
 
 def command_of(manifest: NinjaFile, edge: Edge) -> Text:

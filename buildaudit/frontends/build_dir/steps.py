@@ -1,6 +1,6 @@
 """Turns the shell lines of a generated build into commands, one for all compiles that are alike."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class StepReader:
                 continue
             word = split_word(Word(source[1], step.location))[0]
             shared = _PER_SOURCE.sub("", text[: source.start()] + text[source.end() :])
-            key = (step.target, step.directory, os.path.splitext(word.text)[1], shared)
+            key = (step.target, step.directory, posixpath.splitext(word.text)[1], shared)
             groups.setdefault(key, (step, []))[1].append(self._relocated(word))
         return [
             _compiling(command, sources)

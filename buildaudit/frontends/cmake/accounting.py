@@ -1,6 +1,6 @@
 """Accounts for what an audit of a CMake project saw and did not evaluate."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -45,10 +45,10 @@ def skipped_parts(evaluations: Sequence[Interpreter]) -> tuple[list[Skipped], se
         is_inner = first.sources.holds(top) and not pathnames.is_under(first.top.source, top)
         if top in evaluated or not is_inner or not filesystem.is_file(cmakelists):
             continue
-        skipped.append(Skipped(Location(pathnames.native(cmakelists)), reason))
-        walk = filesystem.walk(pathnames.native(top))
+        skipped.append(Skipped(Location(cmakelists), reason))
+        walk = filesystem.walk(top)
         files |= {
-            os.path.join(path, "CMakeLists.txt")
+            posixpath.join(path, "CMakeLists.txt")
             for path, _, names in walk
             if "CMakeLists.txt" in names
         }
@@ -60,7 +60,7 @@ def skipped_parts(evaluations: Sequence[Interpreter]) -> tuple[list[Skipped], se
         skipped.append(Skipped(repeats[0], reason))
     if not is_false(first.top.variables.get("CPACK_STRIP_FILES", "")):
         reason = "cpack strips what it packages (CPACK_STRIP_FILES); check the packages themselves"
-        skipped.append(Skipped(Location(pathnames.native(first.sources.cmakelists)), reason))
+        skipped.append(Skipped(Location(first.sources.cmakelists), reason))
     return skipped, files
 
 
@@ -74,7 +74,7 @@ def _unevaluated_directories(evaluations: Sequence[Interpreter]) -> Iterator[tup
                     yield path, reason
     for cm in evaluations:
         for path in cm.diagnostics.modelled_files:
-            yield os.path.dirname(path), "this library's functions are known by name"
+            yield posixpath.dirname(path), "this library's functions are known by name"
 
 
 def _directories(cm: Interpreter, directory: str, arguments: str) -> list[str]:
@@ -83,9 +83,9 @@ def _directories(cm: Interpreter, directory: str, arguments: str) -> list[str]:
     name = re.sub(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}", ".", name)
     top = re.match(r"\$\{\w*(?:SOURCE_DIR|ROOT)\}/", name)
     fixed, variable, _ = name[top.end() if top else 0 :].partition("$")
-    path = pathnames.joined(cm.top.source if top else directory, fixed)
+    path = posixpath.join(cm.top.source if top else directory, fixed)
     if not variable:
         return [pathnames.resolved(path)]
-    folder, start = os.path.split(path)
+    folder, start = posixpath.split(path)
     folder = pathnames.resolved(folder)
-    return [pathnames.joined(folder, n) for n in filesystem.list_dir(folder) if n.startswith(start)]
+    return [posixpath.join(folder, n) for n in filesystem.list_dir(folder) if n.startswith(start)]

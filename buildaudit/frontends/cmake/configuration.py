@@ -1,11 +1,11 @@
 """One cmake command line, and the builds that it gives."""
 
+import posixpath
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake.evaluate import evaluate
 from buildaudit.frontends.cmake.generator.builds import Generator
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import FLAG
 from buildaudit.frontends.cmake.presets import Preset
@@ -45,9 +45,9 @@ def command_line_of(source: str, request: Request, preset: Preset | None = None)
     """As on cmake's command line, -D beats a preset."""
     cache: dict[str, str] = {}
     environment = {name: _traced(name, value, None, name) for name, value in request.env.items()}
-    binary = pathnames.joined(source, "build")
+    binary = posixpath.join(source, "build")
     if filesystem.exists(f"{binary}/CMakeLists.txt") or filesystem.is_dir(f"{binary}/cmake"):
-        binary = pathnames.joined(source, "cmake-build")  # build/ holds the project's own files
+        binary = posixpath.join(source, "cmake-build")  # build/ holds the project's own files
     if preset:
         for name, value in preset.cache.items():
             cache[name] = _traced(name, value, preset.origins.get(name, preset.location))
@@ -56,7 +56,7 @@ def command_line_of(source: str, request: Request, preset: Preset | None = None)
             if name in preset.origins:
                 environment[name] = _traced(name, value, preset.origins[name])
         cache |= {"CMAKE_GENERATOR": preset.generator} if preset.generator else {}
-        binary = pathnames.portable(preset.binary_dir) or binary
+        binary = preset.binary_dir or binary
     for key, value in request.defines.items():
         name = key.partition(":")[0]
         cache[name] = _traced(name, value, None, f"-D{name}")
@@ -111,11 +111,7 @@ class Configurer:
         generator = Generator(
             cm, command_line.cache, command_line.environment, asked if free else None
         )
-        location = (
-            location
-            or cm.graph.project_location
-            or Location(pathnames.native(self.sources.cmakelists), 1)
-        )
+        location = location or cm.graph.project_location or Location(self.sources.cmakelists, 1)
         main, *goals = generator.builds(Build(name, location, ()))
         name = name or main.build_type or "default"
         self.unknowns += generator.unknowns()

@@ -1,6 +1,6 @@
 """One configure of a source tree: what `cmake -S . -B build -D...` does before it generates."""
 
-import os
+import posixpath
 from collections.abc import Mapping
 
 from buildaudit.frontends.cmake import toolchain
@@ -21,7 +21,6 @@ from buildaudit.frontends.cmake.commands import (
     targets,
     unresolved,
 )
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.sampling import CallSampler
 from buildaudit.frontends.cmake.sources import Sources
@@ -93,7 +92,7 @@ def _implicit_project(cm: Interpreter) -> None:
         return
     is_fragment = "cmake_minimum_required" not in names
     cm.invoke("project", ["Project", "C", "CXX", *["CUDA", "HIP"] * is_fragment])
-    above = pathnames.joined(os.path.dirname(cm.top.source), "CMakeLists.txt")
+    above = posixpath.join(posixpath.dirname(cm.top.source), "CMakeLists.txt")
     if cm.sources.holds(above) and filesystem.is_file(above):
         cm.add_unknown_flags(
             "this file has no project(), so the one above it may add flags: check that one"

@@ -1,6 +1,6 @@
 """Edits that give one configuration of a CMake project a flag, and leave the others as they are."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -158,7 +158,7 @@ def _to_custom_command(request: FixRequest, flag: str) -> Iterator[Fix]:
 def _preset_of(request: FixRequest) -> Preset | None:
     if not request.build.location.path.endswith(".json"):
         return None
-    presets = read_presets(os.path.dirname(request.project.root), {})
+    presets = read_presets(posixpath.dirname(request.project.root), {})
     return next((each for each in presets if each.location == request.build.location), None)
 
 
@@ -183,7 +183,7 @@ def _to_preset(request: FixRequest, preset: Preset, flag: str) -> Iterator[Fix]:
             old = defaults.get(request.build.build_type.upper())
         elif old is None and command.language:
             old = preset.environment.get(toolchain.LANGUAGES[command.language][1])
-        if _is_overwritten(request, variable) or os.path.dirname(request.project.root) in (
+        if _is_overwritten(request, variable) or posixpath.dirname(request.project.root) in (
             old or ""
         ):
             continue

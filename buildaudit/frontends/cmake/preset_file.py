@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.place import Location
@@ -47,7 +46,6 @@ class PresetFile(NamedTuple):
 
 
 def read_preset_file(path: str) -> PresetFile:
-    path = pathnames.native(path)
     # Newer versions of cmake accept comments. Blanking them keeps the line numbers.
     text = re.sub(
         r'"(?:[^"\\\n]|\\.)*"?|//[^\n]*|/\*.*?(?:\*/|\Z)',

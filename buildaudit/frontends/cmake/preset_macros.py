@@ -1,11 +1,11 @@
 """The macros and conditions of a preset."""
 
-import os
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from buildaudit.frontends.cmake.language import pathnames, regex
+from buildaudit.frontends.cmake.language import regex
 from buildaudit.frontends.common import platform
 from buildaudit.frontends.common.traced_string import check_length
 
@@ -20,13 +20,13 @@ class PresetMacros:
         self._expanded: dict[str, str | None] = {}
         self._values = {
             "sourceDir": source,
-            "sourceParentDir": os.path.dirname(source),
-            "sourceDirName": os.path.basename(source),
+            "sourceParentDir": posixpath.dirname(source),
+            "sourceDirName": posixpath.basename(source),
             "presetName": fields.get("name", ""),
             "configurePresetName": fields.get("configurePreset", fields.get("name", "")),
             "generator": fields.get("generator", ""),
             "hostSystemName": platform.SYSTEM,
-            "fileDir": pathnames.portable(os.path.dirname(path)),
+            "fileDir": posixpath.dirname(path),
             "dollar": "$",
             "pathListSep": ":",
         }

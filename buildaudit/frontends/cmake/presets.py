@@ -1,6 +1,6 @@
 """CMakePresets.json and CMakeUserPresets.json, with their includes and inheritance resolved."""
 
-import os
+import posixpath
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class _RawPreset(NamedTuple):
 
 
 def preset_files(source: str) -> list[str]:
-    return [path for name in FILE_NAMES if filesystem.is_file(path := os.path.join(source, name))]
+    return [path for name in FILE_NAMES if filesystem.is_file(path := posixpath.join(source, name))]
 
 
 def read_presets(source: str, environment: Mapping[str, str]) -> list[Preset]:
@@ -62,7 +62,7 @@ class PresetSet:
     def __init__(self, source: str, environment: Mapping[str, str]) -> None:
         self.files: dict[str, str] = {}  # by real path
         self.unknowns: list[Unknown] = []
-        self._source = pathnames.portable(source)
+        self._source = source
         self._environment = environment
         self._written: dict[tuple[str, str], _RawPreset] = {}  # by kind and name
         self._merged: dict[tuple[str, str], _RawPreset] = {}
@@ -81,7 +81,7 @@ class PresetSet:
     def _read(self, path: str, including: tuple[str, ...]) -> None:
         real = filesystem.real_path(path)
         if real in including or len(including) > MAX_NESTING:
-            raise InputError(pathnames.native(path), "presets files include one another in a cycle")
+            raise InputError(path, "presets files include one another in a cycle")
         if real in self.files:
             return
         file = read_preset_file(path)
@@ -100,7 +100,7 @@ class PresetSet:
             name = PresetMacros(self._source, self._environment, {}, file.path).expand(name)
         except (ValueError, LimitExceeded) as error:
             raise file.error(str(error), "include") from None
-        path = pathnames.resolved(pathnames.portable(os.path.dirname(file.path)), name)
+        path = pathnames.resolved(posixpath.dirname(file.path), name)
         if filesystem.exists(path):
             self._read(path, including)
         else:  # Conan's, for one, is written only by its install step
@@ -113,7 +113,7 @@ class PresetSet:
         if (kind, name) in self._written:
             raise file.error(f"the preset `{name}` is defined twice", kind, index, "name")
         if file.version >= 12:  # from then on, it is not the directory of whoever inherits
-            fields = _with_file_dir(fields, pathnames.portable(os.path.dirname(file.path)))
+            fields = _with_file_dir(fields, posixpath.dirname(file.path))
         origins = {
             key: file.location(kind, index, table, key)
             for table in reversed(_TABLES)
@@ -188,7 +188,7 @@ class PresetSet:
             next((reason for reason, applies in obstacles.items() if applies), ""),
             raw.ancestors,
             fields.get("generator", ""),
-            binary and pathnames.native(pathnames.resolved(self._source, binary)),
+            binary and pathnames.resolved(self._source, binary),
             cache,
             origins,
             environment,

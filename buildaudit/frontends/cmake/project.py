@@ -10,7 +10,6 @@ from buildaudit.frontends.cmake.configuration import (
     Configurer,
     command_line_of,
 )
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.presets import Preset, PresetSet
 from buildaudit.frontends.cmake.switches import switch_between
@@ -66,7 +65,7 @@ class _BuildSelection:
             files |= set(self._preset_set.files.values())
         skipped, referenced = accounting.skipped_parts(evaluations)
         return Project(
-            pathnames.native(configurer.sources.cmakelists),
+            configurer.sources.cmakelists,
             "cmake",
             tuple(self._builds),
             tuple(dict.fromkeys(unknowns)),
@@ -114,8 +113,7 @@ class _BuildSelection:
 
     def add_exact_build(self, binary: str) -> None:
         preset = self.requested_preset()
-        command_line = command_line_of(self._source, self._request, preset)
-        command_line = command_line._replace(binary=pathnames.portable(binary))
+        command_line = command_line_of(self._source, self._request, preset)._replace(binary=binary)
         self._add(
             self._configurer.configure(command_line, preset.name if preset else ""), default=True
         )
@@ -306,7 +304,7 @@ class _BuildSelection:
 
 
 def _files_read(evaluations: list[Interpreter]) -> set[str]:
-    return {pathnames.native(path) for cm in evaluations for path in cm.diagnostics.files}
+    return {path for cm in evaluations for path in cm.diagnostics.files}
 
 
 def _visible_parent(preset: Preset, presets: dict[str, Preset]) -> str:

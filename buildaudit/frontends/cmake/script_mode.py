@@ -1,6 +1,6 @@
 """CMake scripts that run during a build or an install, read for the programs that they start."""
 
-import os
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
@@ -25,7 +25,7 @@ _BINARY_TYPES = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE", "STATIC_LIBRARY", "PR
 
 
 def including(path: str) -> str:
-    return f"include([==[{pathnames.portable(path)}]==])"
+    return f"include([==[{path}]==])"
 
 
 def script_call(command: Command) -> tuple[str, dict[str, str]] | None:
@@ -38,7 +38,7 @@ def script_call(command: Command) -> tuple[str, dict[str, str]] | None:
         name: value.strip('"') for name, value in re.findall(_DEFINITION, "\0".join(texts))
     }
     variables |= {f"CMAKE_ARGV{index}": text for index, text in enumerate(texts)}
-    return pathnames.resolved(pathnames.portable(command.directory), script), variables
+    return pathnames.resolved(command.directory, script), variables
 
 
 class ScriptRunner:
@@ -63,7 +63,7 @@ class ScriptRunner:
         if call is None:
             return []
         path, variables = call
-        text, name = contents(self._cm, path), os.path.basename(path)
+        text, name = contents(self._cm, path), posixpath.basename(path)
         if text is None and re.search(_NAMED_FOR_STRIPPING, name):
             self._cannot_read(command, f"the script {name} was not found")
         if not re.search(_MAY_RUN_PROGRAMS, text or ""):
@@ -104,7 +104,7 @@ class _ScriptCommands:
         self._environment = environment
 
     def execute_process(self, script: Interpreter, arguments: list[str]) -> None:
-        directory = pathnames.joined(
+        directory = posixpath.join(
             self._caller.directory, value_after(arguments, "WORKING_DIRECTORY")
         )
         lines: list[list[Word]] = []

@@ -1,8 +1,9 @@
 """The files that an evaluation may look at. Parsed once, however many configurations use them."""
 
-import os
+import posixpath
 from collections.abc import Callable
 
+from buildaudit.files import absolute_path
 from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.syntax import ListFile, parse
 from buildaudit.frontends.cmake.limits import MAX_FILE_BYTES, MAX_STEPS, MORE_STEPS_PER_COMMAND
@@ -10,16 +11,14 @@ from buildaudit.frontends.common import filesystem
 
 
 class Sources:
-    def __init__(
-        self, cmakelists: str, checkout: str | None = None, relocate: Callable[[str], str] = str
-    ):
+    def __init__(self, cmakelists: str, checkout: str = "", relocate: Callable[[str], str] = str):
         """`relocate` updates the paths in a file of a build directory that was moved."""
-        self.cmakelists = pathnames.portable(os.path.abspath(cmakelists))
-        self.top = os.path.dirname(self.cmakelists)
+        self.cmakelists = absolute_path(cmakelists)
+        self.top = posixpath.dirname(self.cmakelists)
         self.scripts: dict[str, ListFile] = {}
         self.globs: dict[tuple[str, bool, bool], list[str]] = {}
         self.most_steps = MAX_STEPS
-        self._checkout = _checkout_around(self.top) if checkout is None else checkout
+        self._checkout = checkout or _checkout_around(self.top)
         self._relocate = relocate
 
     def script(self, path: str) -> ListFile:
@@ -37,11 +36,11 @@ class Sources:
 def _checkout_around(directory: str) -> str:
     """The enclosing repository or, in an unpacked archive, a little above `directory`."""
     current = directory
-    while current != os.path.dirname(current):
-        if filesystem.exists(pathnames.joined(current, ".git")):
+    while current != posixpath.dirname(current):
+        if filesystem.exists(posixpath.join(current, ".git")):
             return current
-        current = os.path.dirname(current)
+        current = posixpath.dirname(current)
     for _ in range(2):  # as for a project in build/cmake/
-        if os.path.dirname(directory).count("/") > 2:
-            directory = os.path.dirname(directory)
+        if posixpath.dirname(directory).count("/") > 2:
+            directory = posixpath.dirname(directory)
     return directory

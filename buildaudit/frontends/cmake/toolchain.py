@@ -1,6 +1,6 @@
 """CMake's variables and default flags on the assumed platform."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.frontends.common import platform
@@ -29,7 +29,7 @@ LANGUAGES: dict[Language, tuple[str, str, str]] = {
     "Fortran": ("FC", "FFLAGS", "/usr/bin/gfortran"),
     "ASM": ("ASM", "ASMFLAGS", "/usr/bin/cc"),
 }
-SUFFIXES: dict[Language, str] = {
+_SUFFIXES: dict[Language, str] = {
     "C": "c m",
     "CXX": "C M c++ cc cpp cxx CPP mm mpp ixx cppm ccm cxxm c++m",
     "CUDA": "cu",
@@ -37,6 +37,7 @@ SUFFIXES: dict[Language, str] = {
     "Fortran": "f F fpp FPP f77 F77 f90 F90 for For FOR f95 F95 f03 F03 f08 F08 cuf CUF",
     "ASM": "s S asm",
 }
+SOURCE_LANGUAGES = {suffix: name for name, text in _SUFFIXES.items() for suffix in text.split()}
 STANDARD_BUILD_TYPES = ("Debug", "Release", "RelWithDebInfo", "MinSizeRel")
 # CMake's CMAKE_<LANG>_FLAGS_<CONFIG> for each of those, by compiler, less -DNDEBUG.
 _USUAL_FLAGS = ("-g", "-O3", "-O2 -g", "-Os")
@@ -107,7 +108,7 @@ def version_variables(version: tuple[int, ...]) -> dict[str, str]:
 def compiler_id(command: str) -> str:
     """`command` may have a launcher before the compiler, and flags after it."""
     for word in re.split("[; ]", command):
-        name = "" if word.startswith("-") else os.path.basename(word)
+        name = "" if word.startswith("-") else posixpath.basename(word)
         for identity, names in _COMPILER_IDS.items() if name not in ("", "cc", "c++") else ():
             if re.search(names, name):
                 return identity
@@ -115,7 +116,7 @@ def compiler_id(command: str) -> str:
 
 
 def family(compiler: str, identity: str) -> Family | None:
-    if "hipcc" in os.path.basename(compiler):
+    if "hipcc" in posixpath.basename(compiler):
         return "hipcc"
     if "nvcc_wrapper" in compiler:  # which has options of its own, known by its name
         return None

@@ -102,7 +102,8 @@ def test_the_log_of_a_cmake_build_gives_the_verdict_of_its_directory(tmp_path, g
 )
 def test_a_command_is_found_behind_what_ci_adds_and_prose_is_not(tmp_path, line):
     prose = "gcc version 12.2.0\ngcc: error: unrecognized option -O0 in a.c\n"
-    prose += "checking whether gcc -O0 -c a.c works... yes\ngcc -O0 -c conftest.c\nstrip is not needed here\n"
+    prose += "checking whether gcc -O0 -c a.c works... yes\n"
+    prose += "gcc -O0 -c conftest.c\nstrip is not needed here\n"
     log = prose + line.format("nvcc -G -O3 -g -Xcompiler -fno-omit-frame-pointer k.cu -o app")
     report = check(write_tree(tmp_path, {"ci.log": log}) / "ci.log")
     assert [(f["rule"], f["line"]) for f in report["findings"]] == [("device-debug", 6)]

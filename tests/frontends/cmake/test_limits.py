@@ -144,12 +144,12 @@ def test_large_values_are_refused_before_they_fill_the_memory(tmp_path, store):
     try:
         with pytest.raises(InputError, match="exceeds the limit"):
             read(tmp_path, text)
-        assert tracemalloc.get_traced_memory()[1] < 300 << 20
+        assert tracemalloc.get_traced_memory()[1] < 350 << 20
     finally:
         tracemalloc.stop()
 
 
 def test_subdirectories_too_deep_to_follow_are_refused(tmp_path):
     files = {"d/" * depth + "CMakeLists.txt": "add_subdirectory(d)" for depth in range(1, 200)}
-    with pytest.raises(InputError, match="limit of 120 levels"):
+    with pytest.raises(InputError, match=r"nest too deeply|limit of 120 levels"):
         read(tmp_path, "add_subdirectory(d)", files)

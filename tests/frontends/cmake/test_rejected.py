@@ -65,7 +65,7 @@ def preset(version=3, **fields):
         preset(environment={"A": True}),
         preset(binaryDir="${sourcedir}/b"),
         preset(generator=3),
-        preset(6, trace={}),
+        preset(6, trace={"mode": "on"}),
         {"configurePresets": []},
         {"version": "3"},
         {"version": 3, "configurePreset": []},

@@ -26,7 +26,7 @@ SPLIT = "COMMAND ${CMAKE_OBJCOPY} --only-keep-debug app app.debug COMMAND strip 
         ("install(SCRIPT every.cmake)", True),
         (AFTER.format("COMMAND sh ${CMAKE_SOURCE_DIR}/shrink.sh.in $<TARGET_FILE:app>"), True),
         ("configure_file(shrink.sh.in s.sh)\n" + AFTER.format("COMMAND sh s.sh app"), True),
-        ('string(APPEND CMAKE_C_LINK_EXECUTABLE " && strip <TARGET>")', True),
+        ('string(APPEND CMAKE_C_LINK_EXECUTABLE ";strip <TARGET>")', True),
         ('install(CODE "set(CMAKE_INSTALL_DO_STRIP ON)")\ninstall(TARGETS app)', True),
     ],
 )
@@ -36,7 +36,8 @@ def test_verdict_equals_what_is_installed(tmp_path, text, stripped):
         "CMakeLists.txt": f"{HOST}install(TARGETS app)\nfile(GLOB script run.cmake)\n{text}\n",
         "run.cmake": "if(EXISTS ${F})\nexecute_process(COMMAND strip ${F})\nendif()",
         "shrink.sh.in": 'strip "$1"\n',
-        "every.cmake": "file(GLOB all ${CMAKE_INSTALL_PREFIX}/bin/*)\nexecute_process(COMMAND strip ${all})",
+        "every.cmake": "file(GLOB all ${CMAKE_INSTALL_PREFIX}/bin/*)\n"
+        "execute_process(COMMAND strip ${all})",
         "main.c": "int main(void) { return 0; }",
         "after.cmake": "execute_process(COMMAND strip ${CMAKE_INSTALL_PREFIX}/bin/app)",
     }

@@ -156,7 +156,8 @@ def test_an_absent_directory_named_cmake_sets_none_of_cmakes_variables(tmp_path)
         "list(REMOVE_ITEM flags -w)",
         "list(PREPEND flags -Wall)",
         "list(TRANSFORM flags REPLACE -w -Wall)",
-        "foreach(turn RANGE 30)\nif(u EQUAL turn)\nlist(REMOVE_ITEM flags -D${turn})\nendif()\nendforeach()",
+        "foreach(turn RANGE 30)\nif(u EQUAL turn)\n"
+        "list(REMOVE_ITEM flags -D${turn})\nendif()\nendforeach()",
     ],
 )
 def test_an_undecided_edit_of_a_list_leaves_its_other_items_certain(tmp_path, edit):

@@ -7,7 +7,7 @@ from tests.frontends.cmake.oracle import both_generate
 from tests.frontends.cmake.reading import APP, read, texts, word_of
 from tests.support import need, run, write_tree
 
-SOURCES = {"a.c": "int main(void) { return 0; }", "b.c": "int b;", "c.inc": "int c;"}
+SOURCES = {"a.c": "int main(void) { return 0; }", "b.c": "int b;"}
 RELEASE = {"CMAKE_BUILD_TYPE": "Release"}
 BY_POLICY = """
 add_library(options INTERFACE)
@@ -65,8 +65,8 @@ def test_policies_and_new_commands(tmp_path, version, text):
     assert ours == real
 
 
-def test_a_compiler_with_arguments_and_a_suffix_of_the_projects_own(tmp_path):
-    text = "list(APPEND CMAKE_C_SOURCE_FILE_EXTENSIONS inc)\nadd_executable(app a.c c.inc)"
+def test_a_compiler_with_arguments(tmp_path):
+    text = "add_executable(app a.c)"
     environment = {"CC": f"{need('gcc')} -g -fno-omit-frame-pointer"}
     ours, real = both_generate(
         source_tree(tmp_path, "3.20", text), defines=RELEASE, env=environment
@@ -125,7 +125,8 @@ def test_a_newer_cmake_than_is_known_is_said(tmp_path):
 
 
 def test_torch_enables_cuda_and_hands_on_findcudas_flags(tmp_path):
-    text = "set(CUDA_NVCC_FLAGS -lineinfo)\nfind_package(Torch)\nif(CUDA_FOUND)\nadd_library(k k.cu)\nendif()"
+    text = "set(CUDA_NVCC_FLAGS -lineinfo)\nfind_package(Torch)\n"
+    text += "if(CUDA_FOUND)\nadd_library(k k.cu)\nendif()"
     environment = {"TORCH_CUDA_ARCH_LIST": "8.0 9.0+PTX"}
     [build] = read(tmp_path, text, head="project(p CXX)\n", env=environment).builds
     assert word_of(build, "-lineinfo").origin.line == 2

@@ -1,7 +1,7 @@
 """file() and its relatives. The project's files are read; what cmake would write is remembered."""
 
 import fnmatch
-import os
+import posixpath
 import re
 
 from buildaudit.errors import InputError
@@ -56,17 +56,14 @@ def _lines(cm: Interpreter, name: str) -> list[str] | None:
     cm.budget.steps += len(lines) >> 6
     if path in cm.presumed.written or not re.search(r"(?m)^\s*-\w", text):
         return lines
-    return [
-        from_pieces([Word(line, Location(pathnames.native(path), n))])
-        for n, line in enumerate(lines, 1)
-    ]
+    return [from_pieces([Word(line, Location(path, n))]) for n, line in enumerate(lines, 1)]
 
 
 def _unreadable(cm: Interpreter, name: str, output: str) -> str:
     if isinstance(unknown := unknown_in(name), UnknownNonEmpty):
         return placeholder(output, unknown)
     could_supply_flags = "flag" in (name + output).lower()
-    return cm.unknown(output, f"{os.path.basename(name)} cannot be read", could_supply_flags)
+    return cm.unknown(output, f"{posixpath.basename(name)} cannot be read", could_supply_flags)
 
 
 def _read(cm: Interpreter, arguments: list[str]) -> None:
@@ -115,7 +112,7 @@ def _matching(top: str, pattern: str, recurse: bool, with_directories: bool) -> 
         matching = set(fnmatch.filter(names, wanted))
         is_last = depth == len(folders)
         for name in names if recurse and is_last else matching:
-            path = pathnames.joined(directory, name)
+            path = posixpath.join(directory, name)
             if not is_last:
                 pending.append((path, depth + 1))
             elif recurse and filesystem.is_dir(path) and not filesystem.is_link(path):
@@ -136,7 +133,7 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
     for before, pattern in zip(["", *rest], rest, strict=False):
         if {before, pattern} & {"RELATIVE", "LIST_DIRECTORIES"} or pattern == "CONFIGURE_DEPENDS":
             continue
-        full = pathnames.joined(cm.directory.source, pattern)
+        full = posixpath.join(cm.directory.source, pattern)
         if unknown_in(pattern):
             unknowns.append(derived_path(pattern, pattern))
         elif cm.is_project_file(pathnames.resolved(full)):
@@ -145,13 +142,13 @@ def _glob(cm: Interpreter, arguments: list[str], recurse: bool) -> None:
                 cm.sources.globs[key] = _matching(cm.sources.top, *key)
             found.update(cm.sources.globs[key])
     cm.budget.steps += len(found) >> 4
-    paths = sorted(pathnames.relative(path, base) if base else path for path in found)
+    paths = sorted(posixpath.relpath(path, base) if base else path for path in found)
     cm.variables[output] = join(paths + unknowns)
 
 
 def _write(cm: Interpreter, path: str, text: str | ConfiguredFile | None) -> None:
     cm.presumed.written[path] = text
-    while (path := os.path.dirname(path)) not in cm.presumed.written and not cm.is_project_file(
+    while (path := posixpath.dirname(path)) not in cm.presumed.written and not cm.is_project_file(
         path
     ):
         cm.presumed.written[path] = None
@@ -187,9 +184,7 @@ def _file(cm: Interpreter, arguments: list[str]) -> None:
         for name in groups.get("STATUS", [])[:1]:
             variables[name] = '0;"No error"'
     elif action == "RELATIVE_PATH":
-        relative = pathnames.relative(
-            directory.source_path(rest[2]), directory.source_path(rest[1])
-        )
+        relative = posixpath.relpath(directory.source_path(rest[2]), directory.source_path(rest[1]))
         variables[rest[0]] = derived_path("" if relative == "." else relative, *rest[1:])
     elif action == "REAL_PATH":
         base = value_after(rest, "BASE_DIRECTORY", directory.source)

@@ -1,6 +1,6 @@
 """The macros of the legacy FindCUDA module, and their twins in FindHIP."""
 
-import os
+import posixpath
 import re
 from functools import partial
 
@@ -54,7 +54,7 @@ def _wrap(
         )
         cm.graph.nvcc_rules.append(rule)
     suffix = ".o" if mode in ("-c", "-dc") else f".{mode[1:]}"
-    outputs = [f"{name}_generated_{os.path.basename(source)}{suffix}" for source in sources]
+    outputs = [f"{name}_generated_{posixpath.basename(source)}{suffix}" for source in sources]
     return list(map(cm.directory.binary_path, outputs)), rest
 
 

@@ -1,6 +1,6 @@
 """project() and enable_language(): toolchain files, compilers and CMake's default flags."""
 
-import os
+import posixpath
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.commands.keywords import by_keyword
@@ -79,8 +79,8 @@ def _read_toolchain_file(cm: Interpreter) -> None:
     path = cm.top.source_path(name)
     if not unknown_in(name) and filesystem.is_file(path):  # named on purpose, so wherever it is
         run_script(cm, path)
-    elif os.path.basename(path) != "vcpkg.cmake":  # which only finds packages
-        cm.add_unknown_flags(f"the toolchain file {os.path.basename(path)} was not found")
+    elif posixpath.basename(path) != "vcpkg.cmake":  # which only finds packages
+        cm.add_unknown_flags(f"the toolchain file {posixpath.basename(path)} was not found")
 
 
 def enable_language(cm: Interpreter, arguments: list[str]) -> None:
@@ -113,7 +113,6 @@ def _identify_compiler(cm: Interpreter, language: Language) -> None:
         f"{prefix}_COMPILER_WORKS": "TRUE",
         f"{prefix}_COMPILER_FRONTEND_VARIANT": "MSVC" if identity == "MSVC" else "GNU",
         f"{prefix}_OUTPUT_EXTENSION": ".o",
-        f"{prefix}_SOURCE_FILE_EXTENSIONS": toolchain.SUFFIXES[language].replace(" ", ";"),
         f"{prefix}_BYTE_ORDER": "LITTLE_ENDIAN",
         f"{prefix}_COMPILE_FEATURES": join(
             [

@@ -1,6 +1,6 @@
 """list()."""
 
-import os
+import posixpath
 import re
 from collections.abc import Callable
 
@@ -114,7 +114,7 @@ def _sort(items: list[str], rest: list[str]) -> list[str]:
     kind = value_after(rest, "COMPARE")
 
     def key(item: str) -> str:
-        text = os.path.basename(item) if kind == "FILE_BASENAME" else item
+        text = posixpath.basename(item) if kind == "FILE_BASENAME" else item
         text = text.lower() if "INSENSITIVE" in rest else text
         return re.sub(r"\d+", lambda m: m[0].zfill(20), text) if kind == "NATURAL" else text
 

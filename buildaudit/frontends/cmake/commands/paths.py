@@ -1,6 +1,6 @@
 """get_filename_component() and cmake_path(), which work on the text of a path."""
 
-import os
+import posixpath
 from collections.abc import Callable
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
@@ -16,21 +16,21 @@ from buildaudit.model.build import Word
 
 
 def _stem(path: str, last_only: bool = False) -> str:
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     dot = name.rfind(".") if last_only else name.find(".")
     return name if dot < 0 else name[:dot]
 
 
 def _extension(path: str, last_only: bool = False) -> str:
-    return os.path.basename(path)[len(_stem(path, last_only)) :]
+    return posixpath.basename(path)[len(_stem(path, last_only)) :]
 
 
 _COMPONENTS: dict[str, Callable[[str], str]] = {
-    "DIRECTORY": lambda path: os.path.dirname(path.rstrip("/") or path),
-    "PATH": lambda path: os.path.dirname(path.rstrip("/") or path),
-    "PARENT_PATH": os.path.dirname,
-    "NAME": os.path.basename,
-    "FILENAME": os.path.basename,
+    "DIRECTORY": lambda path: posixpath.dirname(path.rstrip("/") or path),
+    "PATH": lambda path: posixpath.dirname(path.rstrip("/") or path),
+    "PARENT_PATH": posixpath.dirname,
+    "NAME": posixpath.basename,
+    "FILENAME": posixpath.basename,
     "EXT": _extension,
     "EXTENSION": _extension,
     "LAST_EXT": lambda path: _extension(path, True),
@@ -76,7 +76,7 @@ def _answer(action: str, path: str, operands: list[str]) -> bool:
     if action == "IS_PREFIX":
         return (operands[0] + "/").startswith(path.rstrip("/") + "/")
     if action in ("IS_ABSOLUTE", "IS_RELATIVE"):
-        return pathnames.is_absolute(path) == (action == "IS_ABSOLUTE")
+        return posixpath.isabs(path) == (action == "IS_ABSOLUTE")
     return bool(_component(action.removeprefix("HAS_"), path))
 
 
@@ -85,17 +85,15 @@ def _edited(action: str, path: str, operands: list[str], base: str, last_only: b
     operand = "".join(operands)
     edits: dict[str, Callable[[], str]] = {
         "SET": lambda: operand,
-        "APPEND": lambda: pathnames.joined(path, *operands),
+        "APPEND": lambda: posixpath.join(path, *operands),
         "APPEND_STRING": lambda: path + operand,
-        "REMOVE_FILENAME": lambda: path.removesuffix(os.path.basename(path)),
-        "REPLACE_FILENAME": lambda: pathnames.joined(os.path.dirname(path), operand),
+        "REMOVE_FILENAME": lambda: path.removesuffix(posixpath.basename(path)),
+        "REPLACE_FILENAME": lambda: posixpath.join(posixpath.dirname(path), operand),
         "REMOVE_EXTENSION": lambda: without_extension,
         "REPLACE_EXTENSION": lambda: f"{without_extension}.{operand.removeprefix('.')}",
         "NORMAL_PATH": lambda: pathnames.resolved(path),
-        "RELATIVE_PATH": lambda: (
-            pathnames.relative(path, base) if pathnames.is_absolute(path) else ""
-        ),
-        "ABSOLUTE_PATH": lambda: pathnames.joined(base, path),
+        "RELATIVE_PATH": lambda: posixpath.relpath(path, base) if posixpath.isabs(path) else "",
+        "ABSOLUTE_PATH": lambda: posixpath.join(base, path),
     }
     if action not in edits:
         raise ValueError(action)

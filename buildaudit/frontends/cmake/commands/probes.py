@@ -1,11 +1,10 @@
 """Commands that ask the machine. Probes are taken to succeed; what programs print is unknown."""
 
-import os
+import posixpath
 import re
 from functools import partial
 
 from buildaudit.frontends.cmake.commands.keywords import by_keyword, value_after
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import join
 from buildaudit.frontends.common import filesystem, platform
@@ -71,7 +70,7 @@ def _execute_process(cm: Interpreter, arguments: list[str]) -> None:
     keywords += " ERROR_QUIET RESULT_VARIABLE RESULTS_VARIABLE OUTPUT_VARIABLE ERROR_VARIABLE"
     groups = by_keyword(arguments, f"{keywords} OUTPUT_FILE ERROR_STRIP_TRAILING_WHITESPACE")
     command = groups.get("COMMAND") or [""]
-    shown = " ".join([os.path.basename(command[0]), *command[1:]])
+    shown = " ".join([posixpath.basename(command[0]), *command[1:]])
     could_supply_flags = not re.search(rf"(?<![a-z])(?:{_PRINTS_NO_FLAGS})", shown, re.IGNORECASE)
     reason = f"the output of `{' '.join(shown.split())[:60]}` is not known"
     for name in groups.get("RESULT_VARIABLE", [])[:1] + groups.get("RESULTS_VARIABLE", [])[:1]:
@@ -103,9 +102,9 @@ def _find(cm: Interpreter, arguments: list[str]) -> None:
     name = (groups.get("NAMES") or groups[""])[0]
     if cm.call.name == "find_program" and not unknown_in(name):
         folders = groups[""][1:] + groups.get("HINTS", []) + groups.get("PATHS", [])
-        paths = [cm.directory.source_path(pathnames.joined(folder, name)) for folder in folders]
+        paths = [cm.directory.source_path(posixpath.join(folder, name)) for folder in folders]
         own = (path for path in paths if cm.is_project_file(path) and filesystem.is_file(path))
-        value = next(own, pathnames.joined("/usr/bin", name))
+        value = next(own, posixpath.join("/usr/bin", name))
         cm.presumed.found.add(value)
     else:
         reason = f"where {name} is found depends on the machine"

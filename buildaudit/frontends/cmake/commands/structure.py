@@ -1,6 +1,6 @@
 """Commands that run other code: include, add_subdirectory, cmake_language. And policies."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.errors import InputError
@@ -9,7 +9,6 @@ from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.keywords import value_after
 from buildaudit.frontends.cmake.commands.unresolved import absent_include
 from buildaudit.frontends.cmake.graph import Directory
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.arithmetic import version
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
@@ -48,7 +47,7 @@ def _is_readable(cm: Interpreter, path: str) -> bool:
 
 
 def run_script(cm: Interpreter, path: str, own_policies: bool = True) -> None:
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     if name != "CMakeLists.txt" and re.fullmatch(_MODELLED_FILE, name):
         return
     if path not in cm.presumed.written:
@@ -71,7 +70,7 @@ def _parsed_here(cm: Interpreter, code: str) -> list[CMakeCall]:
 
 def include(cm: Interpreter, arguments: list[str]) -> None:
     name = arguments[0]
-    path = None if pathnames.is_absolute(name) else module_file(cm, name)
+    path = None if posixpath.isabs(name) else module_file(cm, name)
     if path is None and not unknown_in(name) and _is_readable(cm, cm.directory.source_path(name)):
         path = cm.directory.source_path(name)
     standard = name.removeprefix(f"{cm.variables['CMAKE_ROOT']}/Modules/")
@@ -80,7 +79,7 @@ def include(cm: Interpreter, arguments: list[str]) -> None:
         run_script(cm, path, "NO_POLICY_SCOPE" not in arguments)
     elif is_standard:
         _include_standard(cm, standard.removesuffix(".cmake"))
-    elif "OPTIONAL" not in arguments and not re.fullmatch(_MODELLED_FILE, os.path.basename(name)):
+    elif "OPTIONAL" not in arguments and not re.fullmatch(_MODELLED_FILE, posixpath.basename(name)):
         absent_include(cm, name)
     if result := value_after(arguments, "RESULT_VARIABLE"):
         cm.variables[result] = path or (name if is_standard else "NOTFOUND")
@@ -130,18 +129,18 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
     name, *rest = paths or ["?"]
     parent = cm.directory
     source = parent.source_path(name)
-    cmakelists = pathnames.joined(source, "CMakeLists.txt")
+    cmakelists = posixpath.join(source, "CMakeLists.txt")
     if unknown_in(name) or not _is_readable(cm, cmakelists):
-        cm.presumed.packages.setdefault(os.path.basename(source).upper(), cm.call.location)
-        if os.path.basename(source) not in ("pybind11", "nanobind"):
+        cm.presumed.packages.setdefault(posixpath.basename(source).upper(), cm.call.location)
+        if posixpath.basename(source) not in ("pybind11", "nanobind"):
             cm.note(
                 f"`{cm.call.written()}` names a directory that was not found, so it is not audited"
             )
         return
-    if any(filesystem.exists(pathnames.joined(source, marker)) for marker in _MODELLED_TREES):
+    if any(filesystem.exists(posixpath.join(source, marker)) for marker in _MODELLED_TREES):
         cm.diagnostics.modelled_files.add(cmakelists)
         return
-    binary = parent.binary_path(rest[0] if rest else pathnames.relative(source, parent.source))
+    binary = parent.binary_path(rest[0] if rest else posixpath.relpath(source, parent.source))
     if not rest and any(_is_same(source, above.source) for above in parent.lineage()):
         if cm.unresolved_condition:
             return

@@ -1,11 +1,11 @@
 """Commands that make targets, and give them or their directory flags and libraries."""
 
+import posixpath
 import re
 from functools import partial
 
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import DEFINE_FLAGS, DIRECTORY_LIBRARIES, CMakeTarget
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
 from buildaudit.frontends.cmake.language.text import VERDICT_FLAG, join
@@ -147,7 +147,7 @@ def _target_sources(cm: Interpreter, arguments: list[str]) -> None:
 
 
 def _absolute(cm: Interpreter, source: str) -> str:
-    if source.startswith("$<") or pathnames.is_absolute(source) or unknown_in(source):
+    if source.startswith("$<") or posixpath.isabs(source) or unknown_in(source):
         return source
     return concat(cm.directory.source, "/", source)
 

@@ -1,6 +1,6 @@
 """Missing includes and undefined commands: decides whether each could supply a flag."""
 
-import os
+import posixpath
 import re
 
 from buildaudit.frontends.cmake.language.arguments import InvalidCall
@@ -31,7 +31,7 @@ def _could_supply_flags(name: str) -> bool:
 
 
 def absent_include(cm: Interpreter, name: str) -> None:
-    base = os.path.basename(name)
+    base = posixpath.basename(name)
     reason = f"`{cm.call.written()}` names a file that was not found"
     # A package's own module serves that package: it does not set how this project is built.
     of_package = isinstance(unknown_in(name, cm.variables["CMAKE_MODULE_PATH"]), UnknownNonEmpty)

@@ -1,13 +1,13 @@
 """The settings of a configured tree, looked up by directory and configuration."""
 
+import posixpath
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake import toolchain
 from buildaudit.frontends.cmake.graph import CMakeTarget, Directory
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.interpreter import Interpreter
 from buildaudit.frontends.cmake.language.text import as_word, shell_words, split_list
-from buildaudit.model.build import Family, Language, Word
+from buildaudit.model.build import Family, Word
 from buildaudit.model.place import Location
 
 
@@ -22,7 +22,6 @@ class ConfiguredTree:
         """`build_type` stands in for CMAKE_BUILD_TYPE, where the configure never looked at it."""
         self.cm = cm
         self._build_type = build_type
-        self._suffixes: dict[Directory, dict[str, Language]] = {}
         self._shared: dict[str, bool] = {}
         self._words: dict[int, tuple[str, list[Word]]] = {}
 
@@ -59,25 +58,12 @@ class ConfiguredTree:
     def compiler(self, directory: Directory, language: str) -> Compiler:
         value = self.variable(directory, f"CMAKE_{language}_COMPILER")
         words = [as_word(item) for item in split_list(value)] or [Word("cc")]
-        if len(words) == 1 and not pathnames.is_absolute(value):  # "ccache gcc -m64"
+        if len(words) == 1 and not posixpath.isabs(value):  # "ccache gcc -m64"
             words = shell_words(value) or words
         arguments = self.variable(directory, f"CMAKE_{language}_COMPILER_ARG1")
         words += self.split(arguments)
         identity = self.variable(directory, f"CMAKE_{language}_COMPILER_ID")
         return Compiler(words, identity, toolchain.family(value + arguments, identity))
-
-    def languages_by_suffix(self, directory: Directory) -> dict[str, Language]:
-        """A project may add suffixes of its own, as to compile `.cu` files as C++."""
-        if directory not in self._suffixes:
-            self._suffixes[directory] = {
-                suffix: language
-                for language in reversed(toolchain.LANGUAGES)
-                if language in self.cm.graph.languages
-                for suffix in split_list(
-                    self.variable(directory, f"CMAKE_{language}_SOURCE_FILE_EXTENSIONS")
-                )
-            }
-        return self._suffixes[directory]
 
     def rule_launcher(self, name: str, directory: Directory, target: CMakeTarget | None) -> str:
         tables = [target.properties] if target else []

@@ -1,7 +1,7 @@
 """Generator expressions. What one lets through keeps its origin."""
 
 import functools
-import os
+import posixpath
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -142,7 +142,7 @@ class Expressions:
             name += f".{release}"
         elif properties.get("VERSION") and target.kind == "EXECUTABLE":
             name += f"-{release}"
-        return target.directory.binary_path(self.evaluate(pathnames.joined(folder, name), scope))
+        return target.directory.binary_path(self.evaluate(posixpath.join(folder, name), scope))
 
     def _sequence(self, sequence: _Sequence, source: _Parsed, scope: GenexScope) -> str:
         return concat(
@@ -259,10 +259,10 @@ class Expressions:
             return self._context.target_setting(target, "OUTPUT_NAME") or target.name
         if name.endswith(("_PREFIX", "_SUFFIX")):
             stem = self._of_target("TARGET_FILE_BASE_NAME", values, scope)
-            return os.path.basename(path).rpartition(stem)[0 if name.endswith("_PREFIX") else 2]
+            return posixpath.basename(path).rpartition(stem)[0 if name.endswith("_PREFIX") else 2]
         if name.endswith("_DIR"):
-            return os.path.dirname(path)
-        return os.path.basename(path) if name.endswith("_NAME") else path
+            return posixpath.dirname(path)
+        return posixpath.basename(path) if name.endswith("_NAME") else path
 
 
 def _literal_spans(sequence: _Sequence) -> list[_Range]:

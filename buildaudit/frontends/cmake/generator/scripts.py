@@ -1,6 +1,6 @@
 """Custom commands and install steps, as the programs that they run."""
 
-import os
+import posixpath
 import re
 from collections.abc import Mapping
 
@@ -91,11 +91,11 @@ class CustomSteps:
             kind, usual = ("RUNTIME", "bin") if target.kind == "EXECUTABLE" else ("LIBRARY", "lib")
             folder = step.destinations.get(kind) or step.destinations.get("", usual)
             prefix = self._context.variable(directory, "CMAKE_INSTALL_PREFIX")
-            folder = pathnames.joined(
+            folder = posixpath.join(
                 prefix, self._expressions.evaluate(folder, GenexScope(directory))
             )
             output = self._expressions.output(target)
-            copy = pathnames.resolved(folder, os.path.basename(output))
+            copy = pathnames.resolved(folder, posixpath.basename(output))
             lines = [[step.place._replace(text=text) for text in ("install", output, copy)]]
             strip = self._context.variable(directory, "CMAKE_STRIP")
             if self._install_strips and strip:

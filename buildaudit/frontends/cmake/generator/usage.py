@@ -1,6 +1,6 @@
 """What a target gets from the libraries that it links, and from theirs."""
 
-import os
+import posixpath
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -169,7 +169,7 @@ class UsageRequirements:
         """Under the old policy, `add_executable(app main)` finds main.c."""
         if "CMP0115" in target.new_policies or "." in path.rpartition("/")[2]:
             return path
-        guesses = (f"{path}.{s}" for s in self._context.languages_by_suffix(target.directory))
+        guesses = (f"{path}.{s}" for s in toolchain.SOURCE_LANGUAGES)
         return (
             next(filter(filesystem.is_file, guesses), path)
             if self._cm.is_project_file(path)
@@ -187,8 +187,7 @@ class UsageRequirements:
         chosen = next(
             (name for name in toolchain.LANGUAGES if name == properties.get("LANGUAGE")), None
         )
-        suffixes = self._context.languages_by_suffix(target.directory)
-        language = chosen or suffixes.get(os.path.splitext(path)[1][1:])
+        language = chosen or toolchain.SOURCE_LANGUAGES.get(posixpath.splitext(path)[1][1:])
         return language if language in self._cm.graph.languages else None
 
     def _flags_of(self, link: _Dependency) -> tuple[list[Word], list[_Dependency]]:

@@ -1,5 +1,6 @@
 """The conditions of if() and while(). Besides true and false, one can be undecidable."""
 
+import posixpath
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -132,7 +133,7 @@ class Conditions:
         if test in ("COMMAND", "POLICY", "TARGET", "TEST", "DEFINED"):
             return 2, uncertainty(operand) or self._is_there(test, operand)
         if test == "IS_ABSOLUTE":
-            return 2, operand[:1] == "~" or pathnames.is_absolute(operand) or uncertainty(
+            return 2, operand[:1] == "~" or posixpath.isabs(operand) or uncertainty(
                 operand
             ) or False
         exists = self._state.exists(operand)

@@ -2,14 +2,13 @@
 
 import enum
 import itertools
-import os
+import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from buildaudit.frontends.cmake import sampling
 from buildaudit.frontends.cmake.diagnostics import Overwrite
 from buildaudit.frontends.cmake.graph import Directory
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import InvalidCall
 from buildaudit.frontends.cmake.language.conditions import Conditions, Truth
 from buildaudit.frontends.cmake.language.scope import Policies
@@ -116,10 +115,10 @@ class Interpreter(State):
     def _call_sampled(
         self, sampler: CallSampler, name: str, function: Definition, arguments: list[str]
     ) -> Jump | None:
-        path = pathnames.portable(self.call.location.path)
+        path = self.call.location.path
         kind = None
         if self.budget.steps > sampling.FULL_EVALUATION_STEPS and path in self.sources.scripts:
-            inner_path = pathnames.relative(path, self.top.source)
+            inner_path = posixpath.relpath(path, self.top.source)
             kind = sampler.kind_of(name, arguments, inner_path, self.sources.scripts[path])
         if kind in sampler.seen:
             self.diagnostics.sampled_out.append(self.call.location)
@@ -157,13 +156,13 @@ class Interpreter(State):
 
     def _call_function(self, name: str, function: Definition, values: dict[str, str]) -> None:
         variables, probes = self.variables, self.diagnostics.probes
-        path, line = pathnames.portable(function.call.location.path), function.call.location.line
+        path, line = function.call.location
         variables.push()
         variables.normal.update(
             values,
             CMAKE_CURRENT_FUNCTION=name,
             CMAKE_CURRENT_FUNCTION_LIST_FILE=path,
-            CMAKE_CURRENT_FUNCTION_LIST_DIR=os.path.dirname(path),
+            CMAKE_CURRENT_FUNCTION_LIST_DIR=posixpath.dirname(path),
             CMAKE_CURRENT_FUNCTION_LIST_LINE=str(line),
         )
         self._enter(f"{name}()", function.call.body, function.macro_arguments, function.policies)
@@ -188,10 +187,9 @@ class Interpreter(State):
         return inner
 
     def run_file(self, path: str, body: Sequence[CMakeCall], own_policies: bool = True) -> None:
-        path = pathnames.portable(path)
         self.budget.max_steps = self.sources.most_steps
         scope = self.variables.normal
-        own = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": os.path.dirname(path)}
+        own = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": posixpath.dirname(path)}
         own["CMAKE_PARENT_LIST_FILE"] = scope.get("CMAKE_CURRENT_LIST_FILE", path)
         outer = {name: scope[name] for name in own if name in scope}
         scope.update(own)
@@ -212,7 +210,7 @@ class Interpreter(State):
         if self.unresolved_condition and self._active.count(name) > 1:
             return None  # a recursion whose end cannot be decided
         if len(self._active) >= MAX_CALL_DEPTH:
-            culprit = os.path.basename(name)
+            culprit = posixpath.basename(name)
             cause = f"{culprit} reaches itself again and again" if name in self._active else ""
             raise LimitExceeded(
                 f"{cause or 'calls nest'}, past the limit of {MAX_CALL_DEPTH} levels"

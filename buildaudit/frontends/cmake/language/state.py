@@ -60,7 +60,7 @@ class Presumptions:
 class State:
     def __init__(self, sources: Sources, binary: str, environment: Mapping[str, str]) -> None:
         self.sources = sources
-        self.call = CMakeCall("", "", Location(pathnames.native(sources.cmakelists), 1), "")
+        self.call = CMakeCall("", "", Location(sources.cmakelists, 1), "")
         self.budget = StepBudget(self.call.location, sources.most_steps, MAX_CALL_DEPTH)
         self.variables = Variables(environment, self._presumed_value, self.budget)
         self.top = self.directory = Directory(sources.top, binary, None)

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from buildaudit.errors import InputError
-from buildaudit.frontends.cmake.language import pathnames
 from buildaudit.frontends.cmake.language.arguments import QUOTED, Argument, parse_arguments
 from buildaudit.frontends.cmake.limits import MAX_NESTING
 from buildaudit.model.place import Location
@@ -56,7 +55,6 @@ class _Open(NamedTuple):
 
 
 def parse(text: str, path: str, first_line: int = 1) -> ListFile:
-    path = pathnames.native(path)
     script = ListFile([], [])
     body, guard = script.body, ""
     blocks: list[_Open] = []
