@@ -40,7 +40,7 @@ def definition_words(value: str) -> list[Word]:
 
 def rule_commands(rule: str) -> list[str]:
     """A template such as CMAKE_C_LINK_EXECUTABLE may hold several commands."""
-    return split_list(replaced(rule, "&&", ";")) or [""]
+    return split_list(replaced(rule, "&&", ";"), keep_empty=True) or [""]
 
 
 def _unconditional(words: list[Word], target: CMakeTarget) -> tuple[Word, ...]:
