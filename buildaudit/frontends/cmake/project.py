@@ -221,6 +221,10 @@ class _BuildSelection:
                 settings = (f"{name.removeprefix('ENV{').removesuffix('}')}={value}",)
                 self._add(configured, settings, with_goals=True)
                 return [(configured, settings)]
+        for name, value in candidates[:1] if language == "CUDA" and not has_other else ():
+            place = base.cm.diagnostics.options.get(name, base.main.location)
+            reason = f"`{name}={value}` may turn on GPU code, but none was found; check a configured directory"
+            self._skipped.append(Skipped(place, reason))
         return []
 
     def _attempt(self, command_line: CommandLine) -> Configured | None:
@@ -259,8 +263,9 @@ class _BuildSelection:
 
     def _may_strip(self, base: Configured, name: str) -> bool:
         preset = self._presets.get(name)
-        given = (*base.command_line.cache.values(), *self._request.env.values())
-        return variants.may_strip(base.cm, (*given, *(preset.cache.values() if preset else ())))
+        words = {word.text for command in base.main.commands for word in command.words}
+        words |= {*base.command_line.cache.values(), *(preset.cache.values() if preset else ())}
+        return variants.may_strip_when_debugging(base.cm, words)
 
     def _is_wanted(self, preset: Preset, base: Configured) -> bool:
         if preset.hidden:

@@ -12,7 +12,8 @@ from buildaudit.model.place import Location
 
 _Assignment = tuple[str, str]
 
-_STRIPS = r"(?<![\w-])-[sS](?![\w-])|--strip|\bstrip\b|_STRIP\b|_add_module|_strip\b"
+_STRIPS = r"(?<![\w-])-[sS](?![\w-])|--strip|\bstrip\b|_STRIP\b|_strip\b"
+_ABOUT_BUILD_TYPE = r"(?i)BUILD_TYPE|CONFIG:|debug"
 _COMPARISON = r"""(\w+)\}?"?\s+(?:STREQUAL|MATCHES)\s+"?\^?\(?([A-Za-z][\w|]*)"""
 _STANDARD = {name.upper(): name for name in toolchain.STANDARD_BUILD_TYPES}
 _OPTIMIZED_NAME = r"PROF|PERF|^REL|^OPT|FAST|BENCH|DIST|PROD"
@@ -24,10 +25,14 @@ _CHECKING = r"(?i)[atmlb]san|sanit|coverage|gcov|fuzz|disable"
 _PROFILING_OPTION = r"LINE_?(?:INFO|NUM)|PROFIL|FRAME_?P|DEBUG_?(?:INFO|SYM)|(?:CUDA|GPU)_DEBUG"
 
 
-def may_strip(cm: Interpreter, settings: Iterable[str]) -> bool:
-    """Whether any configuration could remove symbols, going by the text of the project."""
-    texts = (*settings, *(f"{call.name} {call.source}" for call in _calls(cm)))
-    return bool(re.search(_STRIPS, " ".join(texts)))
+def may_strip_when_debugging(cm: Interpreter, words: Iterable[str]) -> bool:
+    """Whether a strip is among `words`, which other builds have, or depends on the build type."""
+    conditional = (
+        f"{call.name} {call.source}"
+        for call in _calls(cm)
+        if re.search(_ABOUT_BUILD_TYPE, call.guard + call.source)
+    )
+    return bool(re.search(_STRIPS, " ".join((*words, *conditional))))
 
 
 def _calls(cm: Interpreter) -> Iterable[CMakeCall]:

@@ -211,6 +211,7 @@ def reasons(project):
         ("add_custom_target(strip-it strip app)", "`strip-it` runs only when it is asked for"),
         ("if(EXTRAS)\nadd_subdirectory(extras)\nendif()", "only under `if(EXTRAS)`"),
         ("set(CPACK_STRIP_FILES ON)", "cpack strips"),
+        ('option(WITH_CUDA "")', "`WITH_CUDA=ON` may turn on GPU code"),
         ("add_library(simd k.ispc)", "`.ispc` sources of simd"),
     ],
 )

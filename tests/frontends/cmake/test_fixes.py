@@ -96,7 +96,9 @@ def test_a_profiling_preset_is_mended_in_the_preset(tmp_path, own):
     ]
     document = json.dumps({"version": 3, "configurePresets": presets}, indent=2)
     source = project(tmp_path, START + APP, **{"CMakePresets.json": document})
-    write_tree(source, {"buildaudit.toml": '[roles.builds]\nship = "debug"\n'})  # so it is left alone
+    write_tree(
+        source, {"buildaudit.toml": '[roles.builds]\nship = "debug"\n'}
+    )  # so it is left alone
     before = generated(source, "--preset", "profile")["app"]
     fix(source, "no-frame-pointers", "--preset", "profile")
     assert sorted(generated(source, "--preset", "profile")["app"]) == sorted([*before, FRAMES])

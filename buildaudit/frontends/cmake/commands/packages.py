@@ -38,6 +38,7 @@ _VARIABLES = {
     "Threads": {"CMAKE_THREAD_LIBS_INIT": "", "CMAKE_USE_PTHREADS_INIT": "1"},
     "OpenMP": {f"OpenMP_{language}_FLAGS": "-fopenmp" for language in ("C", "CXX", "Fortran")},
     "MPI": {"MPI_C_COMPILER": "mpicc", "MPI_CXX_COMPILER": "mpicxx"},
+    "SWIG": {"SWIG_USE_FILE": "UseSWIG"},
     "Git": {"GIT_EXECUTABLE": "/usr/bin/git"},
     "PkgConfig": {"PKG_CONFIG_FOUND": "TRUE", "PKG_CONFIG_EXECUTABLE": "/usr/bin/pkg-config"},
 }
