@@ -223,7 +223,7 @@ class _BuildSelection:
                 return [(configured, settings)]
         for name, value in candidates[:1] if language == "CUDA" and not has_other else ():
             place = base.cm.diagnostics.options.get(name, base.main.location)
-            reason = f"`{name}={value}` may turn on GPU code, but none was found; check a configured directory"
+            reason = f"`{name}={value}` may turn on GPU code, but no CUDA command was found with it"
             self._skipped.append(Skipped(place, reason))
         return []
 
