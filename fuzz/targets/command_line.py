@@ -1,11 +1,7 @@
 """Command lines: splitting, the option tables, and what the rules make of them."""
 
+from buildaudit.audit.run import audit_projects
 from buildaudit.config import Config
-from buildaudit.engine.builds import plan_builds
-from buildaudit.engine.grouping import group_findings
-from buildaudit.engine.rules import all_rules
-from buildaudit.engine.runner import RuleRunner
-from buildaudit.engine.source_text import SourceText
 from buildaudit.flags.words import split_words
 from buildaudit.model.build import Build, Command, Project, Word
 from buildaudit.model.place import Location, Unknown
@@ -44,6 +40,4 @@ def run(data):
     builds = (Build("all", PLACE, commands, default=True), Build("profile", PLACE, commands[1:]))
     project = Project(PLACE.path, "make", builds)
     config = Config("/", arch=("sm_90", "gfx90a"))
-    judge = RuleRunner(list(all_rules().values()), config, lambda path: False)
-    judge.judge_projects([plan_builds(project, config.role_of)])
-    group_findings(judge.violations, SourceText())
+    audit_projects([project], config)

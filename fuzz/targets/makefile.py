@@ -1,10 +1,12 @@
-"""Makefiles: parsing, expansion, rules, recursion, and the choice of goals."""
+"""Makefiles: parsing, expansion, rules, recursion, the choice of goals, and edits."""
 
 import os
 import tempfile
 
+from buildaudit.frontends.make.fixes import suggest_fix
 from buildaudit.frontends.make.project import read_project
 from buildaudit.model.build import Request
+from buildaudit.model.fix import FixRequest
 
 
 def seeds():
@@ -21,6 +23,9 @@ def seeds():
         b".PHONY: all profile\nall:\n\tfor d in . s; do $(MAKE) -C $$d a A=$(subst a,b,$A); done\n"
         b"profile: private CFLAGS = -g\nprofile: a\n\tcd s && ncu ./a\n"
         b"install: ; install -s a /bin\n",
+        b".POSIX:\nA :::= $(let a b,$(intcmp 1,2,-s,-g) x,$b)$(guile x)\nexport MAKEFILES = a.c\n"
+        b"MAKEFLAGS += -e B=1\nifdef DEBUG\nCFLAGS += -g\nendif\nall: a.o .WAIT debug\n"
+        b"\t$(MAKE) -E 'F=-s' debug\ndebug: .EXTRA_PREREQS = b\ndebug: a.o ; sh a.c $@\n",
         b"A != uname -m\nB = $(filter-out -O%,$(join $A,$(dir $(file <a.c))))$(findstring x,$A)\n"
         b"ifneq '$(origin C)' \"$(flavor B)\"\ninclude $(B) Makefile\nendif\n%:: ; $($@_$A) a.c\n",
     ]
@@ -30,7 +35,12 @@ def run(data):
     # No path leads out of the scratch directory.
     data = data.replace(b"..", b"_").replace(b"/", b"s")
     with tempfile.TemporaryDirectory() as directory:
-        for name, content in (("Makefile", data), ("a.c", b""), ("b.cu", b"")):
+        for name, content in (("Makefile", data), ("a.c", b"strip $1"), ("b.cu", b"")):
             with open(os.path.join(directory, name), "wb") as file:
                 file.write(content)
-        read_project(os.path.join(directory, "Makefile"), Request())
+        project = read_project(os.path.join(directory, "Makefile"), Request(env={"CFLAGS": "-g"}))
+        for build in project.builds[:3]:
+            for command in build.commands[:3]:
+                for culprit in (None, command.words[-1]):
+                    request = FixRequest(project, build, command, "", "C", "gcc", "-g1", culprit)
+                    list(suggest_fix(request))

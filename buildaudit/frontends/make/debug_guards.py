@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.fix import FixRequest
+from buildaudit.model.place import Location
 from buildaudit.roles import purpose_of_goal
 
 _CONDITIONAL = re.compile(
     r"(?m)^[ \t]*(?:else )?(?:ifn?def +(\w+)|ifn?eq *\( *([^,\s]*) *, *([^,\s]*) *\)) *(?:#.*)?$"
 )
-_GOAL = re.compile(r"(?m)^([\w-]+) *:(?!:?=) *([^#\n]*)((?:\n\t.*)*)")
+_RULE = re.compile(r".*(?:\n\t.*)*")
 _OFF = ("", "0", "n", "no", "off", "false")
 
 
@@ -22,13 +23,13 @@ def is_debug_condition(condition: str) -> bool:
     )
 
 
-def guarded(release_text: str, debug_text: str, request: FixRequest) -> str:
-    """Makefile text that is `debug_text` in the project's debug builds, if it has any."""
-    places = (request.command.location, request.command.fix_location or request.command.location)
+def guarded(release_text: str, debug_text: str, request: FixRequest, place: Location) -> str:
+    """Text for the line at `place` that is `debug_text` in debug builds, if there are any."""
+    places = (request.command.location, place)
     texts = [_text_of(path) for path in sorted({request.project.root, *(p.path for p in places)})]
     taken = {word.condition for word in request.command.words}
     tests = [test for text in texts for test in _variable_tests(text, taken)]
-    goals = [goal for text in texts for goal in _debug_goals(text, request)]
+    goals = list(_debug_goals(request, place))
     tests += [f"$(filter {' '.join(dict.fromkeys(goals))},$(MAKECMDGOALS))"] if goals else []
     if not tests or "," in release_text + debug_text:
         return release_text
@@ -78,11 +79,17 @@ def _is_on(name: str, value: str, text: str, test: re.Match[str], taken: set[str
     return bool(default and default[1] == value) or (is_positive and written in taken)
 
 
-def _debug_goals(text: str, request: FixRequest) -> Iterator[str]:
-    """Those that may share the command's flags, and are not part of the build at hand."""
-    variable = request.command.fix_variable
-    for name, prerequisites, recipe in _GOAL.findall(text):
-        if _says_debug(name) and name not in (request.build.name, request.command.target):
-            builds_through_others = any("." not in word for word in prerequisites.split())
-            if builds_through_others or ".o" in prerequisites or (variable and variable in recipe):
-                yield name
+def _debug_goals(request: FixRequest, place: Location) -> Iterator[str]:
+    """Those whose commands come from the line at `place`, in the same run of make."""
+    for build in request.project.builds:
+        if build is request.build or build.default or not _says_debug(build.name):
+            continue
+        path, line = build.location
+        rule = _RULE.match("\n".join(_text_of(path).split("\n")[(line or 1) - 1 :][:20]))
+        if rule and "MAKE" in rule[0]:  # a sub-make does not know the goal
+            continue
+        for command in build.commands:
+            origins = (word.origin for word in command.words)
+            if place in (command.location, command.fix_location) or place in origins:
+                yield build.name.rpartition("/")[2]
+                break

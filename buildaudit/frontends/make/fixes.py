@@ -62,10 +62,16 @@ def _add(request: FixRequest) -> Iterator[Fix]:
     """A variable is the natural place, where it reaches no compiler or build that it must not."""
     command = request.command
     for_one_goal = _is_profiling(request.build) and command in request.build.commands
-    flag = request.flag if for_one_goal else guarded(request.flag, "", request)
-    for place, text in _assignments(request, flag):
+
+    def flag_for(place: Location) -> str:
+        return request.flag if for_one_goal else guarded(request.flag, "", request, place)
+
+    release_arm = _line_in_release_arm(command)
+    for place in filter(None, (release_arm, command.fix_location)):
         if _stays_within_bounds(request, place, for_one_goal):
+            text = request.flag if place == release_arm else flag_for(place)
             yield from _append(place, text, request)
+    flag = flag_for(command.location)
     is_shared = any(
         other.location == command.location
         for build in _other_builds(request)
@@ -86,18 +92,13 @@ def _other_builds(request: FixRequest) -> list[Build]:
     return [build for build in request.project.builds if not _is_profiling(build)]
 
 
-def _assignments(request: FixRequest, flag: str) -> Iterator[tuple[Location, str]]:
-    """Places that add to the command's flags, each with the text to add there."""
-    command = request.command
-    flags = [word for word in direct_words(command.words[1:]) if word.text.startswith("-")]
-    for word in reversed(flags):
-        # Debug builds do not read this arm, so the flag needs no guard there.
+def _line_in_release_arm(command: Command) -> Location | None:
+    """A line that gives the command a flag, and that debug builds do not read."""
+    for word in reversed(direct_words(command.words[1:])):
         is_code_flag = word.text.startswith(("-O", "-DNDEBUG", "-f", "-m", "-use", "--use"))
         if word.origin and is_code_flag and is_debug_condition(word.condition):
-            yield word.origin, request.flag
-            break
-    if command.fix_location:
-        yield command.fix_location, flag
+            return word.origin
+    return None
 
 
 def _stays_within_bounds(request: FixRequest, place: Location, for_one_goal: bool) -> bool:
@@ -174,7 +175,7 @@ def _replace(request: FixRequest) -> Iterator[Fix]:
     culprit = request.culprit
     if not culprit or not culprit.origin or culprit.via or request.rule == "stripped":
         return
-    text = guarded(request.flag, culprit.text, request)
+    text = guarded(request.flag, culprit.text, request, culprit.origin)
     line = _logical_line(culprit.origin)
     found = re.search(rf"(?<![^\s=]){re.escape(culprit.text)}(?!\S)", line.text)
     if found and text != request.flag and not is_debug_condition(culprit.condition):

@@ -57,7 +57,8 @@ def typed_goals(rules: Rules) -> list[str]:
         ordered |= dict.fromkeys(level)
         below = (each for name in level for each in _needs(name, rules))
         level = [name for name in dict.fromkeys(below) if name in wanted and name not in ordered]
-    return [*ordered, *(name for name in names if name not in ordered)]
+    ordered |= dict.fromkeys(names)
+    return sorted(ordered, key=lambda name: purpose_of_goal(name) == "debug")
 
 
 def _written_for(goal: str, rules: Rules) -> str:

@@ -184,7 +184,8 @@ class RecipeExpander:
             include_directories=parent.include_directories,
             level=parent.level + 1,
         )
-        inherited = with_make_flags(inherited, words(makefile.expander.value("MAKEFLAGS")))
+        flags = run.environment.get("MAKEFLAGS") or makefile.expander.value("MAKEFLAGS")
+        inherited = with_make_flags(inherited, words(flags))
         return with_arguments(inherited, run.words[1:])
 
 

@@ -54,10 +54,11 @@ def profiling_switches(loader: MakeLoader, selection: GoalSelection) -> Iterator
             trials.setdefault(str(switch), (switch, run))
     for switch, run in list(trials.values())[:MAX_TRIALS]:
         before = flags_of(_sample(loader, run))
-        after = flags_of(_sample(loader, switch.applied_to(run)))
+        sample = _sample(loader, switch.applied_to(run))
+        after = flags_of(sample)
         adds = tuple(flag for flag in after if flag not in before)
         removes = tuple(flag for flag in before if flag not in after)
-        if any(map(is_profiling_flag, adds)) or (after and not HARMFUL_FLAGS.isdisjoint(removes)):
+        if any(map(is_profiling_flag, adds)) or (sample and not HARMFUL_FLAGS.isdisjoint(removes)):
             yield Switch(str(switch), switch.location, adds, removes)
 
 

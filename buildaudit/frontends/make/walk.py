@@ -21,7 +21,7 @@ from buildaudit.frontends.make.plans import TargetPlan
 from buildaudit.frontends.make.recipes import RecipeJob, RecipeStep
 from buildaudit.frontends.make.rule_lines import file_names
 from buildaudit.frontends.make.variables import VariableMap, layered, without_fallbacks
-from buildaudit.frontends.shell.text import PLACEHOLDER
+from buildaudit.frontends.shell.text import PLACEHOLDER, plain
 from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Command
 from buildaudit.model.place import Location, Skipped, Unknown
@@ -184,6 +184,8 @@ class _Process:
         own, inherited = self._scopes(target, context)
         self._budget.descend()
         try:
+            for name in self._extra_prerequisites(target):
+                self.update(name, context)
             for plan in plans:
                 for name in self._needed(plan):
                     if unresolved := plan.conditions and plan.conditions.get(name):
@@ -195,6 +197,12 @@ class _Process:
                     self._run_recipe(target, path, plan, own)
         finally:
             self._budget.depth -= 1
+
+    def _extra_prerequisites(self, target: str) -> list[str]:
+        expander = self._makefile.expander
+        own = self._makefile.rules.target_variables.get(target, expander.globals)
+        variable = own.get(".EXTRA_PREREQS") or expander.globals.get(".EXTRA_PREREQS")
+        return plain(expander.expand(variable.body)).split() if variable else []
 
     def _needed(self, plan: TargetPlan) -> list[str]:
         names = plan.prerequisites + plan.order_only

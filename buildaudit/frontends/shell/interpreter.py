@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
+from buildaudit.flags.programs import base_name
 from buildaudit.frontends.common.budget import StepBudget
 from buildaudit.frontends.shell import syntax
 from buildaudit.frontends.shell.fields import arguments, unsplit
@@ -308,8 +309,10 @@ class Shell:
             child._in_file = True
             return child.run_text(script.text)
         if isinstance(script, ScriptFile):
-            reason = f"`{self.tree.shown(script.arguments[0].text)}` may strip, and is not followed"
-            unknown = Unknown(self._line or self._location, reason, rules=("stripped",))
+            path = resolve(self.directory, script.arguments[0].text)
+            place = Location(path) if self.tree.has(path) else self._location
+            reason = f"`{base_name(path)}` may strip what is built, and is not followed"
+            unknown = Unknown(place, reason, rules=("stripped",))
             self.runs.append(ProgramRun([placeholder(unknown)], self.directory, {}))
         if name in (".", "source") and words[1:]:
             reason = f"what `{self.tree.shown(words[1].text)}` sets is not known"

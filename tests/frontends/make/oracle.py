@@ -46,9 +46,9 @@ def as_recorded(commands):
     ]
 
 
-def real_calls(root, goals=(), defines=None, env=None):
+def real_calls(root, goals=(), defines=None, env=None, make="make"):
     settings = [f"{name}={value}" for name, value in (defines or {}).items()]
-    argv = [need("make"), *goals, *settings]
+    argv = [need(make), *goals, *settings]
     return recorded(argv, root, {"PWD": str(root), **COMPILERS, **(env or {})})
 
 

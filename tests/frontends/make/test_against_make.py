@@ -1,8 +1,11 @@
 """Each makefile here must give the very commands that GNU Make runs for it."""
 
+import shlex
+
 import pytest
 
-from tests.frontends.make.oracle import our_calls, real_calls, tree_of
+from tests.frontends.make.oracle import our_calls, project_of, real_calls, texts, tree_of
+from tests.support import run
 
 SHOW = '\nall: ; @record "$(A)" "$(B)" "$(C)"\n'
 
@@ -197,3 +200,46 @@ def test_command_line_beats_file_beats_environment(tmp_path):
     makefile = "A = f\nA += f\nB += f\noverride C += f\nall: A = t\nall: override C += t" + SHOW
     root = tree_of(tmp_path / "p", makefile)
     assert_same(root, defines={"A": "$(B)", "C": "line"}, env={"A": "env", "B": "env"})
+
+
+MAKE_4_4 = {
+    "let": "A = $(let a b,1 2 3,$b-$a)\nB = $(let a b c,1,[$b$c])\nC = $(let ,1,x)",
+    "intcmp": "A = $(intcmp 1,2,lt,eq,gt) $(intcmp 3,2,lt,eq) $(intcmp 3,2,lt)\n"
+    "B = $(intcmp 07, 7)|$(intcmp 1,2)\nC = $(intcmp -1,-1,lt,eq,$(error no))",
+    "immediate with escapes": "C = 1\nA :::= $(C)\nA += $(C)\nC = 2",
+    "exports reach $(shell)": "export C = c\nA := $(shell echo $$C)\nexport B = $(shell echo $$B.)",
+    "posix": ".POSIX:\nA = $(CFLAGS) $(FC) $(.SHELLFLAGS)\nFFLAGS ?= no\nB = $(FFLAGS)",
+    "version": "A = $(firstword $(sort $(MAKE_VERSION) 4.4))\nB = $(filter shell-export,$(.FEATURES))",
+    "wait": "all: x .WAIT y\nx y: ; @record $@\nA = $^",
+    "extra prerequisites": "all: .EXTRA_PREREQS = x\nx: ; @record $@\nA = $^",
+}
+GIVEN_TO_SUBMAKES = [
+    "all: ; @$(MAKE) -f inner.mk --eval=A=1 -E 'B = $$(A) 2'",
+    "export MAKEFILES = extra.mk absent.mk\nall: ; @$(MAKE) -f inner.mk",
+    "MAKEFLAGS += -s A=flags\nall: ; @$(MAKE) -f inner.mk B=line",
+    "all: ; @MAKEFLAGS='e B=1' C=env $(MAKE) -f inner.mk",
+]
+
+
+@pytest.mark.parametrize("name", MAKE_4_4)
+def test_make_4_4(tmp_path, name):
+    root = tree_of(tmp_path / "p", MAKE_4_4[name] + SHOW)
+    assert our_calls(root) == real_calls(root, make="make-4.4")
+
+
+@pytest.mark.parametrize("makefile", GIVEN_TO_SUBMAKES)
+def test_other_ways_to_reach_a_submake(tmp_path, makefile):
+    files = {"inner.mk": "C = file" + SHOW, "extra.mk": "A = extra\nfirst: ; @record no\n"}
+    root = tree_of(tmp_path / "p", makefile + "\n", files)
+    assert our_calls(root) == real_calls(root, make="make-4.4")
+
+
+def test_many_rules_that_share_their_flags(tmp_path):
+    """The short cut for plain compiler commands gives what the shell would."""
+    rules = "".join(f"f{n}.o: a.c\n\t@$(CC) -DN={n} $(F) -I$(<D) $< -o $(@F)\n" for n in range(4))
+    makefile = (
+        'F = -DNAME=\\"$(*F)\\" $(G)\nall: f0.o f1.o f2.o f3.o\nf1.o f2.o: G += -g $@\n' + rules
+    )
+    root = tree_of(tmp_path / "p", makefile, ["a.c"])
+    ours = [texts(each).split() for each in project_of(root, makefile).builds[0].commands]
+    assert ours == [shlex.split(line) for line in run("make", "-n", cwd=root).splitlines()]
