@@ -40,4 +40,4 @@ def run(data):
     builds = (Build("all", PLACE, commands, default=True), Build("profile", PLACE, commands[1:]))
     project = Project(PLACE.path, "make", builds)
     config = Config("/", arch=("sm_90", "gfx90a"))
-    audit_projects([project], config)
+    audit_projects([project], config, ())

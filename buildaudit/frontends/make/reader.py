@@ -11,7 +11,7 @@ from buildaudit.frontends.make.defaults import SUFFIXES, default_variables
 from buildaudit.frontends.make.expander import Expander
 from buildaudit.frontends.make.expression import as_written, parse
 from buildaudit.frontends.make.external import ExternalFunctions
-from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, with_arguments
+from buildaudit.frontends.make.invocation import MakeArgument, MakeRun, with_make_flags
 from buildaudit.frontends.make.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, STOPS, MakeStopped
 from buildaudit.frontends.make.makefile import Exports, Makefile, MakeFiles
 from buildaudit.frontends.make.rule_lines import RuleReader, file_names
@@ -76,11 +76,9 @@ class _MakefileReader:
         variables["MAKELEVEL"] = Variable((Word(str(invocation.level)),), origin="environment")
         if goals := " ".join(invocation.goals):
             variables["MAKECMDGOALS"] = Variable((Word(goals),), origin="default")
-        for name, operator, value in invocation.settings:
-            assignment = MakeAssignment((), operator, parse(value), frozenset())
-            place = value[0].origin if value else None
-            self._assigner.assign(name, assignment, place, origin="command line")
-            self._makefile.exports[name] = True
+        for setting in invocation.settings:
+            self._set(setting)
+            self._makefile.exports[setting.name] = True
         self._makefile.settings = tuple(
             MakeArgument(
                 name, "=" if variable.recursive else ":=", tuple(as_written(variable.body))
@@ -88,6 +86,11 @@ class _MakefileReader:
             for name, variable in variables.items()
             if variable.origin == "command line"
         )
+
+    def _set(self, setting: MakeArgument) -> None:
+        assignment = MakeAssignment((), setting.operator, parse(setting.value), frozenset())
+        place = setting.value[0].origin if setting.value else None
+        self._assigner.assign(setting.name, assignment, place, origin="command line")
 
     def read_preamble(self) -> None:
         """What --eval and the variable MAKEFILES give comes before the makefile."""
@@ -101,8 +104,11 @@ class _MakefileReader:
 
     def finish(self) -> Makefile:
         makefile = self._makefile
-        flags = words(self._expander.value("MAKEFLAGS"))
-        makefile.options |= with_arguments(MakeRun(""), flags).options & {"r", "R", "B"}
+        flags = with_make_flags(MakeRun(""), words(self._expander.value("MAKEFLAGS")))
+        makefile.options |= flags.options & {"r", "R", "B"}
+        for setting in flags.settings:
+            if all(setting.name != given.name for given in makefile.settings):
+                self._set(setting)
         if "R" in makefile.options:
             for name, variable in list(self._expander.globals.items()):
                 if variable.origin == "default" and name not in default_variables(False):

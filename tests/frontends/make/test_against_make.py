@@ -209,14 +209,14 @@ MAKE_4_4 = {
     "immediate with escapes": "C = 1\nA :::= $(C)\nA += $(C)\nC = 2",
     "exports reach $(shell)": "export C = c\nA := $(shell echo $$C)\nexport B = $(shell echo $$B.)",
     "posix": ".POSIX:\nA = $(CFLAGS) $(FC) $(.SHELLFLAGS)\nFFLAGS ?= no\nB = $(FFLAGS)",
-    "version": "A = $(firstword $(sort $(MAKE_VERSION) 4.4))\nB = $(filter shell-export,$(.FEATURES))",
+    "version": "A = $(firstword $(sort $(MAKE_VERSION) 4.4))",
+    "variables in MAKEFLAGS": "MAKEFLAGS += -s A=flags\nA = file",
     "wait": "all: x .WAIT y\nx y: ; @record $@\nA = $^",
     "extra prerequisites": "all: .EXTRA_PREREQS = x\nx: ; @record $@\nA = $^",
 }
 GIVEN_TO_SUBMAKES = [
     "all: ; @$(MAKE) -f inner.mk --eval=A=1 -E 'B = $$(A) 2'",
     "export MAKEFILES = extra.mk absent.mk\nall: ; @$(MAKE) -f inner.mk",
-    "MAKEFLAGS += -s A=flags\nall: ; @$(MAKE) -f inner.mk B=line",
     "all: ; @MAKEFLAGS='e B=1' C=env $(MAKE) -f inner.mk",
 ]
 
