@@ -124,7 +124,7 @@ def _up_to_repository_root(directory: str) -> Iterator[str]:
 def _read(path: str) -> str:
     """Format 1 of the config may be saved as UTF-16 too."""
     data = read_bytes(path)
-    return data.decode(json.detect_encoding(data), "replace")
+    return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
 
 
 def _table_in(path: str) -> object:

@@ -142,3 +142,10 @@ def test_what_is_not_our_baseline_is_neither_used_nor_replaced(audit, tmp_path, 
     with pytest.raises(BuildauditError, match=message):
         write_baseline("b.json", [])
     assert (tmp_path / "b.json").read_text() == content
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_config_opens_however_format_1_let_it_be_saved(audit, encoding, line_end):
+    text = f'# café{line_end}ignore = ["stripped"]{line_end}'
+    assert not audit({"Makefile": STRIPPED, "buildaudit.toml": text.encode(encoding)}).findings
