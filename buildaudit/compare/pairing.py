@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from buildaudit.binary.formats import is_image_directory
 from buildaudit.binary.read import looks_like_artifact
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
@@ -24,7 +25,7 @@ class Pairing(NamedTuple):
 
 def binaries_at(path: str, other: str = "") -> list[str]:
     """`path` itself, or the final binaries under it, leaving out those under `other`."""
-    if not os.path.isdir(path):
+    if not os.path.isdir(path) or is_image_directory(path):
         return [path]
     found = sorted(filter(looks_like_artifact, _files(path, other)))
     return [file for file in found if not file.endswith(_OBJECT_SUFFIXES)] or found
@@ -41,6 +42,10 @@ def _files(root: str, other: str) -> Iterator[str]:
 
     for directory, names, files in os.walk(root, onerror=refuse):
         names[:] = [n for n in names if _holds_results(n) and os.path.join(directory, n) != other]
+        if is_image_directory(directory):
+            names.clear()
+            yield directory
+            continue
         paths = (os.path.join(directory, name) for name in files)
         yield from (path for path in paths if not _is_alias(path, root))
 

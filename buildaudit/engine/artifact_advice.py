@@ -1,7 +1,10 @@
 """Advice for a built file, where its rule's own, which is for gcc and nvcc, would not work."""
 
+import os
+import re
 from collections.abc import Sequence
 
+from buildaudit import jit
 from buildaudit.model.artifact import Host
 from buildaudit.model.device import Image
 
@@ -41,8 +44,13 @@ _HOST = {
     },
 }
 _AMD = {
-    "lines": "rebuild with `-gline-tables-only`, which leaves the machine code as it is",
-    "optimisation": "rebuild with `-O2` or `-O3`, and `-gline-tables-only` for source lines",
+    "no-lineinfo": "rebuild with `-gline-tables-only`, which leaves the machine code as it is",
+    "device-debug": "rebuild with `-O2` or `-O3`, and `-gline-tables-only` for source lines",
+}
+# How these systems name their files, wherever the cache has been moved to.
+_CACHED_FILE_NAMES = {
+    jit.TRITON: r"/[A-Z2-7]{52}/[^/]+$",
+    jit.CUPY: r"/[0-9a-f]{40}\.(cubin|hsaco)$",
 }
 DEBUG_FAULT_ADVICE = {
     "shared-dwarf": "ship the file that `dwz -m` wrote for this build, at the path in the link or "
@@ -64,6 +72,28 @@ def for_host(host: Host, lacking: str) -> str:
     return _HOST.get(maker or "", {}).get(lacking, "")
 
 
-def for_images(path: str, images: Sequence[Image], lacking: str) -> str:
-    """Empty where the rule's own advice fits."""
-    return _AMD[lacking] if all(image.kind == "amdgpu" for image in images) else ""
+def for_images(path: str, images: Sequence[Image], rule: str) -> str:
+    """For `device-debug` and `no-lineinfo`. Empty where the rule's own advice fits."""
+    system = _jit_system_of(path)
+    if system and (steps := _jit_steps(system, rule)):
+        return f"{system.name} compiled it: {'; or '.join(steps)}. Then empty its cache and rerun"
+    return _AMD[rule] if all(image.kind == "amdgpu" for image in images) else ""
+
+
+def _jit_system_of(path: str) -> jit.JitSystem | None:
+    """The system whose cache holds the file."""
+    path = path.replace(os.sep, "/")
+    for system in jit.JIT_SYSTEMS:
+        directory = system.cache_directory.removeprefix("~")
+        if directory and f"{directory}/" in path:
+            return system
+    return next((each for each, name in _CACHED_FILE_NAMES.items() if re.search(name, path)), None)
+
+
+def _jit_steps(system: jit.JitSystem, rule: str) -> list[str]:
+    steps = [f"unset `{each.name}`" for each in system.harmful_variables if each.rule == rule]
+    if rule == "no-lineinfo" and system.advice:
+        steps.append(system.advice)
+    elif rule == "device-debug" and steps:
+        steps.append("remove the debug option that the program passes")
+    return steps

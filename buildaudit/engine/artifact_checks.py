@@ -142,7 +142,7 @@ def device_debug(artifact: Artifact, context: Context) -> CheckResults:
     images = judged_images(artifact)
     if debug := [image for image in images if image.debug]:
         message = f"{_some_of(debug, images)} unoptimised code, as `-G` builds it"
-        advice = artifact_advice.for_images(artifact.path, debug, "optimisation")
+        advice = artifact_advice.for_images(artifact.path, debug, "device-debug")
         yield _cause(artifact, message + _among(_sources(debug)))._replace(help=advice)
     yield from _undecided(artifact, [image for image in images if image.debug is None])
 
@@ -155,7 +155,7 @@ def no_lineinfo(artifact: Artifact, context: Context) -> CheckResults:
         partial = any(kernel.lineinfo for image in images for kernel in image.kernels or ())
         message = f"{_some_of(bare, images)} code without line info"
         message += _among(_names(lacking) if partial else ())
-        advice = artifact_advice.for_images(artifact.path, bare, "lines")
+        advice = artifact_advice.for_images(artifact.path, bare, "no-lineinfo")
         yield _cause(artifact, message)._replace(help=advice)
     yield from _undecided(artifact, [image for image in images if image.lineinfo is None])
 

@@ -17,7 +17,7 @@ def seeds():
     calls = writers.Section(".nv.callgraph", data=bytes(8) + bytes([3, 0, 0, 0, 1, 0, 0, 0]))
     return [
         writers.cubin(),
-        b"0" * 40 + writers.cubin(sm=87, options="-g"),
+        b"0" * 40 + b"\x93CUPYNE\0\1\0\0\0\1\0\0\0k" + writers.cubin(sm=87, options="-g"),
         writers.cubin(functions, sm=90, extra=[calls]),
         writers.cubin(functions, sm=52, abi=7, toolkit=118),
     ]

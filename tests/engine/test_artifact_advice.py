@@ -3,6 +3,7 @@
 import pytest
 
 from tests.binary.builds import sh
+from tests.binary.device.writers import cubin
 from tests.support import check, need, rules_in, write_tree
 
 RUST = """#[inline(never)]
@@ -12,8 +13,8 @@ fn main() { show(std::env::args().count()); println!("done"); }
 GO = "package main\n\nfunc main() { println(1) }\n"
 
 
-def advice(directory):
-    findings = check("--role", "profile", "app", cwd=directory)["findings"]
+def advice(directory, path="app"):
+    findings = check("--role", "profile", path, cwd=directory)["findings"]
     return {finding["rule"]: finding["help"] for finding in findings}
 
 
@@ -53,3 +54,24 @@ def test_clang(tmp_path):
     flags = advice(tmp_path)["no-debug-info"].split("`")[1]
     sh(tmp_path, f"{command} {flags}")
     assert not rules_in(check("--role", "profile", "app", cwd=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "for_debug", "for_lines"),
+    [
+        (
+            f"{'ab' * 20}.cubin",
+            b"cd" * 20,
+            "CUPY_CUDA_COMPILE_WITH_DEBUG",
+            'options=("-lineinfo",)',
+        ),
+        (".cupy/kernel_cache/k", b"cd" * 20 + b"\x93CUPYNE\0\1\0\0\0\2\0\0\0_Z", "CUPY_", "CUPY_"),
+        (f"{'Q7' * 26}/add.cubin", b"", "DISABLE_PTXAS_OPT", "TRITON_DISABLE_LINE_INFO"),
+        ("plain.cubin", b"", "in place of `-G`", "rebuild with `-lineinfo`"),
+    ],
+)
+def test_a_jit_cache(tmp_path, name, prefix, for_debug, for_lines):
+    write_tree(tmp_path, {f"app/{name}": prefix + cubin(options="-g")})
+    said = advice(tmp_path, f"app/{name}")
+    assert for_debug in said["device-debug"]
+    assert for_lines in said["no-lineinfo"]

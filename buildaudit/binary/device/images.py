@@ -7,11 +7,10 @@ from itertools import chain
 from typing import TypeVar
 
 from buildaudit import parallel
-from buildaudit.binary.device import bundle, fatbin, ptx
+from buildaudit.binary.device import bundle, cupy_cache, fatbin, ptx
 from buildaudit.binary.device.decode import decode, decode_unit
 from buildaudit.binary.device.payload import Payload, unpack
 from buildaudit.binary.elf import constants as c
-from buildaudit.binary.magic import CUPY_CHECKSUM_BYTES, has_cupy_checksum
 from buildaudit.binary.mapping import release_pages
 from buildaudit.errors import InputError
 from buildaudit.model.device import Image, ImageKind
@@ -32,8 +31,10 @@ _Result = TypeVar("_Result")
 
 
 def is_device_file(head: bytes) -> bool:
-    """Whether a file that starts so is a fatbin, an offload bundle or a bare image."""
-    head = bytes(_without_checksum(memoryview(head)))
+    """Whether a file that starts so is a fatbin, an offload bundle, or a bare or cached image."""
+    if cupy_cache.lists_names(head):
+        return True
+    head = bytes(cupy_cache.image_in(memoryview(head), ""))
     return head.startswith(fatbin.MAGIC) or _is_bundle(head) or bool(_bare_kind(head))
 
 
@@ -45,7 +46,7 @@ def read_images(
     progress: Progress = no_progress,
 ) -> tuple[Image, ...]:
     """Raises InputError, naming `path`, if `data` is damaged."""
-    data = _without_checksum(data)
+    data = cupy_cache.image_in(data, path)
     if _is_bundle(data):
         images = _read_bundles(data, path, options, progress)
     else:  # nobody asks for the kernels of a copy that is never loaded
@@ -56,7 +57,7 @@ def read_images(
 
 def cubins(data: memoryview, path: str) -> Iterator[tuple[Image, bytes]]:
     """Each cubin in `data`, with its kernels, and its bytes as the driver would load them."""
-    data = _without_checksum(data)
+    data = cupy_cache.image_in(data, path)
     if _is_bundle(data):
         return
     for payload in chain.from_iterable(_units(data, path)):
@@ -73,11 +74,6 @@ def sampling_note(images: Sequence[Image]) -> str:
         f"{counted(skimmed, 'cubin')} judged by the start alone, without reading the kernels, "
         f"since the GPU code unpacks to more than {KERNEL_BUDGET_BYTES >> 20} MiB"
     )
-
-
-def _without_checksum(data: memoryview) -> memoryview:
-    """CuPy's cache puts a checksum before each image."""
-    return data[CUPY_CHECKSUM_BYTES:] if has_cupy_checksum(data) else data
 
 
 def _is_bundle(data: bytes | memoryview) -> bool:

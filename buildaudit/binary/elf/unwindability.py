@@ -10,6 +10,8 @@ from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.scan import Scan
 from buildaudit.binary.elf.symbols import SymbolTable
 
+_BOUNDARIES = ("_start", "_begin", "_end")  # labels that mark a region, and are never called
+
 
 def cannot_unwind(found: Scan) -> list[Function]:
     """The user's functions that have no unwind entry, and break the chain of frame pointers."""
@@ -46,5 +48,5 @@ def untyped_symbols(found: Scan) -> Iterator[str]:
         before = named[index - 1] if (index := bisect_right(starts, address)) else None
         is_inside = before and before.name != name and address < before.start + before.size
         is_toolchains = name.startswith("__") or runtime_names.STARTUP.match(name)
-        if name and not is_inside and not is_toolchains:
+        if name and not is_inside and not is_toolchains and not name.endswith(_BOUNDARIES):
             yield name
