@@ -107,7 +107,7 @@ class _MakefileReader:
         flags = with_make_flags(MakeRun(""), words(self._expander.value("MAKEFLAGS")))
         makefile.options |= flags.options & {"r", "R", "B"}
         for setting in flags.settings:
-            if all(setting.name != given.name for given in makefile.settings):
+            if setting.name not in self._expander.globals:
                 self._set(setting)
         if "R" in makefile.options:
             for name, variable in list(self._expander.globals.items()):

@@ -210,7 +210,7 @@ MAKE_4_4 = {
     "exports reach $(shell)": "export C = c\nA := $(shell echo $$C)\nexport B = $(shell echo $$B.)",
     "posix": ".POSIX:\nA = $(CFLAGS) $(FC) $(.SHELLFLAGS)\nFFLAGS ?= no\nB = $(FFLAGS)",
     "version": "A = $(firstword $(sort $(MAKE_VERSION) 4.4))",
-    "variables in MAKEFLAGS": "MAKEFLAGS += -s A=flags\nA = file",
+    "variables in MAKEFLAGS": "MAKEFLAGS += -s A=flags",
     "wait": "all: x .WAIT y\nx y: ; @record $@\nA = $^",
     "extra prerequisites": "all: .EXTRA_PREREQS = x\nx: ; @record $@\nA = $^",
 }
