@@ -67,6 +67,8 @@ def need_tools_behind(command):
         need(ARM_GCC)
     if "-fuse-ld=lld" in command:
         need("ld.lld")
+    if "-fuse-ld=gold" in command:
+        need("ld.gold")
     if "-x hip" in command:
         need("llvm-objcopy")
         clang_tool("lld", program)

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from elftools.dwarf.enums import ENUM_DW_LNCT, DW_FORM_raw2name
 from elftools.dwarf.structs import DWARFStructs
 
+from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
 from buildaudit.binary.elf.dwarf import (
     Unit,
@@ -23,6 +25,7 @@ from buildaudit.binary.mapping import c_string
 _END_OF_SEQUENCE = b"\0\1\1"
 _SET_ADDRESS = re.compile(rb"\0\x09\x02(?=.{8})", re.DOTALL)
 _SPARE_HEADER_BYTES = 8  # ptxas adds a field of its own, and assemblers may pad
+_PATH = ENUM_DW_LNCT["DW_LNCT_path"]
 _STRING_SECTIONS = {"DW_FORM_line_strp": "line_str", "DW_FORM_strp": "str"}
 
 
@@ -30,6 +33,9 @@ class LineTables:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._sections = {"line": memory.debug_data("line")}
+        code = [s for s in memory.elf.sections if s.flags & c.SHF_EXECINSTR]  # a debug file's too
+        starts, ends = [s.address for s in code], [s.address + s.size for s in code]
+        self._code_span = range(min(starts, default=0), max(ends, default=0))
         self._budget = 4 * len(self._sections["line"])  # overlaps must not multiply the work
 
     def check(self, unit: Unit) -> None:
@@ -87,6 +93,8 @@ class LineTables:
         structs = DWARFStructs(order == "<", 8 * offset_size, self._memory.elf.bits // 8, version)
         stream = io.BytesIO(data[offset:rows])
         try:
+            if version >= 5:
+                _check_entry_formats(Cursor(data[:rows], order, cursor.at), structs)
             header = structs.Dwarf_lineprog_header.parse_stream(stream)
         except parse_errors():
             raise MalformedTable("its header is not valid") from None
@@ -95,13 +103,15 @@ class LineTables:
     def _is_for_addresses_of(self, unit: Unit, program: memoryview) -> bool:
         """False only if it sets addresses, and none is the unit's. Rows are slow to decode."""
         elf = self._memory.elf
-        if elf.bits != 64 or self._memory.is_object:
+        # A linker leaves made-up addresses for the code that it dropped.
+        live = [span for span in unit.ranges if span[0] < span[1] and span[0] in self._code_span]
+        if elf.bits != 64 or self._memory.is_object or not live:
             return True
         addresses = (
             elf.unpack("Q", program, m.end(), "a row")[0] for m in _SET_ADDRESS.finditer(program)
         )
         first = next(addresses, None)
-        low, high = min(start for start, _ in unit.ranges), max(end for _, end in unit.ranges)
+        low, high = min(start for start, _ in live), max(end for _, end in live)
         return first is None or any(low <= at <= high for at in chain([first], addresses))
 
     def _entry_paths(self, fields: Any, entries: Any) -> list[str]:
@@ -113,6 +123,28 @@ class LineTables:
         if section not in self._sections:
             self._sections[section] = self._memory.debug_data(section)
         return self._sections[section]
+
+
+def _check_entry_formats(cursor: Cursor, structs: DWARFStructs) -> None:
+    """pyelftools would loop for ever on entries of no size, and take a new field for damage."""
+    cursor.skip(5)  # to the number of the first special opcode
+    cursor.skip(cursor.fixed(1) - 1)
+    for is_directories in (True, False):
+        fields = [(cursor.leb(), cursor.leb()) for _ in range(cursor.fixed(1))]
+        count = cursor.leb()
+        forms = [DW_FORM_raw2name.get(form, "") for _, form in fields]
+        path_forms = [form for (kind, _), form in zip(fields, forms, strict=True) if kind == _PATH]
+        if count and path_forms not in (["DW_FORM_string"], *([f] for f in _STRING_SECTIONS)):
+            raise MalformedTable("its header is not valid")
+        if any(kind not in ENUM_DW_LNCT.values() for kind, _ in fields):
+            raise UnsupportedDwarf("its line tables have a field that is not known")
+        if is_directories:
+            stream = io.BytesIO(cursor.data[cursor.at :])
+            parsers: list[Any] = [structs.Dwarf_dw_form[form] for form in forms]
+            for _ in range(count):
+                for parser in parsers:
+                    parser.parse_stream(stream)
+            cursor.skip(stream.tell())
 
 
 def _path_section(fields: Any) -> str | None:

@@ -9,6 +9,7 @@ import pytest
 
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.elf.line_tables import source_paths
+from tests.binary import writers
 from tests.binary.builds import ARM_GCC, KEEP, PROGRAM, artifact, built, host, read, sh
 from tests.binary.device.builds import TILE, compile_to
 from tests.support import check, need, rules_in, run, write_tree
@@ -123,6 +124,28 @@ def test_a_broken_line_table(tmp_path, edit):
     edit_section(tmp_path / "out", ".debug_line", edit)
     assert not gdb_finds_lines(tmp_path / "out")
     assert (faults(tmp_path / "out"), host(tmp_path / "out").lines) == (["line-table"], False)
+
+
+@pytest.mark.parametrize("compiler", ["gcc -gdwarf-4", "clang -gdwarf-4", "clang -gdwarf-5"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_unit_whose_code_the_linker_dropped_is_not_broken(tmp_path, compiler, linker):
+    write_tree(tmp_path, {"unused.c": "int a(int n) { return n; } int b(int n) { return -n; }"})
+    flags = f"-O2 -ffunction-sections -Wl,--gc-sections -fuse-ld={linker}"
+    facts = built(tmp_path, f"{compiler} {flags} {PROGRAM} unused.c")
+    assert (facts.lines, facts.debug_faults) == (True, ())
+
+
+@pytest.mark.parametrize(
+    ("directories", "lines", "kinds"),
+    [
+        (b"\0\xff\xff\xff\xff\xff\xff\1\0", False, ["line-table"]),  # countless, of no size
+        (b"\2\1\x08\x09\x0b\1/\0\0", None, []),  # with a field of a later DWARF
+    ],
+)
+def test_the_directories_of_a_dwarf_5_table(tmp_path, directories, lines, kinds):
+    library = writers.library(extra=writers.dwarf(48, 5))
+    (tmp_path / "out").write_bytes(library.replace(b"\1\1\x08\1/src\0", directories))
+    assert (host(tmp_path / "out").lines, faults(tmp_path / "out")) == (lines, kinds)
 
 
 def test_file_names_that_are_blanked(tmp_path):
