@@ -4,6 +4,7 @@ from buildaudit.frontends.cmake.commands.keywords import by_keyword
 from buildaudit.frontends.cmake.commands.targets import new_target
 from buildaudit.frontends.cmake.graph import CustomCommand, InstallCode, InstalledTargets
 from buildaudit.frontends.cmake.language.interpreter import Handler, Interpreter
+from buildaudit.frontends.cmake.shell_line import is_plain_cmake_call
 
 _KEYWORDS = frozenset(
     "OUTPUT TARGET PRE_BUILD PRE_LINK POST_BUILD MAIN_DEPENDENCY DEPENDS BYPRODUCTS COMMENT DEPFILE"  # noqa: SIM905
@@ -38,8 +39,10 @@ def _read(cm: Interpreter, arguments: list[str]) -> tuple[CustomCommand, dict[st
     return command, groups
 
 
-def _add_custom_command(cm: Interpreter, _: list[str]) -> None:
-    command, groups = _read(cm, cm.located_arguments())
+def _add_custom_command(cm: Interpreter, arguments: list[str]) -> None:
+    command, groups = _read(cm, arguments)
+    if not all(map(is_plain_cmake_call, command.lines)):  # else the script has the lines that count
+        command, groups = _read(cm, cm.located_arguments())
     if "TARGET" in groups:
         if target := cm.target(groups["TARGET"][0]):
             early = "PRE_BUILD" in groups or "PRE_LINK" in groups

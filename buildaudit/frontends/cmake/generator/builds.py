@@ -20,6 +20,7 @@ from buildaudit.model.build import Build, Command
 from buildaudit.model.place import Skipped, Unknown
 from buildaudit.roles import role_of_name
 
+_TARGET_FILE = re.compile(r"\$<TARGET_\w*FILE\w*:([^>]+)>")
 _FLAG_FOR_A_ROLE = (
     r"(?<![\w-])-(?:[gG]\d?|O0|pg|lineinfo|fsanitize|-coverage|fno-omit-frame-pointer)\b"
 )
@@ -136,8 +137,9 @@ class Generator:
 
     def _custom(self, rule: CustomCommand, target: CMakeTarget) -> list[Command]:
         for word in (*rule.depends, *(word for line in rule.lines for word in line)):
-            names = [word, *re.findall(r"\$<TARGET_\w*FILE\w*:([^>]+)>", word)]
-            self._needs[target] += filter(None, map(self._cm.target, names))
+            for name in _TARGET_FILE.findall(word) if "$<" in word else (word,):
+                if needed := self._cm.target(name):
+                    self._needs[target].append(needed)
         return self._scripts.custom(rule, target)
 
     def _rule_commands(self, target: CMakeTarget, wanted: list[str]) -> list[Command]:

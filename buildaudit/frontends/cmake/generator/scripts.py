@@ -36,7 +36,6 @@ class CustomSteps:
         scope = GenexScope(rule.directory, target)
         evaluate = self._expressions.evaluate
         directory = rule.directory.binary_path(evaluate(rule.working_directory, scope))
-        launcher = self._context.rule_launcher("RULE_LAUNCH_CUSTOM", rule.directory, target)
         commands = []
         for line in rule.lines:
             if is_plain_cmake_call(line) and not self._runner.may_run_programs(line, directory):
@@ -50,6 +49,7 @@ class CustomSteps:
             if (program := self._cm.target(words[0].text)) and program.kind == "EXECUTABLE":
                 words[0] = words[0]._replace(text=self._expressions.output(program))
             caller = self._caller(rule.place, words[0], directory, target.name)
+            launcher = self._context.rule_launcher("RULE_LAUNCH_CUSTOM", rule.directory, target)
             pieces = [*pieces_of(evaluate(launcher, scope)), Word(" ")] if launcher else []
             inlined = self._with_generated_script(words, directory)
             pieces += shell_line(inlined, rule.verbatim or inlined is not words)

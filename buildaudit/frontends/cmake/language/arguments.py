@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.frontends.cmake.language.text import FLAG, join, split_list
 from buildaudit.frontends.cmake.limits import MAX_NESTING
+from buildaudit.frontends.common import traced_string
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.common.traced_string import (
     TracedString,
@@ -141,4 +142,4 @@ def expand(parts: tuple[str | VariableRef, ...], lookup: Lookup, macro: Mapping[
             values.append(value)
         else:
             values.append(lookup(item.kind, item.name))
-    return values[0] if len(values) == 1 else join(values, "")
+    return values[0] if len(values) == 1 else traced_string.join(values, "")

@@ -85,10 +85,12 @@ class State:
         for argument in call.arguments:
             if argument.constant is not None:
                 values += argument.constant
-            elif argument.quoted:
-                values.append(self.expand(argument))
+                continue
+            value = self.expand(argument)
+            if argument.quoted or (value and ";" not in value):
+                values.append(value)
             else:
-                values += split_list(self.expand(argument))
+                values += split_list(value)
         self.budget.steps += len(values) >> 5
         return values
 
