@@ -31,6 +31,7 @@ class Directory:
         self.source = source
         self.binary = binary
         self.parent = parent
+        self.is_excluded: bool = parent.is_excluded if parent else False  # EXCLUDE_FROM_ALL
         self.children: list[Directory] = []
         self.targets: list[CMakeTarget] = []
         self.variables: dict[str, str] = {}  # as they stand at its end

@@ -74,6 +74,9 @@ class PresetSet:
         for kind, raw in merged:
             if kind == _BUILD and not raw.fields.get("hidden"):
                 owner = str(raw.fields.get("configurePreset"))
+                if (_CONFIGURE, owner) not in self._written and not self._lacks_a_file:
+                    cause = f"the build preset `{raw.fields['name']}` names no configure preset"
+                    raise InputError(raw.location.path, cause, raw.location.line)
                 self._build_presets.setdefault(owner, []).append(raw)
         presets = [self._checked(raw) for kind, raw in merged if kind == _CONFIGURE]
         self.by_name = {preset.name: preset for preset in presets}

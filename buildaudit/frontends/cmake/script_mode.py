@@ -85,7 +85,10 @@ class ScriptRunner:
         script.presumed.is_built = True
         path, line = caller.location
         try:
-            script.run_file(path, parse(code, path, line or 1).body)
+            # The code of install(CODE) ends up in a script in the build directory.
+            script.run_file(
+                f"{caller.directory}/cmake_install.cmake", parse(code, path, line or 1).body
+            )
         except InputError as error:  # the build may well write the script anew before it runs
             self._cannot_read(caller, f"a script that the build runs cannot be read: {error.cause}")
         for unknown in script.diagnostics.unknown_flag_sources:  # an absent include, for one

@@ -71,6 +71,9 @@ def _tested_types(cm: Interpreter) -> Iterator[tuple[str, Location]]:
         names = []
         if "CONFIG:" in call.source:
             names = ",".join(re.findall(r"\$<CONFIG:([\w,]+)>", call.source)).split(",")
+        if "LINK_FLAGS_" in call.source:
+            suffixes = re.findall(r"\bLINK_FLAGS_([A-Z]+)", call.source)
+            names += [name for name in suffixes if name in _STANDARD]
         if call.name in ("if", "elseif") and any(name in call.source for name in holders):
             pairs = re.findall(_COMPARISON, call.source)
             compared = "|".join(text for name, text in pairs if name in holders).split("|")

@@ -8,6 +8,7 @@ from buildaudit.errors import InputError, UsageError
 from buildaudit.frontends.cmake import project as project_module
 from buildaudit.frontends.cmake import sampling
 from tests.frontends.cmake.reading import APP, names, place, read, texts, word_of
+from tests.support import check
 
 HOST = "cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\n"
 IF_UNSET = "if(NOT CMAKE_BUILD_TYPE)\nset(CMAKE_BUILD_TYPE {})\nendif()\n"
@@ -279,3 +280,11 @@ def test_a_large_project_runs_only_one_of_the_tests_that_are_made_alike(tmp_path
     assert targets(project) == ["a", "b", "t1", "gpu", "flagged", "e1"]
     assert place(project.skipped[0].location) == ("CMakeLists.txt", 2)
     assert "t2" in targets(read(tmp_path, text, files, every_build=True))
+
+
+def test_a_test_that_the_main_build_leaves_out_is_only_a_note(tmp_path):
+    inner = "add_executable(probe t.c)\ntarget_link_options(probe PRIVATE -s)"
+    for how, severity in (("EXCLUDE_FROM_ALL", "note"), ("", "error")):
+        read(tmp_path, f"add_subdirectory(tests {how}){APP}", {"tests/CMakeLists.txt": inner})
+        [finding] = check("--select", "stripped", cwd=tmp_path)["findings"]
+        assert finding["severity"] == severity

@@ -68,6 +68,7 @@ def preset(version=3, **fields):
         preset(6, trace={"mode": "on"}),
         {"configurePresets": []},
         {"version": "3"},
+        {**preset(), "buildPresets": [{"name": "a", "configurePreset": "b"}]},
         {"version": 3, "configurePreset": []},
         {"version": 3, "include": []},
         {**preset(), "buildPresets": [{"name": "a", "configurePreset": "a", "target": "x"}]},

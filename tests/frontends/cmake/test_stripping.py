@@ -23,6 +23,7 @@ SPLIT = "COMMAND ${CMAKE_OBJCOPY} --only-keep-debug app app.debug COMMAND strip 
         ("add_custom_target(strip-it COMMAND strip app DEPENDS app)", False),
         ('install(CODE "execute_process(COMMAND strip \\${CMAKE_INSTALL_PREFIX}/bin/app)")', True),
         ("install(SCRIPT after.cmake)", True),
+        ("file(WRITE ${CMAKE_BINARY_DIR}/r -s)\ntarget_link_options(app PRIVATE @r)", True),
         ("install(SCRIPT every.cmake)", True),
         (AFTER.format("COMMAND sh ${CMAKE_SOURCE_DIR}/shrink.sh.in $<TARGET_FILE:app>"), True),
         ("configure_file(shrink.sh.in s.sh)\n" + AFTER.format("COMMAND sh s.sh app"), True),

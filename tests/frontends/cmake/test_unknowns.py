@@ -173,3 +173,16 @@ def test_an_undecided_edit_of_a_list_leaves_its_other_items_certain(tmp_path, ed
 def test_an_unknown_function_that_is_named_for_stripping_holds_back_only_that(tmp_path):
     [unknown] = gaps(read(tmp_path, f"{APP}strip_symbols(app)").builds[0])
     assert unknown.rules == ("stripped",)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("add_custom_command(TARGET app POST_BUILD COMMAND sh x.sh $<TARGET_FILE:app>)", "`x.sh`"),
+        ("package_target(app)", "`package_target()`"),
+        ("add_executable(app other.c)", "made twice"),
+    ],
+)
+def test_what_could_hide_a_strip_is_listed(tmp_path, text, reason):
+    [unknown] = read(tmp_path, APP + text).unknowns
+    assert reason in unknown.reason

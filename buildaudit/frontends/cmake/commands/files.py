@@ -199,7 +199,7 @@ def _configure_file(cm: Interpreter, arguments: list[str]) -> None:
     source, output = cm.directory.source_path(arguments[0]), cm.directory.binary_path(arguments[1])
     template = None
     if (
-        output.endswith((".cmake", ".txt", ".sh")) and source not in cm.presumed.written
+        output.endswith((".cmake", ".txt", ".sh", ".rsp")) and source not in cm.presumed.written
     ):  # it may be run later
         variables = None if "COPYONLY" in arguments else cm.variables.snapshot()
         template = ConfiguredFile(source, variables, "@ONLY" in arguments)

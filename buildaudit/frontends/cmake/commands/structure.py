@@ -146,6 +146,7 @@ def add_subdirectory(cm: Interpreter, arguments: list[str]) -> None:
             return
         raise LimitExceeded(f"{cm.call.written()} adds a directory to itself")
     child = Directory(source, binary, parent)
+    child.is_excluded |= "EXCLUDE_FROM_ALL" in arguments
     parent.children.append(child)
     cm.graph.directories[source] = cm.graph.directories[binary] = cm.directory = child
     policies, site = cm.scope.policies, cm.call_site

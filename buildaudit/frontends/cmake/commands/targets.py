@@ -54,6 +54,11 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> C
     if earlier := cm.graph.targets.get(name):  # made by both arms of an undecided if()
         if earlier.unresolved_condition is cm.unresolved_condition:
             target.unresolved_condition = None
+        is_certain = not (
+            earlier.unresolved_condition or cm.unresolved_condition or unknown_in(name)
+        )
+        if is_certain and earlier.is_compiled:
+            cm.note(f"the target `{name}` is made twice, and only the second is audited")
         if earlier in earlier.directory.targets:
             earlier.directory.targets.remove(earlier)
     cm.graph.targets[name] = target
@@ -62,7 +67,7 @@ def new_target(cm: Interpreter, name: str, kind: str, arguments: list[str]) -> C
         return target
     directory.targets.append(target)
     properties["SOURCES"] = join([word for word in arguments if word not in _TARGET_KEYWORDS])
-    if "EXCLUDE_FROM_ALL" in arguments:
+    if "EXCLUDE_FROM_ALL" in arguments or directory.is_excluded:
         properties["EXCLUDE_FROM_ALL"] = "TRUE"
     if not target.is_compiled:
         return target

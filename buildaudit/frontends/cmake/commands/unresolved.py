@@ -19,6 +19,7 @@ _HARMLESS = (
 _LOOKALIKES = r"warn|test|gflags|program_options|optional|compiler_flag$"
 _FETCHES = r"cpm|fetch|download|external|hunter"  # flags given to these are for a dependency
 _ABOUT_STRIPPING = r"strip|separate_debug|split_(?:debug|symbols)"
+_ONLY_READS = r"discover_tests|add_test|format|tidy|lint|doxy|cppcheck|stub"
 _SOURCE = r"\.(?:c|cc|cpp|cxx|cu|hip)$"
 
 
@@ -70,7 +71,7 @@ def unknown_command(cm: Interpreter, arguments: list[str]) -> None:
         cm.note(f"{reason}, so what it builds is not audited")
     elif has_flags or names_flags or (sounds_like_flags(name) and not targets):
         cm.add_unknown_flags(reason)
-    elif _could_supply_flags(name):
+    elif _could_supply_flags(name) or (targets and not re.search(_ONLY_READS, name)):
         cm.note(reason)
     for word in arguments:
         if word.isidentifier() and not cm.target(word) and cm.variables.get(word) is None:

@@ -1,5 +1,6 @@
 """Gathers targets into builds: all that is built by default, and each goal for a profiler."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
@@ -17,9 +18,10 @@ from buildaudit.frontends.cmake.language.text import is_false, split_list
 from buildaudit.frontends.cmake.shell_line import with_environment
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.model.build import Build, Command
-from buildaudit.model.place import Skipped, Unknown
-from buildaudit.roles import role_of_name
+from buildaudit.model.place import Location, Skipped, Unknown
+from buildaudit.roles import is_extra_name, role_of_name
 
+_EXTRAS = "optional tests and examples"  # the name of their build
 _TARGET_FILE = re.compile(r"\$<TARGET_\w*FILE\w*:([^>]+)>")
 _FLAG_FOR_A_ROLE = (
     r"(?<![\w-])-(?:[gG]\d?|O0|pg|lineinfo|fsanitize|-coverage|fno-omit-frame-pointer)\b"
@@ -66,6 +68,10 @@ class Generator:
         named = [target for target in optional if _is_built_for_a_role(target)]
         aside = [target for target in optional if _is_aside(target) and target not in profilers]
         left_out = {*profilers, *named, *aside}
+        extras = [
+            target for target in optional if target not in left_out and self._is_extra(target)
+        ]
+        left_out.update(extras)
         self._account_for(aside)
         commands = self._commands_for(target for target in targets if target not in left_out)
         commands += self._legacy_compiles(None)
@@ -79,23 +85,28 @@ class Generator:
         if not any(command.language == "CXX" for command in commands):
             lost += cxx_only_flags(self._context.flags(cm.top, "CMAKE_CXX_FLAGS"))
         main = template._replace(
-            commands=self._in_environment(commands),
+            commands=tuple(with_environment(commands, self._environment)),
             build_type=config,
             lost=(*lost, *dict.fromkeys(self._compiling.dropped)),
             unknown_flag_sources=tuple(dict.fromkeys(cm.diagnostics.unknown_flag_sources)),
         )
         goals = [
-            main._replace(
-                name=goal.name,
-                location=goal.location,
-                commands=self._in_environment(self._commands_for([goal])),
-                default=False,
-                inherits=main.name,
-                lost=(),
-            )
+            self._goal(main, goal.name, goal.location, self._commands_for([goal]))
             for goal in (*profilers, *named)
         ]
+        in_main = set(map(id, commands))
+        if own := [command for command in self._commands_for(extras) if id(command) not in in_main]:
+            goals.append(self._goal(main, _EXTRAS, extras[0].location, own))
         return [main, *goals]
+
+    def _goal(self, main: Build, name: str, location: Location, commands: list[Command]) -> Build:
+        commands = with_environment(commands, self._environment)
+        return main._replace(name=name, location=location, commands=tuple(commands), lost=())
+
+    def _is_extra(self, target: CMakeTarget) -> bool:
+        """An example, test or tool, going by its name and its directory."""
+        folders = posixpath.relpath(target.directory.source, self._cm.top.source).split("/")
+        return target.is_compiled and any(map(is_extra_name, (target.name, *folders)))
 
     def _account_for(self, aside: list[CMakeTarget]) -> None:
         for target in aside:
@@ -183,9 +194,6 @@ class Generator:
                 seen.add(target)
                 pending += [(target, True), *((n, False) for n in self._needs.get(target, ()))]
         return commands
-
-    def _in_environment(self, commands: list[Command]) -> tuple[Command, ...]:
-        return tuple(with_environment(commands, self._environment))
 
 
 def _is_optional(target: CMakeTarget) -> bool:

@@ -4,6 +4,7 @@ import functools
 import re
 
 from buildaudit.frontends.cmake import toolchain
+from buildaudit.frontends.cmake.commands.files import contents
 from buildaudit.frontends.cmake.commands.strings import c_identifier
 from buildaudit.frontends.cmake.generator.context import Compiler, ConfiguredTree
 from buildaudit.frontends.cmake.generator.expressions import GenexScope
@@ -17,7 +18,13 @@ from buildaudit.frontends.cmake.language.text import (
     shell_words,
     split_list,
 )
-from buildaudit.frontends.common.traced_string import from_pieces, pieces_of, replaced, uncertainty
+from buildaudit.frontends.common.traced_string import (
+    from_pieces,
+    pieces_of,
+    replaced,
+    uncertainty,
+    with_origin,
+)
 from buildaudit.model.build import Command, Language, LostFlag, Word
 
 _LINKED_AS = {"EXECUTABLE": "EXE", "SHARED_LIBRARY": "SHARED", "MODULE_LIBRARY": "MODULE"}
@@ -98,7 +105,7 @@ class TargetCommands:
         variable = flags or f"CMAKE_{language}_FLAGS"
         fix_location = self._context.fix_location(target.directory, variable, language)
         return Command(
-            _unconditional(words, target),
+            _unconditional(self._with_written_files(words, target), target),
             target.directory.binary,
             target.location,
             target.name,
@@ -111,6 +118,15 @@ class TargetCommands:
             if flags
             else self._context.fix_anchor(target.directory, language, fix_location),
         )
+
+    def _with_written_files(self, words: list[Word], target: CMakeTarget) -> list[Word]:
+        """A response file that cmake itself writes is on no disk, so its flags take its place."""
+        cm, result = self._context.cm, []
+        for word in words:
+            path = target.directory.binary_path(word.text[1:]) if word.text[:1] == "@" else ""
+            text = contents(cm, path) if path in cm.presumed.written else None
+            result += [word] if text is None else shell_words(with_origin(text, word))
+        return result
 
     def _launchers(self, target: CMakeTarget, rule: str, tool: str) -> list[Word]:
         scope = GenexScope(target.directory, target)

@@ -19,6 +19,9 @@ from buildaudit.frontends.cmake.script_mode import ScriptRunner, including
 from buildaudit.frontends.cmake.shell_line import commands_of, is_plain_cmake_call, shell_line
 from buildaudit.frontends.common.traced_string import pieces_of, with_origin
 from buildaudit.model.build import Command, Word
+from buildaudit.model.place import Unknown
+
+_SCRIPTS = (".sh", ".bash", ".py", ".pl")
 
 
 class CustomSteps:
@@ -55,7 +58,24 @@ class CustomSteps:
             pieces += shell_line(inlined, rule.verbatim or inlined is not words)
             for command in commands_of(pieces, caller, self._environment):
                 commands += [command, *self._runner.called_by(command)]
+                self._note_unseen_program(command, target)
         return commands
+
+    def _note_unseen_program(self, command: Command, target: CMakeTarget) -> None:
+        """A step that hands the linked file to a script or program that cannot be looked at."""
+        if not target.is_compiled or len(command.words) < 2:
+            return
+        program = next(
+            (w for w in command.words[:2] if w.text.endswith(_SCRIPTS)), command.words[0]
+        )
+        path = pathnames.resolved(command.directory, program.text)
+        is_absent = program.text.endswith(_SCRIPTS) and contents(self._cm, path) is None
+        is_unseen = is_absent or (program.unknown and program is command.words[0])
+        if is_unseen and self._expressions.output(target) in (w.text for w in command.words):
+            name = posixpath.basename(program.text).strip("{}")
+            reason = f"`{name}` is given the linked file, and cannot be read to see if it strips"
+            unknown = Unknown(command.location, reason, False, ("stripped",))
+            self._cm.diagnostics.unknowns.setdefault(reason, unknown)
 
     def _with_generated_script(self, words: list[Word], directory: str) -> list[Word]:
         """A script that cmake itself writes is on no disk, so the shell is handed its text."""

@@ -97,6 +97,8 @@ class UsageRequirements:
 
     def _onward(self, link: _Dependency, linking: bool) -> list[_Dependency]:
         links = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES", linking)[1]
+        if "INTERFACE_LINK_LIBRARIES_DIRECT" in link[0].properties:
+            links = self._libraries(link[0], "INTERFACE_LINK_LIBRARIES_DIRECT", linking)[1] + links
         return [(library, link[1] or unresolved) for library, unresolved in links]
 
     def linked(self, target: CMakeTarget, linking: bool = True) -> list[_Dependency]:
