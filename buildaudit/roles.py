@@ -12,7 +12,7 @@ Purpose = Literal["chore", "test", "foreign", "profile", "debug", "build"]
 
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PROFILE = r"prof|profile|profiled|profiling|ncu|nsys|nvprof|nsight"
-_DEBUG = r"debug|debugging|dbg|gdb|noopt|valgrind|memcheck"
+_DEBUG = r"debug|debugging|dbg|gdb|noopt|valgrind|memcheck|helgrind|drd"
 _INSTRUMENTED = r"[atmlu]san|ubsan|sanitiz\w*|gprof|[gl]?cov|coverage|fuzz"
 _RELEASE_WITH_SYMBOLS = r"rel(ease)?[-_]?(with)?[-_]?(deb|dbg)|debug[-_]?(info|opt|sym)"
 _NOT_FOR_SHIPPING: dict[Purpose, str] = {
@@ -21,7 +21,8 @@ _NOT_FOR_SHIPPING: dict[Purpose, str] = {
     "test": r"(?!latest|fastest)\w*tests?|test\w+|check\w*|cppcheck|fuzz\w*|analy[sz]e|analysis"
     r"|ci|travis|verify|regress\w*",
     "foreign": r"win|windows|mingw\w*|msys|msvc|cygwin|exe|dll|mac|macos|macosx|osx|darwin|dylib"
-    r"|ios|android|wasm|emscripten|emcc|js|(?:free|net|open)?bsd|solaris|sunos|aix|hpux|haiku|dos",
+    r"|ios|android|wasm|emscripten|emcc|js|(?:free|net|open)?bsd|solaris|sunos|aix|hpux|haiku|dos"
+    r"|vc|nmake|watcom|borland|bcc|djgpp|os2|amiga|vms|beos|qnx|irix",
 }
 _WHY_SKIPPED: dict[Purpose, str] = {
     "chore": "is named for housekeeping",

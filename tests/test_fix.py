@@ -99,3 +99,10 @@ def test_all_files_are_written_or_none(tmp_path, last):
         changes.write_all([each._replace(path=str(tmp_path / each.path)) for each in planned])
     assert sorted(os.listdir(tmp_path)) == ["a", "b"]
     assert (tmp_path / "a").read_text() == "old"
+
+
+def test_the_release_build_stays_as_it_is_where_a_profiling_build_can_be_mended(tmp_path):
+    makefile = "FLAGS = -O3\n" + KERNEL + "profile: app\n"
+    assert fixed(tmp_path, makefile)[0].returncode == 0
+    assert "-lineinfo" in run("make", "-n", "profile", cwd=tmp_path)
+    assert "-lineinfo" not in run("make", "-n", cwd=tmp_path)

@@ -23,9 +23,10 @@ def skipped_build_files(
         for outcome in outcomes
         for path in outcome.project.referenced_files
     }
-    damaged = {error.path for error in errors}
+    explained = {error.path for error in errors}
+    explained |= {each.location.path for outcome in outcomes for each in outcome.project.skipped}
     for path in inputs.found:
-        if path in read or path in damaged:
+        if path in read or path in explained:
             continue
         if path in referrers:
             reason = f"{shown_path(referrers[path])} reaches it only under other options"

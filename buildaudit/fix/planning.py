@@ -48,12 +48,17 @@ def propose_fixes(result: Audit, config: Config, unsafe: bool) -> list[ProposedF
         for violation in group.violations
         if violation.fix_safety in allowed
     ]
-    # Mending a flag that is written often supplies one that is missing.
-    violations.sort(key=lambda each: (each.fix_safety != "safe", each.fault.is_missing_flag))
+    violations.sort(key=_order)
     planner = _Planner([outcome.project for outcome in result.projects], config)
     proposals = []
+    mended_for_profiling: set[object] = set()
     for violation in violations:
+        cause = (violation.rule.name, violation.project and violation.project.root)
+        if violation.role == "release" and cause in mended_for_profiling:
+            continue  # the release build is excused now, and the next pass will show if it is not
         if fix := planner.choose(violation):
+            if violation.role == "profile" and violation.rule.met_by_profile:
+                mended_for_profiling.add(cause)
             path, line = violation.fault.location
             place = Position(path=shown_path(path), line=line)
             is_safe = violation.fix_safety == "safe"
@@ -61,6 +66,12 @@ def propose_fixes(result: Audit, config: Config, unsafe: bool) -> list[ProposedF
                 ProposedFix(rule=violation.rule.name, place=place, fix=fix, is_safe=is_safe)
             )
     return proposals
+
+
+def _order(violation: Violation) -> tuple[bool, ...]:
+    """Mending a flag that is written often supplies one that is missing."""
+    is_unsafe = violation.fix_safety != "safe"
+    return is_unsafe, violation.fault.is_missing_flag, violation.role != "profile"
 
 
 class _Planner:
