@@ -2,7 +2,6 @@
 
 from buildaudit.flags.drivers import Driver
 from buildaudit.flags.facts import NO, YES, Fact, all_of, any_of, decide, optimizes, votes
-from buildaudit.flags.host import DEBUG_INFO
 from buildaudit.flags.routing import Routed
 from buildaudit.flags.steps import GpuSettings, HostSettings
 from buildaudit.flags.tokenizer import Option
@@ -25,7 +24,7 @@ def gpu_settings(
         optimized = all_of(any_of(without_g, dopt), _not_fast_compiled(device))
         lineinfo = decide(device, votes(lineinfo=True, device_debug=True), YES if from_ptx else NO)
     else:
-        lineinfo = decide(device, DEBUG_INFO, NO)
+        lineinfo = decide(device, votes(debug_info=True, lineinfo=True, no_debug_info=False), NO)
         optimized = decide(device, optimizes, YES if driver.optimizes else NO)
         if lineinfo.holds and language == "CUDA":  # else clang ignores --cuda-noopt-device-debug
             optimized = all_of(

@@ -53,6 +53,14 @@ OBJCOPY = OptionTable(
     clusters=True,
 )
 
+# A file that upx has packed shows a profiler no symbols.
+UPX = OptionTable(
+    rows(("no-output", "-d -t -l -V -h -L --decompress --test --list --version --help")),
+    rows(("output", "-o")),
+    rows(("output", "-o")),
+    at_files=False,
+)
+
 INSTALL = OptionTable(
     switches=rows(("strip-all", "-s --strip"), ("no-output", "-d --directory")),
     valued=rows(
@@ -69,7 +77,8 @@ COPY = OptionTable({}, rows(("directory", "-t --target-directory")), {}, at_file
 
 
 def read_strip(launched: Launched, command: Command) -> list[FileChange]:
-    options = _options(launched, command, STRIP)
+    is_upx = base_name(launched.word.text).startswith("upx")
+    options = _options(launched, command, UPX if is_upx else STRIP)
     strips = _stripping(options)
     if strips or not (_values(options, "selective") or _values(options, "keep-debug")):
         # To run strip at all is the cause, whatever its flags and wherever STRIP is set.

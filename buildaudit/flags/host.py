@@ -66,8 +66,13 @@ def _default_level(driver: Driver, program: str, options: list[Option], command:
     return _default(driver.optimizes, f"whether `{program}` optimises", command)
 
 
+def _debug_vote(option: Option) -> bool | None:
+    # It leaves out the units, without which gdb finds no lines.
+    return False if option.spelling.endswith("-gline-directives-only") else DEBUG_INFO(option)
+
+
 def _debug_info(options: list[Option]) -> Fact:
-    fact = decide(options, DEBUG_INFO, NO)
+    fact = decide(options, _debug_vote, NO)
     vote = votes(toggle_debug_info=True, no_toggle_debug_info=False)
     toggled = decide(options, vote, NO, unknown_may_help=False)  # wherever it stands, it acts last
     if toggled.holds is False or fact.holds is None:

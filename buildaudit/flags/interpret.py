@@ -45,6 +45,9 @@ def interpret(command: Command) -> Sequence[Step]:
         return ()
     launched = find_program(command)
     program = launched.program
+    if program == "cmake" and [word.text for word in launched.arguments[:2]] == ["-E", "chdir"]:
+        directory = resolve(command, launched.arguments[2].text) if launched.arguments[2:] else ""
+        return interpret(command._replace(words=launched.arguments[3:], directory=directory))
     if program in _FILE_TOOLS:
         return _FILE_TOOLS[program](launched, command)
     if program == "profiler":

@@ -50,7 +50,7 @@ _NAMES: dict[ProgramKind, str] = {
     "gcc": rf"{_TRIPLE}(?:gcc|g\+\+|cc|c\+\+|gfortran)|c89|c99|c17|f77|f90|f95|fort77"
     r"|h5p?[cf]c|h5c\+\+|osh(?:cc|cxx|c\+\+|fort)|mpi(?:cc|cxx|c\+\+|fort|f77|f90)(?:\.\w+)?",
     "linker": rf"{_TRIPLE}ld(?:\.\w+)?|mold",
-    "strip": rf"{_TRIPLE}s?strip",
+    "strip": rf"{_TRIPLE}s?strip|upx|upx-ucl",
     "objcopy": rf"{_TRIPLE}g?objcopy",
     "install": r"g?install|install-sh",
     "copy": r"cp|mv|ln",

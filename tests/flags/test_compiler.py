@@ -276,3 +276,15 @@ def test_installing_a_compiler_is_not_running_it():
 )
 def test_a_prefix_map_must_not_swallow_a_slash(flag, is_sound):
     assert step(f"gcc -g {flag} -c /project/src/a.c").host.source_paths.holds is is_sound
+
+
+@pytest.mark.parametrize(
+    ("line", "stripped"),
+    [
+        ("cmake -E chdir bin strip a", ["/project/bin/a"]),
+        ("upx -9 a", ["/project/a"]),
+        ("upx -t a", []),
+    ],
+)
+def test_other_ways_to_strip(line, stripped):
+    assert [change.result for change in steps(line) if change.strips] == stripped
