@@ -4,10 +4,11 @@ import configparser
 import contextlib
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 
-from buildaudit.build.jobs import BuildJob
+from buildaudit.build.jobs import BuildJob, is_newer
 from buildaudit.build.records import RecordedCommand, parse_record
 from buildaudit.build.session import BuildSession
 from buildaudit.errors import InputError
@@ -73,6 +74,7 @@ class ProfilingObjects:
     """
 
     def __init__(self, session: BuildSession, launcher: str) -> None:
+        self._start_ns = session.start_ns
         self._directory = os.path.join(session.directory, "built")
         flags = hashlib.sha256(launcher.encode()).hexdigest()[:16]
         kept = os.path.join(cache_directory("build"), f"objects-{flags}")
@@ -96,15 +98,18 @@ class ProfilingObjects:
         """Links run every time, since make cannot see that an old library of theirs has changed."""
         with contextlib.suppress(OSError):
             for job in jobs:
-                if job.sources and (not job.links or job.sources[0].endswith(".rs")):
+                is_rust = any(source.endswith(".rs") for source in job.sources)
+                if is_rust or not (job.links or job.inputs or job.changes):
                     self._remember_outputs(job)
             for entry in os.scandir(self._directory):
                 if entry.stat().st_mtime < time.time() - _REMEMBERED_SECONDS:
                     os.unlink(entry)
 
     def _remember_outputs(self, job: BuildJob) -> None:
-        for path in job.outputs:
-            if os.path.isfile(path):
+        # make knows libtool's objects only by the .lo file that stands for them.
+        stand_ins = [re.sub(r"(\.libs/)?([^/]+)\.o$", r"\2.lo", path) for path in job.outputs]
+        for path in dict.fromkeys((*job.outputs, *stand_ins)):
+            if is_newer(path, self._start_ns) and os.path.isfile(path):
                 with open(self._entry(path), "wb") as file:
                     file.write(job.recorded.data)
 

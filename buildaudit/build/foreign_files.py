@@ -47,7 +47,11 @@ def _candidates(build: FinishedBuild) -> list[str]:
     tops = {os.getcwd(), *(job.recorded.directory for job in build.jobs)} - {os.sep}
     inside = tuple(top + os.sep for top in tops)
     linked = (path for job in build.jobs for path in job.inputs)
-    seen = (path for path in build.old_files if not _is_of_another_cargo_build(path, build))
+    seen = (
+        path
+        for path in build.old_files
+        if not _is_of_another_cargo_build(path, build) and not path.endswith((".lo", ".la"))
+    )
     used = [
         path
         for path in dict.fromkeys((*linked, *seen))

@@ -31,7 +31,11 @@
 static const char *const launched_tools[] = {LAUNCHED_TOOLS, NULL};
 static const char *const recorded_tools[] = {RECORDED_TOOLS, NULL};
 static const char *const sealed_tools[] = {SEALED_TOOLS, NULL};
+static const char *const flag_variables[] = {FLAG_VARIABLES, NULL};
 static const char *const timestamp_tools[] = {"make", "gmake", "ninja", "ninja-build", "samu", NULL};
+/* Results that are not always ELF files: bitcode, libtool's stand-ins, headers and GPU code. */
+static const char *const compiled_suffixes[] = {".o",   ".a",   ".lo",  ".la",     ".gch",
+                                                ".pch", ".ptx", ".fatbin", NULL};
 static const char *const gnu_compilers[] = {"gcc", "g++", "gfortran", NULL};
 
 #define PRELOAD "LD_PRELOAD="
@@ -55,6 +59,12 @@ static const char *base_name(const char *path) {
 
 static bool starts_with(const char *text, const char *start) {
   return !strncmp(text, start, strlen(start));
+}
+
+static const char *find_entry(char *const envp[], const char *start) {
+  for (; envp && *envp; envp++)
+    if (starts_with(*envp, start)) return *envp;
+  return NULL;
 }
 
 /* The part of `name` that is one of `tools`, as gcc is in x86_64-linux-gnu-gcc-12, or NULL. */
@@ -174,8 +184,8 @@ static void record_command(const char *path, char *const argv[], char *const env
     if (!strcmp(argv[i - 1], "--options-file") || !strcmp(argv[i - 1], "-optf"))
       write_response_file(file, argv[i]);
   }
-  for (; envp && *envp; envp++)
-    if (starts_with(*envp, "NVCC_")) write_field(file, "e", *envp);
+  for (const char *const *variable = flag_variables; *variable; variable++)
+    if (find_entry(envp, *variable)) write_field(file, "e", find_entry(envp, *variable));
   end_record(file);
 }
 
@@ -185,12 +195,6 @@ static size_t count(char *const list[]) {
   size_t length = 0;
   while (list && list[length]) length++;
   return length;
-}
-
-static const char *find_entry(char *const envp[], const char *start) {
-  for (; envp && *envp; envp++)
-    if (starts_with(*envp, start)) return *envp;
-  return NULL;
 }
 
 /* LD_PRELOAD with this library in it or not, and with the others that it names. */
@@ -302,9 +306,9 @@ static bool is_stale(const char *path, const struct stat *status) {
   bool is_old = time->tv_sec != session_start.tv_sec ? time->tv_sec < session_start.tv_sec
                                                      : time->tv_nsec < session_start.tv_nsec;
   if (!is_old || !S_ISREG(status->st_mode)) return false;
-  const char *suffix = strrchr(base_name(path), '.');
-  bool is_gpu_code = suffix && (!strcmp(suffix, ".ptx") || !strcmp(suffix, ".fatbin"));
-  if (!is_compiled(path, "!<ar", real_path) && !is_gpu_code) return false;
+  const char *dot = strrchr(base_name(path), '.');
+  bool has_suffix = dot && find_tool(dot, compiled_suffixes) == dot;
+  if (!has_suffix && !is_compiled(path, "!<ar", real_path)) return false;
 
   int file = start_record();
   if (file >= 0) {

@@ -10,6 +10,7 @@ from buildaudit.build.records import RecordedCommand
 from buildaudit.flags.compiler import source_language
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.steps import Compilation, FileChange
+from buildaudit.flags.tables import FLAG_VARIABLES
 from buildaudit.flags.words import split_word
 from buildaudit.model.build import Command, Role, Word
 from buildaudit.model.place import Location
@@ -69,6 +70,7 @@ def command_of(recorded: RecordedCommand, place: Location) -> Command:
         target=os.path.basename(place.path),
         prepend_flags=words_of("NVCC_PREPEND_FLAGS"),
         append_flags=words_of("NVCC_APPEND_FLAGS"),
+        environment=tuple((n, words_of(n)) for n in FLAG_VARIABLES if n in recorded.environment),
     )
 
 

@@ -18,14 +18,15 @@ _INSTALLED_PATTERNS = ("*.dist-info", "lib*/python*/*-packages/*.dist-info")
 def results_of(jobs: Sequence[BuildJob]) -> list[str]:
     """Programs and shared libraries, and whatever else no later command reads."""
     read = {path for job in jobs for path in job.inputs}
-    results = (
+    results = [
         path
         for job in jobs
         if job.links or read.isdisjoint(job.outputs)
         for path in job.outputs
         if not path.endswith((".rmeta", ".gch", ".pch", ".d", ".i", ".ii"))
-    )
-    return list(dict.fromkeys(results))
+    ]
+    # Beside a library, an unused object is only a by-product.
+    return list(dict.fromkeys([path for path in results if not path.endswith(".o")] or results))
 
 
 def find_outputs(results: Sequence[str], argv: Sequence[str], start_ns: int) -> list[str]:

@@ -28,6 +28,7 @@ def commands_of(jobs: Sequence[BuildJob]) -> tuple[Command, ...]:
                 fix_location=first_by_suffix.setdefault(suffix, command.location),
                 prepend_flags=first.prepend_flags,
                 append_flags=first.append_flags,
+                environment=first.environment,
             )
         )
     return tuple(commands)

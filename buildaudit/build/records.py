@@ -15,7 +15,7 @@ class RecordedCommand(NamedTuple):
     directory: str
     arguments: tuple[str, ...]  # with the contents of response files in place of their names
     parent: str  # the program that started it
-    environment: dict[str, str]  # only the variables that nvcc takes flags from
+    environment: dict[str, str]  # only the variables that compilers take flags from
     data: bytes  # the record itself
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from buildaudit import tools
 from buildaudit.errors import ToolError
 from buildaudit.files import cache_directory
+from buildaudit.flags.tables import FLAG_VARIABLES
 
 # Run through the launcher. Wrappers such as mpicc and hipcc are missing on purpose: they run one
 # of these. A compiler cache is here, since it must see the flags before it looks for a result.
@@ -31,6 +32,7 @@ COMPILER_BACK_ENDS = ("cc1", "cc1plus", "f951", "cicc")
 _OBJECT_TOOLS = ("ar", "as", "nasm", "yasm")
 # These would cache the profiling objects as release ones, so nothing below them is intercepted.
 SEALED_BUILD_SYSTEMS = ("bazel", "bazelisk", "buck2")
+NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 _PRELOADABLE = re.compile(r"[^\s:$]+")  # what the dynamic loader takes literally
 
@@ -84,6 +86,7 @@ def _provide_library(library: str) -> None:
         "BASH": [_first_program("bash")],
         "LAUNCHED_TOOLS": LAUNCHED_TOOLS,
         "RECORDED_TOOLS": recorded,
+        "FLAG_VARIABLES": [f"{name}=" for name in (*NVCC_VARIABLES, *FLAG_VARIABLES)],
         "SEALED_TOOLS": (*SEALED_BUILD_SYSTEMS, "buildaudit"),  # `split` needs the real objcopy
     }
     defines = [f"-D{name}={','.join(map(json.dumps, texts))}" for name, texts in macros.items()]

@@ -82,6 +82,10 @@ def compiles_by_itself(project: Project) -> bool:
     return any(not place.path.endswith(("CMakeLists.txt", ".cmake")) for place in places)
 
 
+def includes_generated_file(makefile: str) -> bool:
+    return bool(_INCLUDED.search(TextFile(makefile).text))
+
+
 def mentions_a_compiler(text: str) -> bool:
     """Whether a recipe seems to run one, be its sources known or not."""
     recipes = " ".join(re.findall(r"^\t.*", text, re.MULTILINE))
@@ -174,7 +178,7 @@ def _include(draft: Draft, makefile: str, name: str) -> None:
         comment = f"# `make {name}` builds the same code so that it can be profiled."
         draft.edit(file, file.with_paragraph(f"{comment}\n{_INCLUDE}\n"))
     template = next(filter(os.path.isfile, (makefile + ".am", makefile + ".in")), None)
-    if template and not _INCLUDED.search(TextFile(template).text):
+    if template and not includes_generated_file(template):
         draft.notes.append(
             f"configure will overwrite {shown_path(makefile)}: "
             f"add `{_INCLUDE}` to the end of {shown_path(template)}"

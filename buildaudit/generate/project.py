@@ -115,8 +115,11 @@ def _calls_project(lists: str) -> bool:
 
 def _was_generated_for(build_file: str) -> bool:
     directory, name = os.path.split(build_file)
-    generated = {_CMAKE_LISTS: CMAKE_FILE, **dict.fromkeys(MAKEFILE_NAMES, MAKE_FILE)}.get(name)
-    return generated is not None and bool(scripts.existing(directory, generated).text)
+    if name == _CMAKE_LISTS:
+        return bool(scripts.existing(directory, CMAKE_FILE).text)
+    if not os.path.isfile(build_file) or not scripts.existing(directory, MAKE_FILE).text:
+        return False
+    return name in MAKEFILE_NAMES or make.includes_generated_file(build_file)
 
 
 def _projects_to_extend(projects: list[Project], named: list[str], top: str) -> list[Project]:
@@ -137,7 +140,13 @@ def _projects_to_extend(projects: list[Project], named: list[str], top: str) -> 
             return project.root in named or _calls_project(project.root)
         return os.path.dirname(project.root) not in with_cmake or make.compiles_by_itself(project)
 
-    return sorted(filter(is_wanted, candidates), key=lambda p: _order(p, top))
+    # A directory has one profile.mk, so only one of its makefiles can have the goal.
+    chosen: dict[tuple[bool, str, str], Project] = {}
+    for project in sorted(candidates, key=lambda p: _preference(p.root, named)):
+        directory = os.path.dirname(project.root)
+        if is_wanted(project):
+            chosen.setdefault((directory != top, directory, project.system), project)
+    return [chosen[key] for key in sorted(chosen)]
 
 
 def _may_compile(project: Project, named: list[str]) -> bool:
@@ -151,9 +160,9 @@ def _may_compile(project: Project, named: list[str]) -> bool:
     return is_partly_unknown or make.mentions_a_compiler(read_text(project.root))
 
 
-def _order(project: Project, top: str) -> tuple[bool, str, str]:
-    directory = os.path.dirname(project.root)
-    return directory != top, directory, project.system
+def _preference(build_file: str, named: list[str]) -> tuple[bool, ...]:
+    name = os.path.basename(build_file)
+    return build_file not in named, not _was_generated_for(build_file), name not in MAKEFILE_NAMES
 
 
 def _is_extra(project: Project, top: str) -> bool:

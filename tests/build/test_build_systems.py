@@ -8,8 +8,9 @@ import zipfile
 import pytest
 
 from tests.build.support import PART, build, c_project, not_reached
+from tests.frontends.python.test_real_tools import torch_env  # noqa: F401
 from tests.generate.projects import CMAKELISTS, is_profilable, is_stripped, sections
-from tests.support import buildaudit, need, rules_in, run, write_tree
+from tests.support import SAMPLES, buildaudit, check, need, rules_in, run, write_tree
 
 CONFIGURE_SCRIPT = """\
 echo 'int main(void) { return 0; }' >try.c
@@ -150,3 +151,17 @@ def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer
     shutil.rmtree(tmp_path / "site")
     run(*install, cwd=tmp_path, env=env)
     assert not has_lines(tmp_path / "site")
+
+
+def test_the_torch_extension_has_the_same_gpu_code_with_lines(tmp_path, torch_env):  # noqa: F811
+    root = shutil.copytree(SAMPLES / "torch-extension", tmp_path / "extension")
+    command = ("torch-python", "setup.py", "build_ext", "--inplace")
+    run(*command, cwd=root, env=torch_env)
+    (library,) = root.glob("*.so")
+    release = shutil.copy(library, tmp_path / "release.so")
+    assert not build(root, *command, env=torch_env)["findings"]
+    assert "no-lineinfo" in rules_in(check(release))
+    assert not check("--role", "profile", library)["findings"]
+    comparison = buildaudit("compare", release, library)
+    assert comparison.returncode == 0
+    assert "identical: 1 kernel" in comparison.stdout

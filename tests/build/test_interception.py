@@ -85,6 +85,20 @@ def test_gpu_code_is_that_of_the_release_build_with_lines(tmp_path):
     assert ".rela.debug_line" in run("cuobjdump", "-elf", tmp_path / "k.o")
 
 
+def test_a_variable_that_only_ptxas_reads(tmp_path):
+    nvcc = [need("nvcc"), "-O2", "-arch=sm_90", "-c", "k.cu"]
+    report = build(
+        write_tree(tmp_path, {"k.cu": KERNEL}), *nvcc, env={"PTXAS_FLAGS": "-O0"}, status=1
+    )
+    assert rules_in(report) == {"device-debug"}
+
+
+def test_a_test_of_a_flag_gets_the_same_answer(tmp_path):
+    probe = f"{need('clang')} -Werror -c main.c -o /dev/null -pie 2>/dev/null || echo unsupported"
+    assert run("sh", "-c", probe, cwd=c_project(tmp_path)) == "unsupported\n"
+    assert "unsupported" in build(tmp_path, "sh", "-c", f"{probe}; make -s")["log"]
+
+
 def test_a_fault_that_the_launcher_cannot_mend_is_one_finding(tmp_path):
     report = build(c_project(tmp_path), "make", "CFLAGS=-O0", status=1)
     assert [finding["rule"] for finding in report["findings"]] == ["unoptimized"]
@@ -161,7 +175,7 @@ def test_the_library_compiles_without_a_warning(tmp_path):
     from buildaudit import build as package
 
     source = os.path.join(package.__path__[0], "intercept.c")
-    names = ("BASH", "LAUNCHED_TOOLS", "RECORDED_TOOLS", "SEALED_TOOLS")
+    names = ("BASH", "LAUNCHED_TOOLS", "RECORDED_TOOLS", "SEALED_TOOLS", "FLAG_VARIABLES")
     options = ("-O2", "-Wall", "-Wextra", "-Werror", *(f'-D{name}="x"' for name in names))
     for compiler in ("gcc", "clang"):
         run(compiler, *options, "-c", source, cwd=tmp_path)

@@ -36,6 +36,27 @@ def test_release_objects_are_compiled_again_and_profiling_ones_are_not(tmp_path,
     assert (run(tmp_path / "app"), report["outputs"]) == ("edited\n", ["app"])
 
 
+def test_libtools_objects_are_compiled_again_once(tmp_path):
+    makefile = (
+        "libpart.la: part.lo\n\tlibtool --tag=CC --mode=link cc -s -o $@ $^ -rpath /usr/lib\n"
+        "part.lo: part.c\n\tlibtool --tag=CC --mode=compile cc -O2 -c $^\n"
+    )
+    need("libtool")
+    run("make", cwd=c_project(tmp_path, Makefile=makefile))
+    assert "mode=compile" in build(tmp_path, "make")["log"]
+    assert ".debug_line" in sections(tmp_path / ".libs/libpart.so")
+    assert "mode=compile" not in build(tmp_path, "make")["log"]
+
+
+def test_bitcode_objects_are_compiled_again(tmp_path):
+    need("clang", "ld.lld")
+    make = ("make", "CC=clang -flto -fuse-ld=lld -Wno-unused-command-line-argument")
+    c_project(tmp_path, Makefile="CFLAGS = -O2\napp: main.o part.o\n\t$(CC) -o $@ $^\n")
+    run(*make, cwd=tmp_path)
+    build(tmp_path, *make)
+    assert is_profilable(tmp_path / "app")
+
+
 def test_a_reused_object_is_still_audited(tmp_path):
     first = build(c_project(tmp_path), "make", "CFLAGS=-O0", status=1)
     second = build(tmp_path, "make", "CFLAGS=-O0", status=1)

@@ -53,6 +53,14 @@ def test_examples_beside_a_main_build_are_left_alone(tmp_path):
     assert [build["command"] for build in generate(tmp_path)["builds"]] == ["make profile"]
 
 
+def test_one_of_two_makefiles_in_a_directory_gets_the_goal(tmp_path):
+    write_tree(tmp_path, {"makefile.gcc": MAKEFILE, "Makefile.Linux": MAKEFILE, "main.c": MAIN})
+    generate(tmp_path, "makefile.gcc")
+    result = generate(tmp_path)
+    assert [build["command"] for build in result["builds"]] == ["make -f makefile.gcc profile"]
+    assert not result["changes"]
+
+
 def test_a_project_that_has_its_own_launcher_keeps_it(tmp_path):
     generate(make_project(tmp_path / "a"))
     make_project(tmp_path / "b")

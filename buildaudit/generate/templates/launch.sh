@@ -94,7 +94,8 @@ while (($#)) && [[ -z $tool ]]; do
   [[ $1 != -* && $1 != *=/* && ${1##*/} =~ ^$tools$ ]] && tool=${BASH_REMATCH[2]}
   command+=("$1") && shift
 done
-[[ $tool == *clang* ]] && host_flags+=(-Qunused-arguments)  # for assembly under -Werror
+# For assembly under -Werror. Elsewhere it would change the answers to configure's tests of flags.
+[[ $tool == *clang* && " $* " == *@(.s |assembler| @)* ]] && host_flags+=(-Qunused-arguments)
 
 case "$tool: $* " in
   *" --version "* | *" --help "* | *": -"[vV]" " | *":  ") exec "${command[@]}" "$@" ;;
