@@ -85,7 +85,14 @@ def scan_file(path: str) -> FileScan:
         uses,
         settings,
         any(name in data and re.search(pattern, data) for name, pattern in _WORTH_PARSING.items()),
-        b"ext_modules" in data and b"setup(" in data and b"Extension" in data,
+        b"Extension(" in data and _is_setup_script(data),
+    )
+
+
+def _is_setup_script(data: bytes) -> bool:
+    """Under another name than setup.py, or as Poetry's build.py."""
+    return b"ext_modules" in data and bool(
+        re.search(rb"(?m)^def build\(|^[ \t]{0,8}(\w+\.)?setup\(", data)
     )
 
 

@@ -3,24 +3,31 @@
 import posixpath
 import re
 
+from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Project, Request
+from buildaudit.model.place import Location, Unknown
 
 MAX_FILE_BYTES = 1 << 22
 
-# A file that holds none of these builds no native code, and is not parsed.
+# A pyproject.toml that holds none of these builds no native code, and is not parsed.
 _NATIVE_PYPROJECT = r"scikit_build_core|scikit-build|maturin|repair-wheel-command|ext-modules"
-_NATIVE_SETUP = r"(?i)extension|ext_modules|build_ext|cmdclass|make|nvcc|cython|cffi|skbuild|\*\*"
+_NATIVE_SETUP = r"(?i)extension|ext_modules|build_ext|cmake|nvcc|cuda|cython|cffi|skbuild"
 
 
 def read_packaging(path: str, request: Request) -> Project:
     text = filesystem.read_text(path, MAX_FILE_BYTES)
-    is_script = path.endswith(".py")
-    if not re.search(_NATIVE_SETUP if is_script else _NATIVE_PYPROJECT, text):
-        return Project(path, "packaging", ())
-    if is_script:
-        project = _read_script(path, request)
-    else:
+    project = Project(path, "packaging", ())
+    if path.endswith(".py"):
+        try:
+            project = _read_script(path, request)
+        except InputError as error:
+            if re.search(_NATIVE_SETUP, text):
+                raise
+            # A Python 2 script that builds nothing native is no reason to fail a run.
+            unknown = Unknown(Location(error.path, error.line), error.cause, False)
+            project = project._replace(unknowns=(unknown,))
+    elif re.search(_NATIVE_PYPROJECT, text):
         from buildaudit.frontends.packaging.pyproject import read_pyproject
 
         project = read_pyproject(path, text, request)

@@ -83,7 +83,8 @@ class PythonInterpreter(StatementEvaluator):
 
     def run_script(self) -> None:
         self.guarded(partial(self._run_module, self.main))
-        self.guarded(partial(self.call, self.model("setuptools").attributes["finish"], [], {}))
+        finish = self.model("setuptools").attributes["finish"]
+        self.guarded(partial(self.call, finish, [self.main.attributes.get("build")], {}))
 
     def variable(self, name: str, scope: ScriptScope) -> Value:
         outer: ScriptScope | None = scope

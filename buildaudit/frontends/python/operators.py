@@ -45,6 +45,8 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
             raise TypeError("not arithmetic that a build depends on")
         return _ARITHMETIC[type(op)](left, right)
     match op:
+        case ast.Add() if isinstance(left, dict) or isinstance(right, dict):
+            raise TypeError("dicts cannot be added")
         case ast.Add() if is_sequence(left) or is_sequence(right):
             items = as_items(left) + as_items(right)
             check_count(len(items))

@@ -32,7 +32,8 @@ def read_setup_script(path: str, request: Request) -> Project:
     calls = list(_extension_calls(runs[0]))
     if not runs[0].compiles_cuda and _may_build_more(runs[0], calls):
         runs += filter(None, [run_with_gpu_code(runs[0], evaluate)])
-    parts = [project_of_run(run, request) for run in runs]
+    as_project = partial(project_of_run, request=request)
+    parts = list(map(as_project, runs))
     builds = tuple(build for part in parts for build in part.builds)
     made = {each.location for run in runs for each in run.script.objects}
     not_made = [call for call, name in calls if call not in made and name.endswith("Extension")]
@@ -44,7 +45,7 @@ def read_setup_script(path: str, request: Request) -> Project:
     return parts[-1]._replace(
         builds=builds,
         unknowns=tuple(dict.fromkeys(unknowns)),
-        switches=(*profiling_switches(runs[-1], evaluate), *parts[-1].switches),
+        switches=tuple(profiling_switches(runs[-1], parts[-1], evaluate, as_project)),
         files=frozenset().union(*(part.files for part in parts)),
         skipped=tuple(Skipped(call, reason) for call in not_made if builds),
     )

@@ -8,13 +8,15 @@ from buildaudit.flags.kinds import profiling_flags
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.python.commands import is_nvcc
 from buildaudit.frontends.python.evaluation import ScriptRun
-from buildaudit.model.build import Switch
+from buildaudit.model.build import Project, Switch
 from buildaudit.model.place import Location
 
 Evaluate = Callable[[tuple[str, ...]], ScriptRun]
 
 _MAX_TRIALS = 12  # each is one more evaluation of the script
+_MAX_CMAKE_TRIALS = 2
 _MAX_GPU_TRIALS = 40
+_FOR_SYMBOLS = re.compile(r"(?i)symbol|line_?info|profil|strip|deb(ug)?_?info")
 _FOR_PROFILING = re.compile(r"(?i)debug|dbg|symbol|line|prof|strip|deb_?info|trace|dev|release")
 _FOR_GPU_CODE = re.compile(r"(?i)cuda|gpu|nvcc|ext|ops\b|kernel|build|compile")
 _NOT_A_SWITCH = re.compile(
@@ -29,19 +31,25 @@ _OPPOSITES = {"0": "1", "false": "true", "off": "on", "no": "yes", "n": "y"}
 _OPPOSITES |= {on: off for off, on in _OPPOSITES.items()}
 
 
-def profiling_switches(base: ScriptRun, evaluate: Evaluate) -> Iterator[Switch]:
-    """Those that add a profiling flag, or take `-s` or `-G` away."""
-    paths = [path for path, module in base.script.modules.items() if module.was_run]
-    if not any(_PROFILING_FLAG.search(filesystem.read_text(path)) for path in paths):
+def profiling_switches(
+    base: ScriptRun, built: Project, evaluate: Evaluate, as_project: Callable[[ScriptRun], Project]
+) -> Iterator[Switch]:
+    """Those that add a profiling flag, or take `-s` or `-G` away. `built` is what `base` gives."""
+    if not any(_PROFILING_FLAG.search(filesystem.read_text(path)) for path in built.files):
         return
-    before = _flags(base)
+    before = _flags(built)
     candidates = sorted(_candidates(base), key=lambda pair: not _FOR_PROFILING.search(pair[0]))
-    likely = [c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])]
+    if base.cmake_commands:  # to configure it again takes long
+        likely = [each for each in candidates if _FOR_SYMBOLS.search(each[0])][:_MAX_CMAKE_TRIALS]
+    else:
+        likely = [
+            c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])
+        ]
     for setting, place in likely[:_MAX_TRIALS]:
         trial = _try(evaluate, (*base.settings, setting))
         if not trial or len(trial.commands) < len(base.commands):
             continue
-        after = _flags(trial)
+        after = _flags(as_project(trial))
         adds = dict.fromkeys(flag for program, flag in after if (program, flag) not in before)
         removes = dict.fromkeys(flag for program, flag in before if (program, flag) not in after)
         if any(map(profiling_flags, adds)) or removes.keys() & {"-s", "-Wl,-s", "-G", "-g0"}:
@@ -72,10 +80,11 @@ def _try(evaluate: Evaluate, settings: tuple[str, ...]) -> ScriptRun | None:
         return None
 
 
-def _flags(run: ScriptRun) -> dict[tuple[str, str], None]:
+def _flags(project: Project) -> dict[tuple[str, str], None]:
     return {
         (command.words[0].text, word.text): None
-        for command in run.commands
+        for build in project.builds
+        for command in build.commands
         for word in (*command.words, *command.append_flags)
         if word.text.startswith("-") and not word.unresolved_condition
     }

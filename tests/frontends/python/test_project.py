@@ -169,6 +169,36 @@ def test_cmake_is_configured_with_the_scripts_options(tmp_path):
     assert "device-debug" in own_rules(audit(tmp_path, DRIVER, files, env={"SLOW": "ON"}))
 
 
+def test_the_help_names_a_switch_that_the_script_hands_to_cmake(tmp_path):
+    files = {"CMakeLists.txt": CMAKE.replace("-G", "-lineinfo"), "k.cu": ""}
+    report = audit(tmp_path, DRIVER.replace('getenv("SLOW"', 'getenv("LINEINFO"'), files)
+    [finding] = [finding for finding in report.findings if finding.rule == "no-lineinfo"]
+    assert "`LINEINFO=ON`" in finding.help
+
+
+def test_a_script_that_only_calls_another_module_is_followed(tmp_path):
+    files = {
+        "setup.py": "import tools\ntools.main()",
+        "tools.py": "import setuptools as s\ndef main():\n"
+        "    s.setup(**{'ext_' + 'modules': [s.Extension('a', ['a.c'], extra_link_args=['-s'])]})",
+    }
+    assert lines_of(audit(tmp_path, "", files), "stripped")
+
+
+def test_poetrys_build_script_is_read(tmp_path):
+    extension = "Extension('a', ['a.c'], extra_link_args=['-s'])"
+    script = (
+        f"from setuptools import Extension\ndef build(k):\n    k['ext_modules'] = [{extension}]"
+    )
+    assert lines_of(audit(tmp_path, "", {"build.py": script}), "stripped")
+
+
+def test_cythonize_leaves_a_torch_extensions_flags_alone(tmp_path):
+    script = """from Cython.Build import cythonize
+setup(ext_modules=cythonize([CUDAExtension("a", ["k.cu"], extra_compile_args={"nvcc": ["-G"]})]))"""
+    assert lines_of(audit(tmp_path, script), "device-debug")
+
+
 def test_scikit_builds_setup_configures_cmake(tmp_path):
     script = "import skbuild\nskbuild.setup(cmake_args=['-DSLOW:BOOL=ON'])"
     assert "device-debug" in own_rules(
