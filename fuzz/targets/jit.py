@@ -12,7 +12,7 @@ def seeds():
         b"from numba import cuda\nimport warp as wp\nwp.config.mode = 'debug'\n"
         b"@wp.kernel\n@cuda.jit\n"
         b"def a(): pass\n@cuda.jit(debug=True, opt=False)\ndef b(): pass\n"
-        b"nvrtc.nvrtcCompileProgram(p, 1, [b'-w'])",
+        b"import nvrtc\nnvrtc.nvrtcCompileProgram(p, 1, [b'-w'])",
         b"import sys\nfrom torch.utils.cpp_extension import load\nclass A:\n"
         b"  def __init__(self, n):\n"
         b"    if sys.platform != 'win32':\n"

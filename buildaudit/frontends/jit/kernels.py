@@ -1,13 +1,11 @@
-"""Each JIT kernel as the nvcc command that would compile it alike."""
+"""Evaluates the options of the calls that compile kernels."""
 
 import ast
-import posixpath
-from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from buildaudit import jit
 from buildaudit.frontends.jit.calls import JitCall, find_calls
-from buildaudit.frontends.jit.scan import JitSetting
+from buildaudit.frontends.jit.commands import kernel_command
 from buildaudit.frontends.jit.slicing import ModuleSlicer
 from buildaudit.frontends.python.commands import is_nvcc, lost_flags, words_of
 from buildaudit.frontends.python.edits import argument
@@ -15,39 +13,9 @@ from buildaudit.frontends.python.evaluation import finished_run
 from buildaudit.frontends.python.expressions import UNKNOWN_KEYWORDS
 from buildaudit.frontends.python.values import Fork, ScriptScope, UnknownValue
 from buildaudit.model.build import Command, Word
-from buildaudit.model.place import Location, Unknown
+from buildaudit.model.place import Location
 
-
-def kernel_command(system: jit.JitSystem, place: Location, flags: Sequence[Word]) -> Command:
-    words = (Word("nvcc"), Word("-cubin"), Word("<kernel>.cu"), *flags)
-    return Command(words, posixpath.dirname(place.path), place, f"{system.name} kernels")
-
-
-def flags_from_settings(system: jit.JitSystem, settings: Sequence[JitSetting]) -> Iterator[Word]:
-    """What the system passes by default, and for the variables and options that are set."""
-    if not system.advice:
-        yield Word("-lineinfo", via=system.name)
-    values = {setting.name: setting.value or "" for setting in settings}
-    for setting in {setting.name: setting for setting in settings}.values():
-        if flag := _flag_for(system, setting, values):
-            unresolved = None
-            if setting.location and (setting.is_conditional or setting.value is None):
-                unresolved = Unknown(
-                    setting.location, f"whether `{setting.name}` is set is not known"
-                )
-            via = f"`{setting.name}={setting.value}`"
-            yield Word(flag, setting.location, via=via, unresolved_condition=unresolved)
-
-
-def _flag_for(system: jit.JitSystem, setting: JitSetting, values: Mapping[str, str]) -> str:
-    if setting.value is not None and not jit.is_on(setting.value):
-        return ""
-    if setting.name == ("lineinfo" if system is jit.WARP else system.lineinfo_variable):
-        return "-lineinfo"
-    if system is jit.WARP and setting.name == "mode":
-        return "" if setting.value == "release" else "--device-debug"
-    harmful = (each for each in system.harmful_variables if each.unless_set not in values)
-    return next((each.flag for each in harmful if each.name == setting.name), "")
+_UNRELATED_KEYWORDS = ("extra_include_paths", "build_directory", "verbose", "functions")
 
 
 class KernelReader:
@@ -67,23 +35,22 @@ class KernelReader:
         self.lost = lost_flags(self.script, built) if built else []
 
     def _read_call(self, call: JitCall) -> None:
-        function, node = call
+        (system, _, keyword, position, switches), node = call
         place = Location(self.script.main.path, node.lineno)
         if not isinstance(node, ast.Call):
-            self.commands.append((function.system, kernel_command(function.system, place, ())))
-        elif function.options or function.switches:
-            options = (
-                argument(node, function.options, function.position) if function.options else None
-            )
-            keywords = [k for k in node.keywords if k.arg in (*function.switches, None)]
+            self.commands.append((system, kernel_command(system, place, ())))
+        elif keyword or switches:
+            options = argument(node, keyword, position) if keyword else None
+            keywords = [each for each in node.keywords if each.arg in (*switches, None)]
             for scope in self._slicer.scopes_at(node, [*filter(None, [options]), *keywords]):
                 flags = self._flags(call, options, keywords, scope)
-                self.commands.append(
-                    (function.system, kernel_command(function.system, place, flags))
-                )
-        else:
-            for scope in self._slicer.scopes_at(node, [node]):
-                self.script.evaluate(node, scope)
+                self.commands.append((system, kernel_command(system, place, flags)))
+        else:  # the evaluator's own model of it starts the compiler
+            keywords = [each for each in node.keywords if each.arg not in _UNRELATED_KEYWORDS]
+            trimmed = ast.copy_location(ast.Call(node.func, node.args, keywords), node)
+            # Most calls of `subprocess` do not run nvcc, so their callers are not looked for.
+            for scope in self._slicer.scopes_at(node, [trimmed], 0 if system is jit.NVCC else 2):
+                self.script.evaluate(trimmed, scope)
 
     def _flags(
         self,

@@ -19,8 +19,8 @@ def read_jit(directory: str, paths: Sequence[str], request: Request) -> list[Pro
         except InputError as error:
             skipped = Skipped(Location(path), f"not searched for JIT kernels: {error.cause}")
             projects.append(Project(path, "jit", (), skipped=(skipped,)))
-    if any(scan.uses or scan.is_worth_parsing or scan.is_setup_script for scan in scans):
-        from buildaudit.frontends.jit.systems import JitProjects  # and the evaluator with it
+    if any(scan.compiles() for scan in scans):
+        from buildaudit.frontends.jit.systems import JitProjects
 
         projects += JitProjects(directory, scans, request).projects()
     return projects

@@ -24,6 +24,8 @@ _PLATFORM_TEST = re.compile(r"(?i)platform|os\.name|win|darwin|hip|rocm|is_avail
 _MAX_CALLERS = 6
 _MAX_SEARCHES = 8  # for callers in other files: each reads the whole tree again
 _MAX_CALLER_DEPTH = 2
+_OPTION_PARAMETER = re.compile(r"(?i)flag|opt|arg|kw|extra|debug|line|prof|source|src")
+_SELF = ("self", "cls")
 
 
 class Slicers:
@@ -59,19 +61,18 @@ class ModuleSlicer:
         self._slicers = slicers
         self._module_scope = ScriptScope(script.main, None)
         self._already_run: set[ast.stmt] = set()
-        self._parents: dict[ast.AST, ast.AST] = {}
         self._written: dict[ast.stmt, set[str]] = {}
         script.main.was_run = True
 
     def scopes_at(
-        self, node: ast.expr, expressions: Sequence[ast.AST], depth: int = 0
+        self, node: ast.expr, expressions: Sequence[ast.AST], depth: int = _MAX_CALLER_DEPTH
     ) -> Iterator[ScriptScope]:
         """A scope in which `expressions` have the values that they have at `node`.
 
-        Inside a function there is one for each of its callers. There is none in code for another
-        platform.
+        Inside a function there is one for each of its callers, up to `depth` calls away. There is
+        none in code for another platform.
         """
-        ancestors = self._ancestors(node)
+        ancestors = _ancestors(self.tree, node)
         tests = [each.test for each in ancestors if _tests_platform(each)]
         needed = {name for each in (*expressions, *tests) for name in _names_in(each)}
         if not needed:
@@ -113,10 +114,9 @@ class ModuleSlicer:
 
     def calls_of(self, name: str, receivers: Collection[str]) -> list[ast.Call]:
         """`name(...)`, and `receiver.name(...)` for each of `receivers`."""
-        self._ancestors(self.tree)
         return [
             node
-            for node in self._parents
+            for node in ast.walk(self.tree)
             if isinstance(node, ast.Call) and last_name(node) == name
             if not isinstance(node.func, ast.Attribute) or last_name(node.func.value) in receivers
         ]
@@ -132,51 +132,40 @@ class ModuleSlicer:
             return
         script.move_to(function, self._module_scope)
         defined = script.define_function(function, self._module_scope)
-        owner = self._parents[function]
-        is_method = isinstance(owner, ast.ClassDef) and parameters[0] in ("self", "cls")
+        is_method = (
+            isinstance(_ancestors(self.tree, function)[-2], ast.ClassDef) and parameters[0] in _SELF
+        )
         receiver = [script.state.unknown("the attributes of this object are not known")] * is_method
-        name = getattr(owner, "name", "") if function.name == "__init__" else function.name
-        inside = set(ast.walk(function))
-        callers = [
-            (self, call) for call in self.calls_of(name, ("self", "cls")) if call not in inside
-        ]
+        rests = [each.arg for each in (function.args.vararg, function.args.kwarg) if each]
+        with_options = {*rests, *filter(_OPTION_PARAMETER.search, parameters)}
+        follows_callers = depth > 0 and not needed.isdisjoint(with_options)
         was_called = False
-        if depth < _MAX_CALLER_DEPTH:
-            for slicer, call in (callers or self._callers_elsewhere(name))[:_MAX_CALLERS]:
-                for scope in slicer.scopes_at(call, [*call.args, *call.keywords], depth + 1):
-                    args = [*receiver, *slicer.script.items(call.args, scope)]
-                    was_called = True
-                    yield script.bind_arguments(
-                        defined, args, slicer.script.keywords(call.keywords, scope)
-                    )
+        for slicer, call in self._callers(function) if follows_callers else ():
+            for scope in slicer.scopes_at(call, [*call.args, *call.keywords], depth - 1):
+                args = [*receiver, *slicer.script.items(call.args, scope)]
+                keywords = slicer.script.keywords(call.keywords, scope)
+                was_called = True
+                yield script.bind_arguments(defined, args, keywords)
         if not was_called:
             arguments = script.bind_arguments(defined, receiver, {})
-            for rest in filter(None, (function.args.vararg, function.args.kwarg)):
-                arguments[rest.arg] = script.state.unknown(
-                    f"the argument `{rest.arg}` is not known"
-                )
+            for name in rests:
+                arguments[name] = script.state.unknown(f"the argument `{name}` is not known")
             yield arguments
 
-    def _callers_elsewhere(self, name: str) -> list[tuple["ModuleSlicer", ast.Call]]:
-        path = self.script.main.path
-        module = posixpath.basename(path.removesuffix(".py").removesuffix(f"{'/'}__init__"))
-        others = self._slicers.mentioning(module, f"{name}(")
-        return [
-            (each, call)
-            for each in others
-            if each is not self
-            for call in each.calls_of(name, [module])
-        ]
-
-    def _ancestors(self, node: ast.AST) -> list[ast.AST]:
-        """From the module down to `node`."""
-        if not self._parents:
-            for parent in ast.walk(self.tree):
-                self._parents.update(dict.fromkeys(ast.iter_child_nodes(parent), parent))
-        chain = [node]
-        while chain[-1] in self._parents:
-            chain.append(self._parents[chain[-1]])
-        return chain[::-1]
+    def _callers(self, function: ast.FunctionDef) -> list[tuple["ModuleSlicer", ast.Call]]:
+        """The first few in this file or, if it has none, in the files that name it."""
+        name = function.name
+        if name == "__init__":
+            name = getattr(_ancestors(self.tree, function)[-2], "name", name)
+        inside = set(ast.walk(function))
+        callers = [(self, call) for call in self.calls_of(name, _SELF) if call not in inside]
+        if not callers:
+            path = self.script.main.path.removesuffix(".py").removesuffix("/__init__")
+            module = posixpath.basename(path)
+            for other in self._slicers.mentioning(module, f"{name}("):
+                if other is not self:
+                    callers += [(other, call) for call in other.calls_of(name, [module])]
+        return callers[:_MAX_CALLERS]
 
     def _earlier_statements(self, ancestors: list[ast.AST]) -> list[ast.stmt]:
         """Those that may have run when the last of `ancestors` is reached."""
@@ -198,6 +187,18 @@ class ModuleSlicer:
             kept.update(found)
             needed.update(name for statement in found for name in _names_in(statement))
         return kept
+
+
+def _ancestors(top: ast.AST, node: ast.expr | ast.stmt) -> list[ast.AST]:
+    """From `top` down to `node`; none if it is not there. Only nodes on its line are searched."""
+    if top is node:
+        return [top]
+    for child in ast.iter_child_nodes(top):
+        first = (getattr(child, "decorator_list", None) or [child])[0]
+        start, end = getattr(first, "lineno", 0), getattr(child, "end_lineno", node.lineno)
+        if start <= node.lineno <= end and (below := _ancestors(child, node)):
+            return [top, *below]
+    return []
 
 
 def _tests_platform(node: ast.AST) -> TypeGuard[ast.If]:

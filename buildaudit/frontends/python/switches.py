@@ -24,7 +24,7 @@ _NOT_A_SWITCH = re.compile(
 )
 _TURNS_OFF = re.compile(r"(?i)disable|skip|(^|[_-])no[_-]|cpu|rocm|hip|debug|clean|help")
 _PROFILING_FLAG = re.compile(
-    r"""["' ,=](-g\d?|-s|-lineinfo|--generate-line-info)["' ,]|no-omit-frame"""
+    r"""["' ,=](-g\d?|-s|-lineinfo|--generate-line-info)["',\s)]|no-omit-frame"""
 )
 _COMPARED_WITH = re.compile(r"""==\s*["'](\w+)["']""")
 _OPPOSITES = {"0": "1", "false": "true", "off": "on", "no": "yes", "n": "y"}

@@ -11,6 +11,7 @@ from tests.support import write_tree
 CUPY = "import cupy as cp\n"
 NUMBA = "from numba import cuda\n"
 KERNEL = "\ndef kernel(x): pass\n"
+NVRTC = "from cuda.bindings import (\n    nvrtc,\n)\n"
 CORE = "from cuda.core import Program, ProgramOptions\n"
 LOAD = "from torch.utils import cpp_extension\n"
 TRITON = "import os, triton\n@triton.jit" + KERNEL
@@ -36,9 +37,12 @@ def device_rules(report):
         (NUMBA + "@cuda.jit('void(f4)')" + KERNEL, "@cuda.jit('void(f4)', lineinfo=True)"),
         (NUMBA + "@cuda.jit(debug=True, opt=False)" + KERNEL, "(lineinfo=True, opt=True)"),
         (CORE + "Program(s, 'c++', ProgramOptions(arch=a))", "(arch=a, lineinfo=True)"),
-        ("nvrtc.nvrtcCompileProgram(p, 0, [])", '(p, 1, [b"-lineinfo"])'),
-        ('o = [b"-w"]\nnvrtc.nvrtcCompileProgram(p, len(o), o)', 'len(o) + 1, [*o, b"-lineinfo"]'),
-        ('o = [b"-G"]\nnvrtc.nvrtcCompileProgram(p, 1, o)', 'o = [b"-lineinfo"]'),
+        (NVRTC + "nvrtc.nvrtcCompileProgram(p, 0, [])", '(p, 1, [b"-lineinfo"])'),
+        (
+            NVRTC + 'o = [b"-w"]\nnvrtc.nvrtcCompileProgram(p, len(o), o)',
+            'len(o) + 1, [*o, b"-lineinfo"]',
+        ),
+        (NVRTC + 'o = [b"-G"]\nnvrtc.nvrtcCompileProgram(p, 1, o)', 'o = [b"-lineinfo"]'),
         ("from pycuda.compiler import SourceModule as M\nM(s)", 'M(s, options=["-lineinfo"])'),
         (LOAD + 'cpp_extension.load("a", ["k.cu"])', 'extra_cuda_cflags=["-lineinfo"])'),
         (LOAD + 'cpp_extension.load_inline("a", "", "k")', 'extra_cuda_cflags=["-lineinfo"])'),
@@ -141,12 +145,13 @@ def test_only_the_statements_that_the_options_need_are_evaluated(tmp_path):
     ("script", "reason"),
     [
         (CUPY + "def f(options):\n    cp.RawKernel(s, 'k', options)", "`options` is not known"),
+        (LOAD + "cpp_extension.load('a', find_sources())", "the sources are not all known"),
         (CUPY + "cp.RawKernel(s, 'k'", "not valid Python"),
     ],
 )
 def test_what_cannot_be_read_is_unknown(tmp_path, script, reason):
     report = audit(tmp_path, script)
-    assert not report.findings and reason in report.unknown[0].reason
+    assert not device_rules(report) and reason in report.unknown[0].reason
 
 
 def test_a_setup_script_is_found_under_any_name(tmp_path):
