@@ -49,7 +49,9 @@ class KernelReader:
             keywords = [each for each in node.keywords if each.arg not in _UNRELATED_KEYWORDS]
             trimmed = ast.copy_location(ast.Call(node.func, node.args, keywords), node)
             # Most calls of `subprocess` do not run nvcc, so their callers are not looked for.
-            for scope in self._slicer.scopes_at(node, [trimmed], 0 if system is jit.NVCC else 2):
+            for scope in self._slicer.scopes_at(
+                node, [trimmed], with_callers=system is not jit.NVCC
+            ):
                 self.script.evaluate(trimmed, scope)
 
     def _flags(

@@ -23,7 +23,6 @@ _MUTATORS = {"append", "extend", "insert", "update", "setdefault", "remove", "ad
 _PLATFORM_TEST = re.compile(r"(?i)platform|os\.name|win|darwin|hip|rocm|is_available|cuda")
 _MAX_CALLERS = 6
 _MAX_SEARCHES = 8  # for callers in other files: each reads the whole tree again
-_MAX_CALLER_DEPTH = 2
 _OPTION_PARAMETER = re.compile(r"(?i)flag|opt|arg|kw|extra|debug|line|prof|source|src")
 _SELF = ("self", "cls")
 
@@ -65,12 +64,12 @@ class ModuleSlicer:
         script.main.was_run = True
 
     def scopes_at(
-        self, node: ast.expr, expressions: Sequence[ast.AST], depth: int = _MAX_CALLER_DEPTH
+        self, node: ast.expr, expressions: Sequence[ast.AST], with_callers: bool = True
     ) -> Iterator[ScriptScope]:
         """A scope in which `expressions` have the values that they have at `node`.
 
-        Inside a function there is one for each of its callers, up to `depth` calls away. There is
-        none in code for another platform.
+        Inside a function there is one for each of its callers. There is none in code for another
+        platform.
         """
         ancestors = _ancestors(self.tree, node)
         tests = [each.test for each in ancestors if _tests_platform(each)]
@@ -83,7 +82,9 @@ class ModuleSlicer:
         functions = [each for each in ancestors if isinstance(each, ast.FunctionDef)]
         for statement in self.tree.body:
             self._run(statement, kept, self._module_scope)
-        for arguments in self._arguments(functions[-1], needed, depth) if functions else [{}]:
+        for arguments in (
+            self._arguments(functions[-1], needed, with_callers) if functions else [{}]
+        ):
             scope = self._enter(ancestors, kept, arguments)
             if scope:
                 yield scope
@@ -122,7 +123,7 @@ class ModuleSlicer:
         ]
 
     def _arguments(
-        self, function: ast.FunctionDef, needed: set[str], depth: int
+        self, function: ast.FunctionDef, needed: set[str], with_callers: bool
     ) -> Iterator[dict[str, Value]]:
         """Those of each caller or, if none is found, the defaults."""
         script = self.script
@@ -138,12 +139,15 @@ class ModuleSlicer:
         receiver = [script.state.unknown("the attributes of this object are not known")] * is_method
         rests = [each.arg for each in (function.args.vararg, function.args.kwarg) if each]
         with_options = {*rests, *filter(_OPTION_PARAMETER.search, parameters)}
-        follows_callers = depth > 0 and not needed.isdisjoint(with_options)
+        follows_callers = with_callers and not needed.isdisjoint(with_options)
         was_called = False
         for slicer, call in self._callers(function) if follows_callers else ():
-            for scope in slicer.scopes_at(call, [*call.args, *call.keywords], depth - 1):
+            wanted = [
+                each for each in call.keywords if each.arg in needed or each.arg not in parameters
+            ]
+            for scope in slicer.scopes_at(call, [*call.args, *wanted], with_callers=False):
                 args = [*receiver, *slicer.script.items(call.args, scope)]
-                keywords = slicer.script.keywords(call.keywords, scope)
+                keywords = slicer.script.keywords(wanted, scope)
                 was_called = True
                 yield script.bind_arguments(defined, args, keywords)
         if not was_called:

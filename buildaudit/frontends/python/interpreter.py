@@ -1,6 +1,7 @@
 """The evaluator as a whole: names, imports, and the models of build libraries."""
 
 import ast
+import builtins
 import pkgutil
 import posixpath
 import sys
@@ -98,6 +99,8 @@ class PythonInterpreter(StatementEvaluator):
             return lambda: scope.variables if name == "locals" else scope.module.attributes
         if name in self._builtins:
             return self._builtins[name]
+        if hasattr(builtins, name):
+            return self.state.unknown(f"the result of `{name}()` is not known")
         return self._from_star_import(scope.module, name)
 
     def _imported(self, value: Value) -> Value:
