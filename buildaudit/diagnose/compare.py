@@ -15,6 +15,7 @@ from buildaudit.wording import listed
 # A measured clock wanders with a kernel's length, and an unlocked one with the power drawn.
 _CLOCK_TOLERANCE = 0.1
 _UNLOCKED_CLOCK_TOLERANCE = 0.25
+_SERIALISED = ("kernels", "serialised")
 _LEAST_LIKENESS = 0.6  # of two names, for one to be taken as the other renamed
 
 
@@ -70,8 +71,10 @@ def _differences(
             f"the tools differ ({before.tools[0]} against {after.tools[0]}), and {ncu.TOOL} sets "
             "the clocks, flushes the caches and runs each kernel alone"
         )
-    if before.time or after.time:
-        return  # a timeline gave the durations, whatever the counters were collected with
+    if before.time or after.time:  # then how the counters were collected does not matter
+        if (_SERIALISED in before.settings) != (_SERIALISED in after.settings):
+            yield "only one was recorded with its kernels serialised"
+        return
     old_settings, new_settings = dict(before.settings), dict(after.settings)
     for name, value in old_settings.items():
         if new_settings.get(name, value) != value:

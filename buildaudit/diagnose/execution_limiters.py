@@ -36,6 +36,7 @@ def fp64(kernel: KernelMeasures) -> Suspect | None:
     if cost < LEAST_COST or busy < max(loads.values()):
         return None
     slower = kernel["fp32_to_fp64"]
+    loads = {unit: each / 2 for unit, each in loads.items()}  # the data may become floats too
     loads["fp32"] = max(kernel["fp32"] / 2, load / slower if slower else 0)
     evidence = facts(
         kernel.load_text("fp64"),

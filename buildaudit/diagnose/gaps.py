@@ -12,6 +12,7 @@ TINY_KERNEL_NS = 10_000
 LEAST_REPEATS = 10  # fewer are not a loop
 
 _LAUNCH_NS = 100_000  # a longer wait for the next launch is the host's own work
+_WARM_UP = 0.1  # the share of the work, from its start, in which one-time set-up is expected
 _QUEUED_NS = 5_000  # the most that a GPU takes between two kernels that are both queued
 # The habit that a blocking call stands for, most specific first.
 _BLOCKING_HABITS = ("alloc-in-loop", "pageable-copy", "ping-pong", "sync-in-loop")
@@ -50,18 +51,14 @@ def charge_gaps(process: ProcessTimeline, empty_kernels: Collection[str]) -> Cha
 
 
 def _charge_compiling(process: ProcessTimeline, charges: Charges) -> None:
-    until = None
-    for start, end in sorted(each[1:3] for each in process.overheads if each.kind == "jit"):
-        call = bisect.bisect_right(process.call_start, start) - 1
-        while call > 0 and process.call_kind[call] < 0:
-            call -= 1
-        is_inside = call >= 0 and process.call_end[call] >= start
-        cost = max(end - max(start, start if until is None else until), 0)
-        until = end if until is None else max(end, until)
-        site = process.site_of(call) if is_inside else 0
-        charges["jit-at-startup", site].add(
-            start, cost, 0, process.thread[call] if is_inside else 0
-        )
+    """The site is that of the launch that needed the code."""
+    launches = [i for i, kind in enumerate(process.call_kind) if kind == CallKind.LAUNCH]
+    compiling = sorted(each[1:3] for each in process.overheads if each.kind == "jit")
+    for start, end in Intervals(compiling):
+        at = bisect.bisect_left(launches, start, key=process.call_end.__getitem__)
+        call = launches[at] if at < len(launches) else -1
+        thread = process.thread[call] if call >= 0 else 0
+        charges["jit-at-startup", process.site_of(call)].add(start, end - start, 0, thread)
 
 
 class _DeviceGaps:
@@ -142,7 +139,8 @@ class _DeviceGaps:
         busy_until = starts[first]
         self._charge_start(first)
         previous_call = -1
-        for index in self._work:
+        launched: set[int] = set()
+        for position, index in enumerate(self._work):
             if kinds[index] > WorkKind.COPY:
                 continue  # these copies are part of the gap that they lie in
             start, call = starts[index], calls[index]
@@ -153,6 +151,12 @@ class _DeviceGaps:
                 gap = gap if gap <= _QUEUED_NS else 0
             elif gap:
                 gap = self._charge_blocking(busy_until, start, call)
+            if position <= len(self._work) * _WARM_UP and kinds[index] == WorkKind.KERNEL:
+                # Before a kernel's first run, frameworks import, compile and tune on the host.
+                if process.detail[index] not in launched and gap > _LAUNCH_NS:
+                    self._add("cold-start", call, gap)
+                    gap = 0
+                launched.add(process.detail[index])
             self._charge_launch(index, gap, is_queued)
             busy_until, previous_call = max(busy_until, ends[index]), call
         last = max(busy_until, max(ends[index] for index in self._work))

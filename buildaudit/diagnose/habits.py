@@ -71,4 +71,4 @@ def jit_at_startup(tally: HabitTally) -> str | None:
 def cold_start(tally: HabitTally) -> str | None:
     if tally.cost < 1e7:
         return None
-    return f"the GPU waits {counted(tally.times, 'time')} for first calls to load and set up"
+    return "the GPU waits while first calls create the context, load code and set up libraries"

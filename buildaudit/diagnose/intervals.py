@@ -2,7 +2,7 @@
 
 import bisect
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class Intervals:
@@ -17,8 +17,8 @@ class Intervals:
             elif end > self._ends[-1]:
                 self._ends[-1] = end
 
-    def __len__(self) -> int:
-        return len(self._starts)
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self._starts, self._ends, strict=True)
 
     @property
     def total(self) -> int:

@@ -7,10 +7,9 @@ from buildaudit.diagnose import catalog
 from buildaudit.diagnose.measures import UNIT_NAMES, KernelMeasures, Suspect, facts
 from buildaudit.diagnose.roofline import roofline_point
 from buildaudit.diagnose.sampled import suspect_without_counters
-from buildaudit.diagnose.sources import Sources
+from buildaudit.diagnose.sources import SourceFiles
 from buildaudit.model.diagnosis import KernelDiagnosis, SampledLine
 from buildaudit.model.profile import SourceLine
-from buildaudit.profilers.ncu_import import collect_command
 from buildaudit.profiles.names import is_library_kernel
 from buildaudit.report.diagnosis_wording import percent
 
@@ -23,7 +22,8 @@ _MISSING = {
 }
 
 
-def diagnose_kernel(kernel: KernelMeasures, sources: Sources, program: str) -> KernelDiagnosis:
+def diagnose_kernel(kernel: KernelMeasures, sources: SourceFiles, command: str) -> KernelDiagnosis:
+    """`command` collects its counters."""
     profile = kernel.kernel
     diagnosis = KernelDiagnosis(
         profile.name,
@@ -39,13 +39,12 @@ def diagnose_kernel(kernel: KernelMeasures, sources: Sources, program: str) -> K
     suspects = _suspects(kernel)
     if not suspects:
         place = kernel.code.heaviest_line(kernel.code.caused.items())
-        command = collect_command(profile.name, program)
         return diagnosis._replace(
             summary=f"cannot tell: {_why_unknown(kernel)}",
             place=sources.shown(place),
             source=sources.text(place),
             evidence=_plain_facts(kernel),
-            help=f"cannot tell; collect the counters with `{command}`",
+            help=f"cannot tell; collect the counters with {command}",
         )
     name, suspect = suspects[0]
     limiter = catalog.limiters()[name]
@@ -117,7 +116,7 @@ def _plain_facts(kernel: KernelMeasures) -> tuple[str, ...]:
     )
 
 
-def _sampled_lines(kernel: KernelMeasures, sources: Sources) -> tuple[SampledLine, ...]:
+def _sampled_lines(kernel: KernelMeasures, sources: SourceFiles) -> tuple[SampledLine, ...]:
     stalls: dict[SourceLine, Counter[str]] = defaultdict(Counter)
     for instruction in kernel.code.instructions:
         if instruction.place and instruction.place.line:

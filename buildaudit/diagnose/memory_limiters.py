@@ -1,7 +1,5 @@
 """The limiters that lie in how a kernel uses memory."""
 
-import bisect
-
 from buildaudit.diagnose import sass
 from buildaudit.diagnose.measures import (
     ARITHMETIC_UNITS,
@@ -97,15 +95,17 @@ def register_spills(kernel: KernelMeasures) -> Suspect | None:
         f"{kernel['registers']:.0f} registers a thread" if kernel["registers"] else "",
         kernel.stall_text(*sass.MEMORY_STALLS),
     )
-    # A spill has the line that set its value, so the line that runs next is taken: the user of it.
-    others = sorted(set(range(len(kernel.code.operations))).difference(accesses)) or accesses
-    following = (others[min(bisect.bisect(others, index), len(others) - 1)] for index in accesses)
-    place = kernel.code.heaviest_line(zip(following, map(kernel.code.count, accesses), strict=True))
+    place = kernel.code.line_after(accesses)
     # A spill lies at a fixed distance from the stack pointer, R1, and an indexed array does not.
     indexed = (index for index in accesses if kernel.code.operations[index].reads[:1] != ("R1",))
     is_array = (
         any(map(kernel.code.count, indexed)) or kernel.counters.get("spill_instructions") == 0
     )
+    # For the bound: global loads may hit in the caches once spills no longer evict them, and an
+    # array in registers needs no index arithmetic.
+    loads["dram"] = kernel["dram"] * min(kept, 1 - share)
+    if is_array:
+        loads |= {unit: loads.get(unit, 0) / 2 for unit in ("issue", "integer", "multiplier")}
     return Suspect(cost, loads, evidence, place, "array" if is_array else "spill")
 
 

@@ -89,10 +89,17 @@ def _findings(process: ProcessTimeline, empty_kernels: Collection[str]) -> Itera
         for name, everywhere in by_name.items()
         for sites in _stretches(name, everywhere)
     ]
-    habits += _start_up(process, window, habits)
-    for loop in _loops(habits):
-        if finding := _finding(loop, window):
-            yield finding
+    findings = list(filter(None, (_finding(loop, window) for loop in _loops(habits))))
+    if not findings and (start_up := _start_up(process, window)) and _describe(start_up):
+        findings = list(filter(None, [_finding([start_up], window)]))
+    has_loop = process.kind.count(WorkKind.KERNEL) >= 10 * LEAST_REPEATS
+    for finding in findings:
+        # Once a loop runs, what came before it is paid once, however long the real job is.
+        yield (
+            finding._replace(severity="note")
+            if has_loop and finding.rule == "cold-start"
+            else finding
+        )
 
 
 _Sites = list[tuple[int, Occurrences]]
@@ -132,18 +139,18 @@ def _habit(process: ProcessTimeline, name: str, sites: _Sites, window: int) -> _
     return _Habit(name, process.sites.by_number[site], times, tally, inside)
 
 
-def _start_up(process: ProcessTimeline, window: int, habits: Sequence[_Habit]) -> list[_Habit]:
+def _start_up(process: ProcessTimeline, window: int) -> _Habit | None:
     """Every program creates a context, so that is a finding only if it does little else."""
-    launches = process.kind.count(WorkKind.KERNEL)
-    if launches >= LEAST_REPEATS or not process.call_start:
-        return []
-    if any(habit.name in ("cold-start", "jit-at-startup") for habit in habits):
-        return []
+    first_kernel = next((i for i, kind in enumerate(process.kind) if kind == WorkKind.KERNEL), 0)
+    launch = process.call[first_kernel]
+    if launch < 0:
+        return None
     cost = process.start[0] - process.call_start[0]
-    if cost < 4 * window:
-        return []
-    site = process.sites.by_number[process.site_of(0)]
-    return [_Habit("cold-start", site, [0], HabitTally(1, cost, cost / window, "", 0), "")]
+    first_launch = process.call_end[launch] - process.call_start[launch]
+    if cost < 9 * window and first_launch < window / 2:
+        return None
+    site = process.sites.by_number[process.site_of(launch if first_launch > cost / 2 else 0)]
+    return _Habit("cold-start", site, [0], HabitTally(1, cost, cost / window, "", 0), "")
 
 
 def _loops(habits: Sequence[_Habit]) -> list[list[_Habit]]:

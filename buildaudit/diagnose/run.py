@@ -8,15 +8,17 @@ from buildaudit.diagnose.kernels import diagnose_kernel
 from buildaudit.diagnose.measures import WARP, KernelMeasures
 from buildaudit.diagnose.merge import merge_kernels
 from buildaudit.diagnose.program import empty_kernel_finding, program_findings, time_split
-from buildaudit.diagnose.sources import Sources
+from buildaudit.diagnose.sources import SourceFiles
 from buildaudit.diagnose.timeline import ProcessTimeline, pack
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding
+from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding, TimeSplit
 from buildaudit.model.profile import Profile
 from buildaudit.model.report import Remark
-from buildaudit.profiles import kineto, nsys_sqlite
+from buildaudit.profilers.ncu_import import collect_command
+from buildaudit.profiles import kineto, ncu, nsys_sqlite
 from buildaudit.profiles.read import read_profiles
+from buildaudit.report.diagnosis_wording import duration
 
 _EMPTY_KERNEL_NS = 1500  # an empty kernel takes about a microsecond
 _HOW_TO_GET_SITES = {
@@ -40,52 +42,68 @@ def diagnose(paths: Sequence[str], link: bool = True) -> Diagnosis:
     processes = [process for timelines, _ in packed for process in timelines]
     merged = merge_kernels(profiles, [times for _, times in packed])
     measures = list(map(KernelMeasures, merged))
-    sources = Sources(profiles)
-    program = next((profile.command for profile in profiles if profile.command), "")
-    kernels = tuple(_diagnosed(each, sources, program) for each in measures)
+    sources = SourceFiles(profiles)
+    kernels = tuple(_diagnosed(each, sources, profiles) for each in measures)
     used = [kernel.gpu for kernel in merged if kernel.gpu]
     gpus = tuple(dict.fromkeys(used or (gpu for each in profiles for gpu in each.gpus.values())))
     arch = gpus[0].arch if gpus else ""
-    findings = [_placed(each, sources, arch) for each in _findings(processes, measures)]
+    findings = [_placed(each, sources, arch) for each in _findings(processes, measures, sources)]
+    time = time_split(processes)
     first = max(kernels, key=lambda kernel: kernel.gain_ns, default=None)
     return Diagnosis(
         paths=tuple(map(shown_path, distinct)),
         tools=tuple(dict.fromkeys(profile.tool for profile in profiles)),
         gpus=gpus,
         settings=tuple(item for profile in profiles for item in profile.settings.items()),
-        time=time_split(processes),
+        time=time,
         kernels=kernels,
         first_kernel=first.name if first and not first.at_limit else None,
         findings=tuple(link_to_check(findings, arch) if link else findings),
-        unknown=tuple(dict.fromkeys(_unknowns(profiles, processes, kernels, findings))),
+        unknown=tuple(dict.fromkeys(_unknowns(profiles, time, findings))),
         dropped_samples=sum(profile.dropped_samples for profile in profiles),
         dropped_events=sum(profile.dropped_events for profile in profiles),
     )
 
 
-def _diagnosed(kernel: KernelMeasures, sources: Sources, program: str) -> KernelDiagnosis:
-    diagnosis = diagnose_kernel(kernel, sources, program)
-    if not is_unoptimized(kernel):
+def _diagnosed(
+    kernel: KernelMeasures, sources: SourceFiles, profiles: Sequence[Profile]
+) -> KernelDiagnosis:
+    diagnosis = diagnose_kernel(kernel, sources, _counters_command(kernel.kernel.name, profiles))
+    if is_unoptimized(kernel):
+        reason, advice = "it is debug code", "rebuild with `-lineinfo` in place of `-G`"
+    elif _is_empty(kernel):
+        reason, advice = "it does nothing", "store its result or drop its launch"
+    else:
         return diagnosis
     return diagnosis._replace(
         limiter=None,
         at_limit=False,
-        summary="cannot tell: it is unoptimised debug code",
+        summary=f"cannot tell: {reason}",
         max_speedup=None,
         ceiling="",
+        evidence=(),
         others=(),
-        help="cannot tell; rebuild with `-lineinfo` in place of `-G`, and profile again",
+        help=f"cannot tell, since {reason}; {advice}, and profile again",
     )
 
 
+def _counters_command(kernel: str, profiles: Sequence[Profile]) -> str:
+    """In backquotes. Users of the recorder are told of its shorter way first."""
+    program = next((profile.command for profile in profiles if profile.command), "PROGRAM")
+    command = f"`{collect_command(kernel, program)}`"
+    if profiles[0].tool in (kineto.TOOL, ncu.TOOL, nsys_sqlite.TOOL):
+        return command
+    return f"`buildaudit profile --counters 3 -- {program}`, which runs `ncu`"
+
+
 def _findings(
-    processes: Sequence[ProcessTimeline], kernels: Sequence[KernelMeasures]
+    processes: Sequence[ProcessTimeline], kernels: Sequence[KernelMeasures], sources: SourceFiles
 ) -> list[ProgramFinding]:
     empty = list(filter(_is_empty, kernels))
     findings = program_findings(processes, {each.kernel.name for each in empty})
     if not processes:
         findings += (empty_kernel_finding(each.kernel, each.code.first_line) for each in empty)
-    return sorted(findings + code_findings(kernels), key=lambda finding: -finding.cost_ns)
+    return sorted(findings + code_findings(kernels, sources), key=lambda finding: -finding.cost_ns)
 
 
 def _is_empty(kernel: KernelMeasures) -> bool:
@@ -100,7 +118,7 @@ def _is_empty(kernel: KernelMeasures) -> bool:
     return has_no_parameters and profile.duration_ns <= _EMPTY_KERNEL_NS * profile.launches
 
 
-def _placed(finding: ProgramFinding, sources: Sources, arch: str) -> ProgramFinding:
+def _placed(finding: ProgramFinding, sources: SourceFiles, arch: str) -> ProgramFinding:
     return finding._replace(
         place=sources.shown(finding.place),
         source=sources.text(finding.place),
@@ -110,11 +128,10 @@ def _placed(finding: ProgramFinding, sources: Sources, arch: str) -> ProgramFind
 
 def _unknowns(
     profiles: Sequence[Profile],
-    processes: Sequence[ProcessTimeline],
-    kernels: Sequence[KernelDiagnosis],
+    time: TimeSplit | None,
     findings: Sequence[ProgramFinding],
 ) -> Iterator[Remark]:
-    lacks_sites = processes and any(finding.place is None for finding in findings)
+    lacks_sites = time and any(finding.place is None for finding in findings)
     for profile in profiles:
         reasons = list(profile.notes)
         for dropped, noun in (
@@ -125,11 +142,17 @@ def _unknowns(
                 reasons.append(f"{dropped:,} {noun} were dropped")
         if lacks_sites and profile.tool in _HOW_TO_GET_SITES:
             reasons.append(f"a finding has no call site; {_HOW_TO_GET_SITES[profile.tool]}")
-        is_csv = profile.kernels and not any(kernel.instructions for kernel in profile.kernels)
-        if (
-            is_csv
-            and any(kernel.limiter and not kernel.place for kernel in kernels)
-            and not processes
-        ):
+        if not time and not any(kernel.instructions for kernel in profile.kernels):
             reasons.append("it holds no source lines; pass the `.ncu-rep` to get them")
+        if profile is profiles[0] and time and _has_unexplained_idle_time(time, findings):
+            reasons.append(
+                f"the GPU is idle for {duration(time.parts['idle'])}, mostly for no habit of the "
+                "host: queued work may wait for another GPU or stream, or events are missing"
+            )
         yield from (Remark(path=shown_path(profile.path), line=None, reason=r) for r in reasons)
+
+
+def _has_unexplained_idle_time(time: TimeSplit, findings: Sequence[ProgramFinding]) -> bool:
+    idle = time.parts["idle"]
+    explained = sum(finding.cost_ns for finding in findings) / time.processes
+    return idle >= max(time.wall_ns / 4, 1e7) and explained < idle / 2

@@ -51,5 +51,6 @@ def _by_instructions(kernel: KernelMeasures) -> tuple[str, Suspect] | None:
                 f"{percent(share)} of {code.samples:,.0f} samples are in or wait for {noun}",
                 kernel.stall_text(),
             )
-            return limiter, Suspect(share, {}, evidence, code.costliest_line(indexes))
+            find_line = code.line_after if limiter == "register-spills" else code.costliest_line
+            return limiter, Suspect(share, {}, evidence, find_line(indexes))
     return None

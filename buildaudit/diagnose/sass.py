@@ -87,6 +87,20 @@ class Disassembly:
             (index, self.caused.get(index, 0)) for index in indexes
         ) or self.heaviest_line((index, self.count(index)) for index in indexes)
 
+    def line_after(self, indexes: Sequence[int]) -> SourceLine | None:
+        """The line that most often runs next. A spill bears the line that set its value, which can
+        be far from the loop that needs it."""
+        skipped = set(indexes)
+        weights = []
+        pending = 0.0
+        for index in range(len(self.operations)):
+            if index in skipped:
+                pending += self.count(index) or self.caused.get(index, 0)
+            elif pending:
+                weights.append((index, pending))
+                pending = 0
+        return self.heaviest_line(weights)
+
     def share_caused(self, indexes: Iterable[int]) -> float:
         return sum(self.caused.get(index, 0) for index in indexes) / (self.samples or 1)
 

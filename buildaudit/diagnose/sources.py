@@ -10,7 +10,7 @@ from buildaudit.model.profile import Profile, SourceLine
 _MAX_SOURCE_BYTES = 1 << 24
 
 
-class Sources:
+class SourceFiles:
     def __init__(self, profiles: Iterable[Profile]) -> None:
         self._recorded: dict[str, dict[int, str]] = {}
         for profile in profiles:

@@ -42,7 +42,7 @@ def function_name(name: str) -> str:
 def collect_command(kernel: str, program: str) -> str:
     """A command line that measures all that a diagnosis of `kernel` can use."""
     options = ("--set", "full", "--import-source", "yes", *kernel_filter(kernel), "-c", "1")
-    return f"ncu {shlex.join(options)} -o counters {program or 'PROGRAM'}"
+    return f"ncu {shlex.join(options)} -o counters {program}"
 
 
 def print_pages(report: str, pages: Iterable[Sequence[str]]) -> list[list[str]]:

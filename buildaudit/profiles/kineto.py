@@ -122,7 +122,7 @@ class _Converter:
         shape = _shape(sizes, get("registers per thread"), get("shared memory"))
         device, correlation = int(get("device", 0)), int(get("correlation", -1))
         name = kernel_name(record["name"])
-        return KernelRun(name, start, end, _PROCESS, device, correlation, shape)
+        return KernelRun(name, start, end, _PROCESS, device, correlation, shape, _stream(record))
 
     def _copy(self, record: _Record, start: int, end: int) -> Event:
         get = record.get("args", _NO_ARGUMENTS).get
@@ -130,7 +130,17 @@ class _Converter:
         kind = "memset" if name.startswith("Memset") else _COPY_KINDS.get(name[7:11], "other")
         device, correlation = int(get("device", 0)), int(get("correlation", -1))
         size = int(get("bytes", 0))
-        return MemoryCopy(kind, start, end, _PROCESS, device, correlation, size, "Pageable" in name)
+        return MemoryCopy(
+            kind,
+            start,
+            end,
+            _PROCESS,
+            device,
+            correlation,
+            size,
+            "Pageable" in name,
+            _stream(record),
+        )
 
     def _range(self, record: _Record, start: int, end: int) -> Event:
         return HostRange(str(record["name"]), start, end, _PROCESS, self._thread(record))
@@ -150,6 +160,11 @@ class _Converter:
     def _overhead(self, record: _Record, start: int, end: int) -> Event | None:
         kind = overhead_kind(record["name"])
         return Overhead(kind, start, end, _PROCESS) if kind else None
+
+
+def _stream(record: _Record) -> int:
+    stream = record.get("tid")
+    return stream if isinstance(stream, int) else 0
 
 
 @functools.lru_cache(maxsize=1 << 12)

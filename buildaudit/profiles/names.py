@@ -1,4 +1,4 @@
-"""Kernel names, which each profiler spells in its own way, and whose code a name or path is."""
+"""Kernel names, which each profiler spells in its own way, and the names of overheads."""
 
 import functools
 import re
@@ -15,11 +15,6 @@ _LIBRARY_KERNEL = re.compile(
     r"splitKreduce_kernel|implicit_convolve|(?:regular|vector)_fft|magma_|"
     r"(?:maxwell|volta|turing|ampere|hopper)_\w*(?:gemm|cudnn))"
 )
-_LIBRARY_PATH = re.compile(
-    r"/targets/[^/]+/include/|/cuda[^/]*/(?:bin/\.\./)?include/|^/usr/include/|"
-    r"/(?:site|dist)-packages/(?:nvidia|torch|triton|cupy|numba\w*)/|/CUDA/v[\d.]+/include/|"
-    r"/(?:sm_\d+_\w+|device_\w*functions|math_functions|cuda_[bf]\w+16)\.h(?:pp)?$"
-)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -32,11 +27,6 @@ def kernel_name(spelling: str) -> str:
 
 def is_library_kernel(name: str) -> bool:
     return bool(_LIBRARY_KERNEL.match(name))
-
-
-def is_library_source(path: str) -> bool:
-    """Whether it is a header of the toolkit or a framework, and not a file that the user edits."""
-    return bool(_LIBRARY_PATH.search(path.replace("\\", "/")))
 
 
 def overhead_kind(name: str) -> OverheadKind | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from buildaudit.model.profile import Instruction, SourceLine
 from buildaudit.profilers.ncu_report import source_rows, split_row
+from buildaudit.profilers.paths import is_installed
 from buildaudit.profiles import metrics
-from buildaudit.profiles.names import is_library_source
 
 
 class LineTable(NamedTuple):
@@ -103,7 +103,7 @@ def _own_lines(candidates: Sequence[Sequence[SourceLine]]) -> list[SourceLine | 
     The others get the caller last seen with that header line, or else the user's last line.
     """
     paths = {place.path for places in candidates for place in places}
-    headers = set(filter(is_library_source, paths))
+    headers = set(filter(is_installed, paths))
     callers: dict[SourceLine, SourceLine] = {}
     previous = None
     chosen: list[SourceLine | None] = []

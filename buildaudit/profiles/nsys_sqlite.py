@@ -1,5 +1,6 @@
 """A timeline from Nsight Systems' SQLite export. Which tables and columns it has varies."""
 
+import bisect
 import contextlib
 import functools
 import os
@@ -148,14 +149,15 @@ class _Export:
 
         rows = self._select(
             _ACTIVITY + "KERNEL",
-            "start end globalPid deviceId correlationId mangledName demangledName shortName "
-            "gridX gridY gridZ blockX blockY blockZ "
+            "start end globalPid deviceId correlationId streamId "
+            "mangledName demangledName shortName gridX gridY gridZ blockX blockY blockZ "
             "registersPerThread staticSharedMemory dynamicSharedMemory",
         )
         for row in rows:
-            start, end, process, device, correlation = row[:5]
-            name, shape = name_of(*row[5:8]), _shape(*row[8:])
-            yield KernelRun(name, start, end, process >> _ID_BITS, device, correlation, shape)
+            start, end, process, device, correlation, stream = row[:6]
+            name, shape = name_of(*row[6:9]), _shape(*row[9:])
+            process >>= _ID_BITS
+            yield KernelRun(name, start, end, process, device, correlation, shape, stream)
         for start, end, process, device, correlation, graph in self._select(
             _ACTIVITY + "GRAPH_TRACE", "start end globalPid deviceId correlationId graphId"
         ):
@@ -172,12 +174,13 @@ class _Export:
                 process >>= _ID_BITS
                 yield MemoryCopy(kind, start, end, process, device, correlation, size, pageable)
 
-    def calls(self) -> Iterator[ApiCall]:
+    def calls(self) -> Iterator[ApiCall | Overhead]:
         sites = self._call_sites()
         names = self._strings
         # Some exports do not say which process a kernel is of. There is then only one.
         kernels = self._select(_ACTIVITY + "KERNEL", "globalPid")
         one_process = next(kernels, None) == (-1,)
+        compiling = self._samples_in_compiler()
         for table in ("RUNTIME", "DRIVER"):
             for start, end, thread, correlation, name, chain in self._select(
                 _ACTIVITY + table, "start end globalTid correlationId nameId callchainId"
@@ -186,6 +189,16 @@ class _Export:
                 yield ApiCall(
                     names[name], start, end, process, thread, correlation, sites.get(chain)
                 )
+                if compiling and bisect.bisect(compiling, start) < bisect.bisect(compiling, end):
+                    yield Overhead("jit", start, end, process)
+
+    def _samples_in_compiler(self) -> list[int]:
+        """The times of CPU samples in the driver's PTX compiler; nsys keeps no other record."""
+        modules = {number for number, text in self._strings.items() if "ptxjitcompiler" in text}
+        frames = self._select("SAMPLING_CALLCHAINS", "id module") if modules else ()
+        samples = {sample for sample, module in frames if module in modules}
+        times = self._select("COMPOSITE_EVENTS", "id start") if samples else ()
+        return sorted(time for sample, time in times if sample in samples)
 
     def _call_sites(self) -> dict[int, SourceLine]:
         """The innermost frame of the user's own, by backtrace. nsys records no lines."""

@@ -13,6 +13,7 @@ from collections import defaultdict
 from buildaudit.errors import InputError
 from buildaudit.files import read_bytes
 from buildaudit.model.profile import SourceLine
+from buildaudit.profilers.paths import is_framework, is_installed
 
 _MAX_SOURCE_BYTES = 1 << 22
 _FRAME = re.compile(r"(.+)\((\d{1,9})\): (\S+)")
@@ -23,7 +24,6 @@ _PACKAGES = sys.stdlib_module_names | {
     *("transformers", "accelerate", "deepspeed", "lightning", "pytorch_lightning", "apex"),
     *("timm", "tqdm", "einops", "typing_extensions", "IPython", "ipykernel"),
 }
-_INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python\d|/torchinductor_|^<")
 
 
 class PythonFrames:
@@ -42,7 +42,7 @@ class PythonFrames:
 
     def _parse(self, frame: str) -> SourceLine | None:
         match = _FRAME.fullmatch(frame)
-        if not match or _INSTALLED.search(match[1]):
+        if not match or is_installed(match[1]) or is_framework(match[1]):
             return None
         is_package = match[1].partition("/")[0].removesuffix(".py") in _PACKAGES
         if is_package and not self._find(match[1]):

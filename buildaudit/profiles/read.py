@@ -12,7 +12,7 @@ from buildaudit.files import MAX_TEXT_BYTES, decode
 from buildaudit.model.profile import Profile
 from buildaudit.profilers import ncu as ncu_tool
 from buildaudit.profilers import nsys
-from buildaudit.profiles import kineto, ncu, ncu_csv, nsys_sqlite
+from buildaudit.profiles import kineto, ncu, ncu_csv, nsys_sqlite, recording
 
 _HEAD_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -28,12 +28,12 @@ def read_profiles(path: str) -> Iterator[Profile]:
     if not os.path.isdir(path):
         yield _reader(path)()
         return
-    recording = _recording_reader(path)
+    is_recording = recording.is_recording(path)
     files = _profile_files(path)
-    if not recording and not files:
+    if not is_recording and not files:
         raise InputError(path, f"holds no profile; expected {_KINDS}")
-    if recording:
-        yield recording()
+    if is_recording:
+        yield recording.read_recording(path)
     for file in files:
         yield _reader(file)()
 
@@ -41,12 +41,8 @@ def read_profiles(path: str) -> Iterator[Profile]:
 def is_profile(path: str) -> bool:
     """Whether it looks like a profile, whole or damaged, and not like a build's output."""
     if os.path.isdir(path):
-        return _recording_reader(path) is not None
+        return recording.is_recording(path)
     return _is_profile_file(path)
-
-
-def _recording_reader(directory: str) -> Callable[[], Profile] | None:
-    return None
 
 
 def _profile_files(directory: str) -> list[str]:

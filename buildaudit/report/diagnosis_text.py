@@ -23,7 +23,7 @@ def render(diagnosis: Diagnosis, color: bool, top: int) -> str:
     paint = painter(color)
     total = sum(kernel.duration_ns for kernel in diagnosis.kernels) or 1
     shown = diagnosis.kernels[:top]
-    detailed = [kernel for kernel in shown if kernel.limiter or kernel.evidence]
+    detailed = [kernel for kernel in shown if kernel.limiter or kernel.evidence or kernel.place]
     opening = [paint("bold", printable(answer(diagnosis)))]
     if diagnosis.time:
         opening.append(time_text(diagnosis.time))
@@ -40,8 +40,8 @@ def render(diagnosis: Diagnosis, color: bool, top: int) -> str:
 def answer(diagnosis: Diagnosis) -> str:
     """What to do first, in one sentence."""
     first = next((k for k in diagnosis.kernels if k.name == diagnosis.first_kernel), None)
-    worst = next(iter(diagnosis.findings), None)
-    if worst and worst.severity != "note" and worst.cost_ns >= (first.gain_ns if first else 0):
+    worst = next((each for each in diagnosis.findings if each.severity != "note"), None)
+    if worst and worst.cost_ns >= (first.gain_ns if first else 0):
         where = f" at {place_text(worst.place)}" if worst.place else ""
         cost = f", which costs {duration(worst.cost_ns)}" if worst.cost_ns else ""
         then = f" Then look at {short_kernel_name(first.name)}." if first else ""

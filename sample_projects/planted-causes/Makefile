@@ -3,7 +3,7 @@ NVCCFLAGS = -O3 -std=c++17 -arch=sm_90 -lineinfo -g -Xcompiler -fno-omit-frame-p
 KERNELS = $(wildcard kernels/*.cu)
 HEADERS = kernels/case.cuh
 
-all: kernels-planted kernels-fixed habits-planted habits-fixed
+all: kernels-planted kernels-fixed habits-planted habits-fixed habits-ptx
 
 kernels-planted: $(KERNELS:.cu=.planted.o)
 	nvcc $(NVCCFLAGS) -o $@ $^
@@ -23,7 +23,10 @@ habits-planted: habits/habits.cu
 habits-fixed: habits/habits.cu
 	nvcc $(NVCCFLAGS) -DFIXED=1 -o $@ $<
 
+habits-ptx: habits/habits.cu
+	nvcc $(subst sm_90,compute_80,$(NVCCFLAGS)) -DFIXED=0 -o $@ $<
+
 clean:
-	rm -f kernels-planted kernels-fixed habits-planted habits-fixed kernels/*.o
+	rm -f kernels-planted kernels-fixed habits-planted habits-fixed habits-ptx kernels/*.o
 
 .PHONY: all clean

@@ -94,6 +94,15 @@ static void device_printf() {
   for (int i = 0; i < 100; i++) chatty<<<64, 256>>>(data);  // cause: device-printf
 }
 
+// In habits-ptx, which holds no machine code, the driver compiles `step` here.
+static void jit_at_startup() {
+  step<<<4096, 256>>>(data, 200);  // cause: jit-at-startup
+}
+
+static void cold_start() {
+  step<<<4096, 256>>>(data, 200);
+}
+
 static void healthy() {
   for (int i = 0; i < 1000; i++) step<<<4096, 256>>>(data, 4000);
 }
@@ -112,6 +121,7 @@ int main(int argc, char** argv) {
       {"ping-pong", ping_pong},         {"pageable-copy", pageable_copy},
       {"tiny-kernels", tiny_kernels},   {"gpu-idle", gpu_idle},
       {"empty-kernel", empty_kernel},   {"device-printf", device_printf},
+      {"jit-at-startup", jit_at_startup}, {"cold-start", cold_start},
       {"healthy", healthy},             {"harmless-sync", harmless_sync},
   };
   std::string name = argc > 1 ? argv[1] : "healthy";
@@ -119,7 +129,8 @@ int main(int argc, char** argv) {
     fprintf(stderr, "no such habit: %s\n", name.c_str());
     return 2;
   }
-  if (cudaMalloc(&data, 32 * MEGA) != cudaSuccess) {
+  auto start = Clock::now();
+  if (cudaMalloc(&data, 32 * MEGA) != cudaSuccess) {  // cause: cold-start
     puts("no GPU: skipped");
     return 0;
   }
@@ -127,9 +138,13 @@ int main(int argc, char** argv) {
     pageable = static_cast<float*>(memset(malloc(32 * MEGA), 1, 32 * MEGA));
     if (FIXED) cudaMallocHost(&pinned, 32 * MEGA);
   }
-  step<<<1, 256>>>(data, 1);
-  cudaDeviceSynchronize();
-  auto start = Clock::now();
+  if (name == "jit-at-startup") {
+    start = Clock::now();
+  } else if (FIXED || name != "cold-start") {  // the fix for a cold start is to time a warm run
+    step<<<1, 256>>>(data, 1);
+    cudaDeviceSynchronize();
+    start = Clock::now();
+  }
   habits[name]();
   cudaError_t status = cudaDeviceSynchronize();
   printf("%s,%ld\n", name.c_str(), long(std::chrono::nanoseconds(Clock::now() - start).count()));
