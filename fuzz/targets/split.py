@@ -23,6 +23,7 @@ from buildaudit.split import (
     zip_file,
 )
 from buildaudit.split.refusal import Refusal, SkippedFile, VerificationError
+from fuzz.host_code import with_tar_checksums
 from tests.binary import writers
 
 
@@ -114,6 +115,6 @@ def run(data):
             wheel = wheel_file.Wheel(zip_file.Archive(io.BytesIO(data), "input.whl"))
             wheel.write({}, target, lambda size: None)
         elif format_of(data[:HEAD_BYTES]) == "tar":
-            _rewrite_tar(data, target)
+            _rewrite_tar(with_tar_checksums(data), target)
         else:
             _record_in_manifest(data, target)
