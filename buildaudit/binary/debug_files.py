@@ -4,7 +4,6 @@ First come the places that gdb would try. What is in none of them is recorded as
 then searches for it by build-id (see debug_search), and reads that binary again.
 """
 
-import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import NamedTuple
 from buildaudit.binary.containers.listing import ArchiveCache
 from buildaudit.binary.source import Address, Source, existing_file
 from buildaudit.errors import InputError
+from buildaudit.files import absolute_path, real_path
 
 SYSTEM_DEBUG_DIR = "/usr/lib/debug"
 DEBUG_ARCHIVE_SUFFIX = ".debug.zip"
@@ -33,12 +33,12 @@ class DebugPlace(NamedTuple):
 
 
 def build_id_path(debug_dir: str, build_id: str, suffix: str = ".debug") -> str:
-    return os.path.join(debug_dir, ".build-id", build_id[:2], build_id[2:] + suffix)
+    return posixpath.join(debug_dir, ".build-id", build_id[:2], build_id[2:] + suffix)
 
 
 def debug_archive_path(archive: str) -> str:
     """Where `split` puts the debug files of a wheel or tar file."""
-    stem, suffix = os.path.splitext(archive)
+    stem, suffix = posixpath.splitext(archive)
     return (stem if suffix in (".whl", ".zip") else archive) + DEBUG_ARCHIVE_SUFFIX
 
 
@@ -49,7 +49,7 @@ class DebugFinder:
         self.archives = ArchiveCache()
         self.lacking: set[DebugKey] = set()  # searches that ran out of candidates
         self.located: defaultdict[DebugKey, list[DebugPlace]] = defaultdict(list)
-        self._dirs = [os.path.abspath(directory) for directory in debug_dirs]
+        self._dirs = [absolute_path(directory) for directory in debug_dirs]
         self._names: tuple[Source | None, dict[str, list[Source]]] = None, {}
 
     def for_elf(self, binary: Source, build_id: str | None, link: str | None) -> Iterator[Source]:
@@ -83,19 +83,19 @@ class DebugFinder:
             yield binary.beside(link)
             yield binary.beside(f".debug/{link}")
         if link and not binary.archive:
-            real = os.path.dirname(os.path.realpath(binary.name))  # where a symlink leads
-            yield existing_file(os.path.join(real, link))
-            yield existing_file(os.path.join(real, ".debug", link))
+            real = posixpath.dirname(real_path(binary.name))  # where a symlink leads
+            yield existing_file(posixpath.join(real, link))
+            yield existing_file(posixpath.join(real, ".debug", link))
         yield from self._in_debug_archive(binary)
         if build_id:
             yield from self._in_build_id_trees(binary, build_id, ".debug")
         if link:
             yield from self._in_archive(binary, link)
-            home = os.path.dirname(binary.name if binary.archive else os.path.realpath(binary.name))
-            home = os.path.splitdrive(home)[1].lstrip(os.sep)
+            name = binary.name if binary.archive else real_path(binary.name)
+            home = posixpath.dirname(name).lstrip("/")
             for directory in (*self._dirs, SYSTEM_DEBUG_DIR):
-                yield existing_file(os.path.join(directory, home, link))
-            yield from (existing_file(os.path.join(directory, link)) for directory in self._dirs)
+                yield existing_file(posixpath.join(directory, home, link))
+            yield from (existing_file(posixpath.join(directory, link)) for directory in self._dirs)
         if build_id or link:
             yield from self._located(DebugKey(build_id) if build_id else DebugKey(name=link or ""))
 
@@ -106,7 +106,7 @@ class DebugFinder:
                 yield found
 
     def _nearby(self, binary: Source, relative: str) -> Iterator[Source]:
-        places = (existing_file(os.path.join(directory, relative)) for directory in self._dirs)
+        places = (existing_file(posixpath.join(directory, relative)) for directory in self._dirs)
         yield from filter(None, (binary.beside(relative), *places))
         yield from self._in_archive(binary, relative)
 
@@ -120,7 +120,7 @@ class DebugFinder:
             yield listed.member(name)
             if errors and not listed.members:
                 yield Source(archive.name, 0, partial(_fail, errors[0]), archive.archive)
-        yield from (existing_file(os.path.join(directory, name)) for directory in self._dirs)
+        yield from (existing_file(posixpath.join(directory, name)) for directory in self._dirs)
 
     def _in_archive(self, binary: Source, relative: str) -> Iterator[Source]:
         """The members, in any directory of the binary's archive, whose names end so."""
@@ -142,7 +142,7 @@ class DebugFinder:
 
 
 def _ends_with(source: Source, relative: str) -> bool:
-    return f"/{source.name}".replace(os.sep, "/").endswith(f"/{relative}")
+    return f"/{source.name}".endswith(f"/{relative}")
 
 
 def _fail(error: InputError) -> memoryview:

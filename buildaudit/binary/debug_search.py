@@ -16,6 +16,7 @@ from buildaudit.binary.debug_files import DEBUG_ARCHIVE_SUFFIX, DebugKey, DebugP
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.source import Address, Source, file_source
 from buildaudit.errors import InputError
+from buildaudit.files import absolute_path
 from buildaudit.model.reading import ReadOptions
 from buildaudit.model.split import MANIFEST_NAME, STORE_SOURCES
 
@@ -58,12 +59,12 @@ class DebugSearch(contextlib.ExitStack):
         inputs = set(self._inputs)
         for home in homes:
             with contextlib.suppress(OSError):
-                paths = (os.path.join(home, name) for name in sorted(os.listdir(home)))
+                paths = (f"{home}/{name}" for name in sorted(os.listdir(home)))
                 yield from (
                     p for p in paths if p.endswith(DEBUG_ARCHIVE_SUFFIX) and p not in inputs
                 )
         for directory in self._options.debug_dirs:
-            yield from itertools.islice(_files_under(os.path.abspath(directory)), MAX_INDEXED_FILES)
+            yield from itertools.islice(_files_under(directory), MAX_INDEXED_FILES)
 
     def _download(self, build_ids: list[str]) -> None:
         if not build_ids:
@@ -103,4 +104,4 @@ def _files_under(directory: str) -> Iterator[str]:
         if parent == directory:
             left_out.add(".build-id")
         directories[:] = sorted(set(directories) - left_out)
-        yield from (os.path.join(parent, name) for name in sorted(names))
+        yield from (absolute_path(os.path.join(parent, name)) for name in sorted(names))

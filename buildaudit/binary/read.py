@@ -13,6 +13,7 @@ from buildaudit.binary.formats import (
     why_not_read,
 )
 from buildaudit.errors import InputError
+from buildaudit.files import absolute_path
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
 
@@ -83,4 +84,4 @@ def read_artifacts(
         from buildaudit.binary import debuginfod
 
         debuginfod.servers()  # having none is an error even if no file needs them
-    return read_files([os.path.abspath(path) for path in paths], options, progress)
+    return read_files([absolute_path(path) for path in paths], options, progress)

@@ -35,7 +35,7 @@ class Source:
 
     @property
     def base_name(self) -> str:
-        return posixpath.basename(self.name) if self.archive else os.path.basename(self.name)
+        return posixpath.basename(self.name)
 
     @property
     def package(self) -> "Source | None":
@@ -55,11 +55,12 @@ class Source:
 
     def beside(self, relative: str) -> "Source | None":
         """The file at `relative` from this one's directory, if there is one."""
+        name = posixpath.join(posixpath.dirname(self.name), relative)
         if not self.archive:
-            return existing_file(os.path.join(os.path.dirname(self.name), relative))
+            return existing_file(name)
         if self.archive.format in ("ar", "universal", "compressed"):  # these hold no directories
             return self.archive.beside(relative)
-        return self.archive.member(posixpath.join(posixpath.dirname(self.name), relative))
+        return self.archive.member(name)
 
 
 def normal_name(name: str) -> str:
