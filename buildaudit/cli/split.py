@@ -2,15 +2,32 @@
 
 import os
 import signal
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import click
 
 from buildaudit.cli import console
+from buildaudit.config import find_config, load_config
 from buildaudit.errors import InputError, UsageError
 from buildaudit.model.split import SourceRoot, SplitOptions
 
 _DIRECTORY = click.Path(file_okay=False, readable=False)
+
+
+class _RuleNames(Collection[str]):
+    """Loading the rules is a fifth of a small split's time, and only some configs name a rule."""
+
+    def __iter__(self) -> Iterator[str]:
+        from buildaudit.engine.rules import all_rules
+
+        return iter(all_rules())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
 
 
 def _source_roots(
@@ -80,18 +97,17 @@ def command(
 
     Exits 0 if all is split, 1 if a file was refused and left as it was, and 2 on an error.
     """
-    from buildaudit.audit.settings import settle
     from buildaudit.report import split as split_report
     from buildaudit.split.run import split
 
-    if "" in (
-        *paths,
-        *options.values(),
-        *options["exclude"],
-    ):  # an unset shell variable must not mean "here"
+    # An unset shell variable must not mean "here".
+    if "" in (*paths, *options.values(), *options["exclude"]):
         raise UsageError("an empty string is not a path")
-    config_file = config_file and os.path.abspath(config_file)
-    config = settle(list(map(os.path.abspath, paths)), config_file=config_file, isolated=isolated)
+    config = None
+    if config_file:
+        config = load_config(os.path.abspath(config_file), _RuleNames())
+    elif not isolated:
+        config = find_config([os.path.abspath(path) for path in paths], _RuleNames())
     for number in (signal.SIGTERM, signal.SIGHUP):  # clear up as after Ctrl-C
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)

@@ -35,7 +35,10 @@ def test_exclude(dist, library, tmp_path, pattern):
 
 
 def test_exclude_holds_for_named_files_and_the_config_does_not(dist, tmp_path):
-    write_tree(tmp_path, {"pyproject.toml": '[tool.buildaudit]\nexclude = ["a.so"]\n'})
+    write_tree(
+        tmp_path,
+        {"pyproject.toml": '[tool.buildaudit]\nexclude = ["a.so"]\nignore = ["no-build-id"]'},
+    )
 
     def outcome(*arguments):
         return statuses(split(*arguments, "--dry-run", cwd=tmp_path))["plugins/a.so"]
