@@ -3,7 +3,7 @@
     python -m benchmarks.build [--runs N] [--project DIR --command COMMAND]
 
 Line tables cost the compiler time of their own, so the profiling build is also compared with the
-same flags given by hand. Without --project it writes a CMake project of 24 C++ files. With it,
+same flags given by hand. Without --project it writes a CMake project of 12 C++ files. With it,
 COMMAND must take its flags from CFLAGS and CXXFLAGS, and runs in a fresh copy of DIR each time.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.measure import BUILDAUDIT, time_together
 
-FILES = 24
+FILES = 12
 FLAGS = "-g -fno-omit-frame-pointer"
 CMAKE_BUILD = "cmake -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b"
 CMAKELISTS = """\

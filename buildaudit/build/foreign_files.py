@@ -1,30 +1,28 @@
 """The compiled files in a build that none of its recorded commands made."""
 
 import contextlib
-import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
 
 from buildaudit import tools
 from buildaudit.audit.path_filter import PathFilter
-from buildaudit.binary.read import has_artifact_format, read_artifacts
+from buildaudit.binary.read import read_artifacts
 from buildaudit.build.jobs import FinishedBuild, is_older
-from buildaudit.build.outputs import packaged_files
+from buildaudit.build.outputs import is_library, packaged_files
 from buildaudit.build.reach import summarized
 from buildaudit.errors import ToolError
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.place import Skipped
 from buildaudit.model.reading import ReadOptions
 
-_MAX_FILES_SEARCHED = 20_000
 _CARGO_OUTPUT = re.compile(r"(.*/)(deps|build/[^/]+)/[^/]+-[0-9a-f]{16}(\.\w+)?")
 
 
 def find_foreign_files(build: FinishedBuild) -> tuple[list[Skipped], list[Skipped]]:
     """Those that the build should have compiled, and those that are prebuilt."""
     made = {os.path.realpath(path) for path in build.made}
-    if not build.compiles and (cached := packaged_files(build.argv, build.start_ns, _is_library)):
+    if not build.compiles and (cached := packaged_files(build.argv, build.start_ns, is_library)):
         return summarized(cached, "came as a wheel, from a cache or an index, ready built"), []
     paths = [path for path in _candidates(build) if os.path.realpath(path) not in made]
     prebuilt = _prebuilt_among(paths, build)
@@ -60,10 +58,6 @@ def _candidates(build: FinishedBuild) -> list[str]:
     return list(dict.fromkeys((*used, *_unaccounted_files(build, has_other_evidence=bool(used)))))
 
 
-def _is_library(path: str) -> bool:
-    return bool(re.search(r"\.(a|so(\.\d+)*)$", path))
-
-
 def _is_users_object(path: str) -> bool:
     return path.endswith(".o") and "crt" not in os.path.basename(path)
 
@@ -82,23 +76,12 @@ def _unaccounted_files(build: FinishedBuild, has_other_evidence: bool) -> Iterat
         return  # a renamed copy of a release file cannot be told from one that was missed
     names = {os.path.basename(path) for path in build.made}
     takes_old = not (build.compiles or build.probes or has_other_evidence)
-    for path in itertools.islice(_project_files(), _MAX_FILES_SEARCHED):
-        if _is_library(path):
-            is_result = not build.compiles  # builds copy in the libraries that they need
-        else:
-            is_result = path.endswith(".o") or os.access(path, os.X_OK)
-        if not is_result or os.path.basename(path) in names or os.path.islink(path):
+    for path in build.files_here:
+        is_copied_in = build.compiles and is_library(path)  # builds copy the libraries they need
+        if is_copied_in or os.path.basename(path) in names:
             continue
-        if (takes_old or not is_older(path, build.start_ns)) and has_artifact_format(path):
+        if takes_old or not is_older(path, build.start_ns):
             yield path
-
-
-def _project_files() -> Iterator[str]:
-    for directory, subdirectories, names in os.walk(os.getcwd()):
-        if "pyvenv.cfg" in names or "conda-meta" in subdirectories:
-            subdirectories.clear()
-        subdirectories[:] = sorted(n for n in subdirectories if n[0] != "." and n != "CMakeFiles")
-        yield from (os.path.join(directory, name) for name in sorted(names))
 
 
 def _prebuilt_among(paths: Sequence[str], build: FinishedBuild) -> set[str]:

@@ -36,7 +36,7 @@ static const char *const timestamp_tools[] = {"make", "gmake", "ninja", "ninja-b
 /* Results that are not always ELF files: bitcode, libtool's stand-ins, headers and GPU code. */
 static const char *const compiled_suffixes[] = {".o",   ".a",   ".lo",  ".la",     ".gch",
                                                 ".pch", ".ptx", ".fatbin", NULL};
-static const char *const gnu_compilers[] = {"gcc", "g++", "gfortran", NULL};
+static const char *const linked_compilers[] = {"gcc", "g++", "gfortran", "clang", NULL};
 
 #define PRELOAD "LD_PRELOAD="
 #define IN_LAUNCHER "BUILDAUDIT_IN_LAUNCHER=1"
@@ -123,8 +123,11 @@ static enum action action_for(char path[PATH_MAX], char *const argv[]) {
   if (!is_compiled(path, NULL, real_path)) return PASS;
   if (tool) return builds_for_linux(name, tool) ? LAUNCH : RECORD;
   if (find_tool(name, recorded_tools)) return RECORD;
-  name = base_name(real_path); /* gcc does the same under any name */
-  tool = find_tool(name, gnu_compilers);
+  /* A link with a name of its own. Only these parts of a name change what a compiler does. */
+  if (strstr(name, "++") || strstr(name, "cl") || strstr(name, "cpp") || strstr(name, "flang"))
+    return PASS;
+  name = base_name(real_path);
+  tool = find_tool(name, linked_compilers);
   if (!tool || !builds_for_linux(name, tool)) return PASS;
   strcpy(path, real_path);
   return LAUNCH;

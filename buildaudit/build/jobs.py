@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.build.records import RecordedCommand
+from buildaudit.build.session import SEALED_TOOLS
 from buildaudit.flags.compiler import source_language
 from buildaudit.flags.interpret import interpret
 from buildaudit.flags.steps import Compilation, FileChange
@@ -16,6 +17,13 @@ from buildaudit.model.build import Command, Role, Word
 from buildaudit.model.place import Location
 
 _COMPILED_FILE = re.compile(r"\.(o|obj|a|so(\.\d+)*|rlib|rmeta|cubin|fatbin)$")
+_NOT_A_BUILD_STEP = frozenset(("-E", "-M", "-MM", "-fsyntax-only", "-cc1"))
+# What a compiler names its result after the source, when there is no -o.
+_DEFAULT_SUFFIXES = {
+    **dict.fromkeys(("-c", "-dc", "-dw", "--compile", "--device-c"), ".o"),
+    **{dashes + kind: f".{kind}" for dashes in ("-", "--") for kind in ("cubin", "fatbin", "ptx")},
+    "-S": ".s",
+}
 _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 # Where CMake, Meson, Autoconf, SCons, Waf and Cargo compile their tests and helpers.
 _PROBE_PATH = re.compile(
@@ -50,6 +58,7 @@ class FinishedBuild(NamedTuple):
     probes: int
     made: set[str]  # by the probes too
     old_files: list[str]
+    files_here: list[str]  # what looks compiled under the working directory, new or old
     outputs: list[str]
 
     @property
@@ -89,6 +98,8 @@ def job_of(recorded: RecordedCommand) -> BuildJob:
     if changes:
         results = tuple(step.result for step in steps if isinstance(step, FileChange))
         return BuildJob(recorded, (), (), tuple(set(results) - set(changes)), changes=changes)
+    if os.path.basename(program) in SEALED_TOOLS or not _NOT_A_BUILD_STEP.isdisjoint(arguments):
+        return BuildJob(recorded, (), (), ())
     outputs = _paths(recorded, _option_values(arguments, "-o")[-1:])
     sources = [path for path in files if source_language(path) and path not in outputs]
     links = False
@@ -96,9 +107,10 @@ def job_of(recorded: RecordedCommand) -> BuildJob:
         if isinstance(step, Compilation):
             sources, links = list(step.sources), step.link is not None
             outputs = [step.output] if step.output else outputs
-    if not outputs and not {"-c", "-dc", "--compile"}.isdisjoint(arguments):
+    suffix = next(filter(None, map(_DEFAULT_SUFFIXES.get, arguments)), "")
+    if suffix and not outputs:
         stems = (os.path.splitext(os.path.basename(source))[0] for source in sources)
-        outputs = _paths(recorded, [f"{stem}.o" for stem in stems])
+        outputs = _paths(recorded, [stem + suffix for stem in stems])
     inputs = [path for path in compiled if path not in outputs] + _libraries(recorded)
     return BuildJob(recorded, tuple(sources), tuple(inputs), tuple(outputs), links)
 

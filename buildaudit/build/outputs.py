@@ -2,15 +2,19 @@
 
 import contextlib
 import glob
+import itertools
 import os
+import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 
+from buildaudit.binary.read import has_artifact_format
 from buildaudit.build.jobs import BuildJob, is_newer
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
 
+_MAX_FILES_SEARCHED = 20_000
 _WHEEL_PATTERNS = ("*.whl", "dist/*.whl", "target/wheels/*.whl")
 _INSTALLED_PATTERNS = ("*.dist-info", "lib*/python*/*-packages/*.dist-info")
 
@@ -29,11 +33,38 @@ def results_of(jobs: Sequence[BuildJob]) -> list[str]:
     return list(dict.fromkeys([path for path in results if not path.endswith(".o")] or results))
 
 
-def find_outputs(results: Sequence[str], argv: Sequence[str], start_ns: int) -> list[str]:
-    """The results that are still there, and the wheels and installed packages that hold some."""
-    outputs = [_public_name(path) for path in results if os.path.isfile(path)]
+def is_library(path: str) -> bool:
+    return bool(re.search(r"\.(a|so(\.\d+)*)$", path))
+
+
+def compiled_files_here() -> list[str]:
+    return [
+        path
+        for path in itertools.islice(_project_files(), _MAX_FILES_SEARCHED)
+        if path.endswith(".o") or is_library(path) or os.access(path, os.X_OK)
+        if not os.path.islink(path) and has_artifact_format(path)
+    ]
+
+
+def _project_files() -> Iterator[str]:
+    for directory, subdirectories, names in os.walk(os.getcwd()):
+        if "pyvenv.cfg" in names or "conda-meta" in subdirectories:
+            subdirectories.clear()
+        subdirectories[:] = sorted(n for n in subdirectories if n[0] != "." and n != "CMakeFiles")
+        yield from (os.path.join(directory, name) for name in sorted(names))
+
+
+def find_outputs(
+    results: Sequence[str], files_here: Sequence[str], argv: Sequence[str], start_ns: int
+) -> list[str]:
+    """The results that are still there, their copies, and the packages that hold some."""
     names = {os.path.basename(path) for path in results}
-    return list(dict.fromkeys((*outputs, *packaged_files(argv, start_ns, names.__contains__))))
+    outputs = [_public_name(path) for path in results if os.path.isfile(path)]
+    outputs += packaged_files(argv, start_ns, names.__contains__)
+    new = [path for path in files_here if is_newer(path, start_ns)]
+    copies = [path for path in new if os.path.basename(path) in names and "/deps/" not in path]
+    renamed = [path for path in new if results and not path.endswith(".o")]
+    return list(dict.fromkeys((*outputs, *copies))) or renamed
 
 
 def packaged_files(

@@ -34,7 +34,7 @@ def sealed_builds(jobs: Sequence[BuildJob]) -> list[Skipped]:
 def missed_compilers(jobs: Sequence[BuildJob]) -> Iterator[Skipped]:
     missed = {job.recorded.parent: job for job in jobs if job.program in COMPILER_BACK_ENDS}
     for name, job in missed.items():
-        if job.sources and "-E" not in job.recorded.arguments:
+        if job.sources:
             yield Skipped(
                 Location(job.sources[0]),
                 f"`{name}` compiled this, and is not a compiler's usual name, so it was not "

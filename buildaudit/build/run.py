@@ -75,6 +75,7 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
     if outcome.status:
         raise ToolError(f"{program} {_failure(outcome.status)}, so nothing was audited")
     real = without_probes([*reused, *jobs], session.start_ns)
+    files_here = outputs.compiled_files_here()
     return FinishedBuild(
         argv,
         os.path.basename(program),
@@ -85,7 +86,8 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
         probes=len(reused) + len(jobs) - len(real),
         made={path for job in (*reused, *jobs) for path in job.outputs},
         old_files=records.old_files,
-        outputs=outputs.find_outputs(outputs.results_of(real), argv, session.start_ns),
+        files_here=files_here,
+        outputs=outputs.find_outputs(outputs.results_of(real), files_here, argv, session.start_ns),
     )
 
 
@@ -119,6 +121,9 @@ def audit_build(build: FinishedBuild, config: Config) -> Report:
     )
     config = config._replace(roles_by_build={"*": build.role})
     report = audit_projects([project], config, build.outputs)
+    if not unreached and not report.builds:
+        reasons = "; ".join(each.reason for each in report.unknown)
+        raise UsageError(f"nothing to audit: {reasons or 'no command was understood'}")
     return _made_specific(report, build, is_complete=not unreached)
 
 

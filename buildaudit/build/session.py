@@ -32,6 +32,7 @@ COMPILER_BACK_ENDS = ("cc1", "cc1plus", "f951", "cicc")
 _OBJECT_TOOLS = ("ar", "as", "nasm", "yasm")
 # These would cache the profiling objects as release ones, so nothing below them is intercepted.
 SEALED_BUILD_SYSTEMS = ("bazel", "bazelisk", "buck2")
+SEALED_TOOLS = (*SEALED_BUILD_SYSTEMS, "buildaudit")  # `split` needs the real objcopy
 NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 _PRELOADABLE = re.compile(r"[^\s:$]+")  # what the dynamic loader takes literally
@@ -87,7 +88,7 @@ def _provide_library(library: str) -> None:
         "LAUNCHED_TOOLS": LAUNCHED_TOOLS,
         "RECORDED_TOOLS": recorded,
         "FLAG_VARIABLES": [f"{name}=" for name in (*NVCC_VARIABLES, *FLAG_VARIABLES)],
-        "SEALED_TOOLS": (*SEALED_BUILD_SYSTEMS, "buildaudit"),  # `split` needs the real objcopy
+        "SEALED_TOOLS": SEALED_TOOLS,
     }
     defines = [f"-D{name}={','.join(map(json.dumps, texts))}" for name, texts in macros.items()]
     # A home directory can be shared by machines with other processors and C libraries.

@@ -15,6 +15,7 @@ from buildaudit.frontends.generated.builds import (
     MAKE_SCRIPT,
     make_goal,
     make_setting,
+    other_gpu_goal,
 )
 from buildaudit.frontends.make.project import read_project
 from buildaudit.frontends.registry import MAKEFILE_NAMES
@@ -61,6 +62,11 @@ def add(draft: Draft, makefile: str) -> None:
     scripts.add_build_file(draft, MAKE_FILE, values, split, needs=[LAUNCHER, MAKE_SCRIPT])
     _include(draft, project.root, name)
     release.note_faults(draft, build, project, "")
+    if build and (gpu_goal := other_gpu_goal(builds, [build.name])):
+        draft.notes.append(
+            f"{shown_path(makefile)}: GPU code is in other goals; build one as in "
+            f"`{make} {name} BUILDAUDIT_GOALS={gpu_goal.name}`"
+        )
     program, gpu_program = release.example_programs(build)
     draft.builds.append(
         ProfilingBuild(

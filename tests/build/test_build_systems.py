@@ -73,7 +73,8 @@ def test_a_system_with_its_probes(tmp_path, tool):
     report = build(tmp_path, "sh", "-c", script, options=["--commands", "commands.json"])
     assert is_profilable(tmp_path / program)
     assert (report["findings"], report["unknown"]) == ([], [])
-    assert [path.rpartition("/")[2] for path in report["outputs"]] == ["app"]
+    assert {path.rpartition("/")[2] for path in report["outputs"]} == {"app"}
+    assert program in report["outputs"]
     assert (tmp_path / "commands.json").read_text().count('"file"') == 1 + (tool == "sh")
 
 
@@ -128,7 +129,7 @@ def test_setuptools_compiles_again(package):
     assert has_lines(package / "unpacked")
 
 
-@pytest.mark.parametrize(("installer", "option"), [("pip", ["--cache-dir", "cache"]), ("uv", [])])
+@pytest.mark.parametrize(("installer", "option"), [("pip", ["--cache-dir", ".cache"]), ("uv", [])])
 def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer, option):
     (tmp_path / "index").mkdir()
     with tarfile.open(tmp_path / "index/pkg-1.tar.gz", "w:gz") as archive:
@@ -137,10 +138,10 @@ def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer
     if installer == "uv":
         start = (need("uv"), "pip", "install", "--python", sys.executable)
     install = (*start, *OFFLINE, "--find-links", "index", "pkg", "--target", "site")
-    env = {f"{installer.upper()}_CACHE_DIR": str(tmp_path / "cache"), "PIP_NO_CACHE_DIR": ""}
+    env = {f"{installer.upper()}_CACHE_DIR": str(tmp_path / ".cache"), "PIP_NO_CACHE_DIR": ""}
 
     run(*install, cwd=tmp_path, env=env)
-    assert list((tmp_path / "cache").rglob("pkg*.whl"))
+    assert list((tmp_path / ".cache").rglob("pkg*.whl"))
     shutil.rmtree(tmp_path / "site")
     observed = build(tmp_path, *install, options=["--observe"], env=env, status=1)
     assert "came as a wheel" in not_reached(observed)[0]

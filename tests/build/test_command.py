@@ -24,6 +24,7 @@ BUILD = (sys.executable, "-m", "buildaudit", "build", "--")
         (["--", "no-such-program"], "cannot run no-such-program: it was not found"),
         (["--", "./main.c"], "it is not executable"),
         (["--", "true"], "nothing to audit"),
+        (["--", "cc", "-MM", "main.c", "-o", "main.d"], "nothing to audit"),
         (["--commands", "absent/commands.json", "--", "false"], "absent/commands.json"),
         (["--select", "striped", "--", "false"], "did you mean `stripped`"),
         ([], "COMMAND"),

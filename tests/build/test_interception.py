@@ -57,7 +57,8 @@ def test_ways_to_start_a_compiler(tmp_path, script):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_command_may_be_the_compiler(tmp_path, compiler):
-    report = build(c_project(tmp_path), need(compiler), *ARGUMENTS.split())
+    (c_project(tmp_path) / "site-compiler").symlink_to(need(compiler))
+    report = build(tmp_path, "./site-compiler", *ARGUMENTS.split())
     assert report["outputs"] == ["app"]
     assert report["builds"][0]["role"] == "profile"
     assert is_profilable(tmp_path / "app")
@@ -83,6 +84,17 @@ def test_gpu_code_is_that_of_the_release_build_with_lines(tmp_path):
     assert not build(tmp_path, *nvcc, "-G", env=hidden)["findings"]
     assert sass(tmp_path / "k.o") == sass(tmp_path / "release.o") != []
     assert ".rela.debug_line" in run("cuobjdump", "-elf", tmp_path / "k.o")
+
+
+def test_a_result_that_the_compiler_names_itself(tmp_path):
+    write_tree(tmp_path, {"k.cu": KERNEL})
+    report = build(tmp_path, need("nvcc"), "-arch=sm_90", "-cubin", "k.cu")
+    assert (report["outputs"], report["profile"]) == (["k.cubin"], {"gpu-lines": "yes"})
+
+
+def test_a_result_that_is_renamed_is_still_listed(tmp_path):
+    report = build(c_project(tmp_path), "sh", "-c", "cc -O2 main.c && mv a.out app")
+    assert report["outputs"] == ["app"]
 
 
 def test_a_variable_that_only_ptxas_reads(tmp_path):

@@ -109,6 +109,14 @@ def test_gpu_code_behind_a_switch_is_covered(tmp_path, project, text):
     assert not check(".", cwd=tmp_path)["findings"]
 
 
+def test_gpu_code_in_another_goal_is_covered(tmp_path):
+    make_project(tmp_path, MAKEFILE + "gpu:\n\tnvcc -O2 k.cu -o gpu\n")
+    (note,) = generate(tmp_path)["notes"]
+    assert note.endswith("`make profile BUILDAUDIT_GOALS=gpu`")
+    report = check(".", cwd=tmp_path)
+    assert (report["findings"], report["skipped"]) == ([], [])
+
+
 def test_a_strip_that_the_launcher_cannot_reach_is_still_found(tmp_path):
     more = (
         "add_custom_command(TARGET app POST_BUILD COMMAND /usr/bin/strip app)\n"

@@ -5,13 +5,14 @@ Every project passes through here, so one without generated files costs a single
 
 import posixpath
 import re
+from collections.abc import Collection, Sequence
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.registry import reader_of
 from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.place import Location, Unknown
-from buildaudit.roles import role_of_name
+from buildaudit.roles import purpose_of_goal, role_of_name
 
 FORMAT = 2  # of all generated files
 STAMP = r"\(format (\d{1,9}), checksum (\w+)\)"
@@ -150,7 +151,24 @@ def _make(project: Project, request: Request, generated: str) -> Project:
     goals = goals or [build.name for build in own if build.default]
     launcher = _launcher_for(path)
     derived = [_derived(build, name, place, launcher) for build in own if build.name in goals]
-    return project._replace(builds=(*own, *derived))
+    if gpu_goal := other_gpu_goal(own, goals):
+        settings = (*gpu_goal.settings, f"BUILDAUDIT_GOALS={gpu_goal.name}")
+        derived.append(_derived(gpu_goal, name, place, launcher)._replace(settings=settings))
+    skipped = tuple(each for each in project.skipped if each.location.path != path)
+    return project._replace(builds=(*own, *derived), skipped=skipped)
+
+
+def other_gpu_goal(builds: Sequence[Build], followed: Collection[str]) -> Build | None:
+    """If the goals that `make profile` follows have no GPU code, a release goal that has some."""
+    with_gpu_code = [
+        build
+        for build in builds
+        if any(w.text.endswith((".cu", ".hip")) for c in build.commands for w in c.words)
+    ]
+    if any(build.name in followed for build in with_gpu_code):
+        return None
+    goals = (build for build in with_gpu_code if "/" not in build.name)  # not those of a sub-make
+    return next((build for build in goals if purpose_of_goal(build.name) == "build"), None)
 
 
 def _wheel(project: Project, generated: str) -> Project:
