@@ -5,6 +5,7 @@ from buildaudit.model.place import Location
 
 MAX_TEXT_LENGTH = 1 << 24  # characters in one value
 MAX_TEXT_PIECES = 1 << 20  # separately written parts of one value
+MAX_HELD_PIECES = 4_000_000  # in all the values and commands that are kept
 
 
 class LimitExceeded(Exception):
@@ -22,6 +23,7 @@ class StepBudget:
         self.max_depth = max_depth
         self.steps = 0
         self.depth = 0
+        self.held = 0
         self._max_line_steps = max_line_steps
         self._line_start = 0
 
@@ -46,6 +48,13 @@ class StepBudget:
         """Account for text that is about to be built."""
         self.check_size(characters, pieces)
         self.spend(characters // 256 + pieces // 8)
+
+    def hold(self, pieces: int) -> None:
+        """Account for text that stays in memory. A negative number gives some back."""
+        self.held += pieces
+        if self.held > MAX_HELD_PIECES:
+            limit = f"{MAX_HELD_PIECES:,} pieces"
+            raise self.error(f"the variables and commands together exceed the limit of {limit}")
 
     def check_size(self, characters: int, pieces: int = 0) -> None:
         if characters > MAX_TEXT_LENGTH or pieces > MAX_TEXT_PIECES:

@@ -1,6 +1,7 @@
 """Carries out assignments, and notes the profiling flags that they throw away."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from buildaudit.flags.kinds import is_profiling_flag
 from buildaudit.frontends.make.expander import Expander
@@ -15,7 +16,7 @@ from buildaudit.frontends.make.variables import (
     concatenated,
     merged_variable,
 )
-from buildaudit.frontends.shell.text import words
+from buildaudit.frontends.shell.text import Text, plain, words
 from buildaudit.model.build import LostFlag, Word
 from buildaudit.model.place import Location
 
@@ -41,6 +42,7 @@ def profiling_flags(body: Expression, also_given: bool = False) -> Iterator[Word
 class Assigner:
     def __init__(self, expander: Expander) -> None:
         self._expander = expander
+        self._sizes: dict[str, int] = {}
         self.dropped: list[LostFlag] = []  # some may reach a command all the same, through a copy
 
     def assign(
@@ -94,6 +96,15 @@ class Assigner:
             table.pop(name, None)
         else:
             table[name] = new
+            self._account_for(name, new)
+
+    def _account_for(self, name: str, new: Variable) -> None:
+        """Only an expanded value can be larger than the makefile's own text."""
+        if not new.recursive:
+            self._expander.budget.spend(len(new.body) // 32)
+            size = 2 * len(new.body) + len(plain(cast(Text, new.body))) // 32
+            self._expander.budget.hold(size - self._sizes.get(name, 0))
+            self._sizes[name] = size
 
     def _appended(self, old: Variable, new: Variable) -> Variable:
         addition = new.body if old.recursive else tuple(self._expander.expand(new.body))

@@ -289,6 +289,8 @@ class _Process:
             scope = context.scope or {}, context.scope_owners
             job = RecipeJob(target, plan, context.location, context.final_target, *scope)
             steps = self._loaded.recipes.steps(job)
+            # Commands share most of their words, so each counts as half a piece.
+            self._budget.hold(sum([len(step.command.words) for step in steps]) // 2)
             if state == self._makefile.state:
                 self._loaded.steps[key] = steps
         self._budget.spend(20 + 10 * len(steps))

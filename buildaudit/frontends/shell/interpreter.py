@@ -84,7 +84,7 @@ class Shell:
             reason = f"this shell command cannot be read: {error}"
             unknown = uncertainty(text) or Unknown(self._location, reason)
             if self._building:
-                unknown = Unknown(self._location, reason, bool(BUILD_TOOL.search(plain(text))))
+                unknown = Unknown(self._location, reason, bool(re.search(BUILD_TOOL, plain(text))))
             self.runs.append(
                 ProgramRun([placeholder(unknown)], self.directory, {}, self._condition)
             )

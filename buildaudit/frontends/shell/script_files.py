@@ -12,32 +12,37 @@ from buildaudit.frontends.shell.tree import Tree, resolve
 from buildaudit.model.build import Word
 from buildaudit.model.place import Location
 
-MAX_SCRIPT_BYTES = 20_000  # longer ones are configure scripts and the like
+MAX_SCRIPT_BYTES = 1 << 20
+MAX_FOLLOWED_LENGTH = 20_000
 
+# They mention strip, and never run it on what a build makes.
+_AUTOTOOLS = ("configure", "config.status", "ltmain.sh", "missing", "autogen.sh")
 _STRIPS = r"(?<![$.])(?<!\$\()\b(?:strip|objcopy)\b(?![(-])|\$\{?(?:STRIP|OBJCOPY)\b|install .*-s\b"
-BUILD_TOOL = re.compile(
+BUILD_TOOL = (
     rf"{_STRIPS}|(?<![\w.-])(?:g?cc|[gc]\+\+|clang|nvcc|hipcc|gfortran|make)(?![\w.-])"
     r"|\$\{?(?:CC|CXX|NVCC)\b"
 )
 _STRIPS_IN_OTHER_LANGUAGES = r"""["'`/](?:llvm-|eu-)?(?:strip|objcopy)["'` ]"""
-_INTERPRETER = re.compile(r"python[\d.]*|perl|ruby")
+_INTERPRETERS = ("python", "perl", "ruby")
 
 
 class ScriptFile(NamedTuple):
     arguments: list[Word]  # its name first
-    text: Text  # empty if it may strip, and is not in sh or was not found
+    text: Text  # empty if it may strip, and cannot be followed
 
 
 def find_script(words: list[Word], directory: str, tree: Tree) -> ScriptFile | None:
     runner = words[0].text.rpartition("/")[2]
-    if runner in SHELLS or _INTERPRETER.fullmatch(runner):
+    if runner in SHELLS or runner.startswith(_INTERPRETERS):
         start = next((i for i, word in enumerate(words) if i and word.text[:1] != "-"), len(words))
         words = words[start:]
     elif "/" not in words[0].text:
         return None
     # Some scripts are known by name, and one in front of a compiler is a wrapper.
     kinds = [program_named(word.text) for word in words[:4]]
-    if not words or kinds[0] != "unknown" or not set(kinds).isdisjoint(COMPILERS):
+    if not words or words[0].text.endswith(_AUTOTOOLS):
+        return None
+    if kinds[0] != "unknown" or not set(kinds).isdisjoint(COMPILERS):
         return None
     path = resolve(directory, words[0].text)
     try:
@@ -51,6 +56,8 @@ def find_script(words: list[Word], directory: str, tree: Tree) -> ScriptFile | N
     if runner in SHELLS or has_sh_header or (path.endswith(".sh") and source[:2] != "#!"):
         if not re.search(_STRIPS, re.sub(r"(?m)^\s*#.*", "", source)):
             return None
+        if len(source) > MAX_FOLLOWED_LENGTH:
+            return ScriptFile(words, ())
         lines = enumerate(source.splitlines(keepends=True), 1)
         return ScriptFile(words, [Word(line, Location(path, number)) for number, line in lines])
     return ScriptFile(words, ()) if re.search(_STRIPS_IN_OTHER_LANGUAGES, source) else None

@@ -84,6 +84,11 @@ def doubling(first, operator):
         ("\ndefine A\n", 2, "`endef` is missing"),
         ("ifeq a b\nendif\n", 1, "not a valid conditional"),
         ("\nA := $(sort a\n", 2, "no closing bracket"),
+        (
+            "A := a\n" + "A := $A $A\n" * 16 + "".join(f"B{n} := $A\n" for n in range(99)),
+            32,
+            "together",
+        ),
         ("A := $(word x,a)\n", 1, "not the number of a word"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
