@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterable, Sequence
 
@@ -101,9 +102,8 @@ class ProfilingObjects:
                 is_rust = any(source.endswith(".rs") for source in job.sources)
                 if is_rust or not (job.links or job.inputs or job.changes):
                     self._remember_outputs(job)
-            for entry in os.scandir(self._directory):
-                if entry.stat().st_mtime < time.time() - _REMEMBERED_SECONDS:
-                    os.unlink(entry)
+            _remove_old_entries(self._directory)
+            _remove_old_entries(cache_directory("build"))  # such as a killed run's directory
 
     def _remember_outputs(self, job: BuildJob) -> None:
         # make knows libtool's objects only by the .lo file that stands for them.
@@ -116,3 +116,9 @@ class ProfilingObjects:
     def _entry(self, path: str) -> str:
         status = os.stat(path)
         return os.path.join(self._directory, f"{status.st_ino}-{status.st_mtime_ns}")
+
+
+def _remove_old_entries(directory: str) -> None:
+    for entry in list(os.scandir(directory)):
+        if entry.stat(follow_symlinks=False).st_mtime < time.time() - _REMEMBERED_SECONDS:
+            (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)

@@ -1,8 +1,7 @@
-"""What each recorded command reads and writes, and which ones only test the compiler."""
+"""What each recorded command reads and writes."""
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,13 +23,12 @@ _DEFAULT_SUFFIXES = {
     **{dashes + kind: f".{kind}" for dashes in ("-", "--") for kind in ("cubin", "fatbin", "ptx")},
     "-S": ".s",
 }
-_SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
-# Where CMake, Meson, Autoconf, SCons, Waf and Cargo compile their tests and helpers.
-_PROBE_PATH = re.compile(
-    r"/CMakeFiles/(CMakeTmp|CMakeScratch|Check\w+|Find\w+|_CMakeLTOTest[-\w]*|\d+\.\d+[^/]*)(/|$)"
-    r"|/(meson-private|\.sconf_temp|\.conf_check_\w+|conftest\.dir)(/|$)"
-    r"|/(lib)?(conftest|flag_check|build_script_)[^/]*$|^/dev/null$"
-)
+_CRATE_FILES = {
+    "bin": ("{}",),
+    "staticlib": ("lib{}.a",),
+    **dict.fromkeys(("lib", "rlib"), ("lib{}.rlib", "lib{}.rmeta")),
+    **dict.fromkeys(("cdylib", "dylib", "proc-macro"), ("lib{}.so",)),
+}
 
 
 class BuildJob(NamedTuple):
@@ -100,7 +98,7 @@ def job_of(recorded: RecordedCommand) -> BuildJob:
         return BuildJob(recorded, (), (), tuple(set(results) - set(changes)), changes=changes)
     if os.path.basename(program) in SEALED_TOOLS or not _NOT_A_BUILD_STEP.isdisjoint(arguments):
         return BuildJob(recorded, (), (), ())
-    outputs = _paths(recorded, _option_values(arguments, "-o")[-1:])
+    outputs = _paths(recorded, option_values(arguments, "-o")[-1:])
     sources = [path for path in files if source_language(path) and path not in outputs]
     links = False
     for step in steps:
@@ -118,19 +116,20 @@ def job_of(recorded: RecordedCommand) -> BuildJob:
 def _rustc_job(recorded: RecordedCommand) -> BuildJob:
     arguments = recorded.arguments
     sources = _paths(recorded, [text for text in arguments if text.endswith(".rs")])
-    crates = [value.partition("=")[2] for value in _option_values(arguments, "--extern")]
-    outputs = _paths(recorded, _option_values(arguments, "-o"))
-    if sources and not outputs:
-        stem = os.path.basename(sources[0]).removesuffix(".rs")
-        name = _last(_option_values(arguments, "--crate-name"), stem)
-        settings = dict(value.partition("=")[::2] for value in _option_values(arguments, "-C"))
-        name += settings.get("extra-filename", "")
-        (directory,) = _paths(recorded, [_last(_option_values(arguments, "--out-dir"), ".")])
-        names = [name, *(f"lib{name}.{suffix}" for suffix in ("so", "a", "rlib", "rmeta"))]
-        outputs = [path for name in names if os.path.isfile(path := f"{directory}/{name}")]
-    kinds = set(",".join(_option_values(arguments, "--crate-type") or ["bin"]).split(","))
-    links = bool(sources and kinds & {"bin", "cdylib", "dylib"})
+    if not sources or "link" not in ",".join(option_values(arguments, "--emit") or ["link"]):
+        return BuildJob(recorded, (), (), ())
+    kinds = ",".join(option_values(arguments, "--crate-type") or ["bin"]).split(",")
+    stem = os.path.basename(sources[0]).removesuffix(".rs")
+    settings = dict(value.partition("=")[::2] for value in option_values(arguments, "-C"))
+    name = _last(option_values(arguments, "--crate-name"), stem)
+    name += settings.get("extra-filename", "")
+    directory = _last(option_values(arguments, "--out-dir"), os.curdir)
+    patterns = (pattern for kind in kinds for pattern in _CRATE_FILES.get(kind, ()))
+    named = [os.path.join(directory, pattern.format(name)) for pattern in patterns]
+    outputs = _paths(recorded, option_values(arguments, "-o") or named)
+    crates = [value.partition("=")[2] for value in option_values(arguments, "--extern")]
     inputs = _paths(recorded, list(filter(None, crates))) + _libraries(recorded)
+    links = not {"bin", "cdylib", "dylib"}.isdisjoint(kinds)
     return BuildJob(recorded, tuple(sources), tuple(inputs), tuple(outputs), links)
 
 
@@ -142,7 +141,7 @@ def _paths(recorded: RecordedCommand, names: Sequence[str]) -> list[str]:
     return [os.path.normpath(os.path.join(recorded.directory, name)) for name in names]
 
 
-def _option_values(arguments: Sequence[str], option: str) -> list[str]:
+def option_values(arguments: Sequence[str], option: str) -> list[str]:
     """The values in `-o X` and `-oX`, or in `--extern X` and `--extern=X`."""
     joined = option + "=" if option.startswith("--") else option
     values = []
@@ -158,7 +157,7 @@ def _libraries(recorded: RecordedCommand) -> list[str]:
     """The files that -l finds in the -L directories. rustc writes `-l static=NAME`."""
 
     def values(option: str) -> list[str]:
-        return [value.rpartition("=")[2] for value in _option_values(recorded.arguments, option)]
+        return [value.rpartition("=")[2] for value in option_values(recorded.arguments, option)]
 
     directories = _paths(recorded, values("-L"))
     found = []
@@ -168,60 +167,19 @@ def _libraries(recorded: RecordedCommand) -> list[str]:
     return list(filter(None, found))
 
 
-def without_probes(jobs: Sequence[BuildJob], start_ns: int) -> list[BuildJob]:
-    """Leave out configure's tests, Cargo's build scripts, and all that only those use."""
-    producer: dict[str, int] = {}
-    users: defaultdict[int, list[int]] = defaultdict(list)
-    sources: list[set[str]] = []  # of each job, with those of its objects
-    for index, job in enumerate(jobs):
-        sources.append(set(job.sources))
-        for earlier in {producer[path] for path in job.inputs if path in producer}:
-            users[earlier].append(index)
-            sources[index].update(jobs[earlier].sources)
-        producer.update(dict.fromkeys(job.outputs, index))
-
-    probes: set[int] = set()
-    for index, job in reversed(list(enumerate(jobs))):
-        if users[index]:
-            is_probe = probes.issuperset(users[index])
-        else:
-            is_probe = _is_thrown_away(job, sources[index], start_ns)
-        if is_probe or _is_known_probe(job):
-            probes.add(index)
-    probe_files = {path for path, index in producer.items() if index in probes}
-    return [
-        job
-        for index, job in enumerate(jobs)
-        if index not in probes and not (job.changes and probe_files.issuperset(job.changes))
-    ]
-
-
-def _is_known_probe(job: BuildJob) -> bool:
-    paths = (job.recorded.directory, *job.sources, *job.outputs, *job.changes)
-    crate_types = _option_values(job.recorded.arguments, "--crate-type")
-    return any(map(_PROBE_PATH.search, paths)) or "proc-macro" in crate_types
-
-
-def _is_thrown_away(job: BuildJob, sources: set[str], start_ns: int) -> bool:
-    """A hand-written test: one source that the build wrote, and a result that it did not keep.
-
-    pip removes all that it builds from a source archive too, but that is a library or has more
-    sources.
-    """
-    if not job.outputs or len(sources) > 1 or len(job.inputs) > 1:
-        return False
-    if any(os.path.exists(path) or _SHARED_LIBRARY.search(path) for path in job.outputs):
-        return False
-    is_archive = bool(job.inputs) and not job.links
-    return not is_archive and not any(is_older(path, start_ns) for path in sources)
-
-
 def is_older(path: str, time_ns: int) -> bool:
     """False also for a file that is not there."""
     try:
         return os.stat(path).st_mtime_ns < time_ns
     except OSError:
         return False
+
+
+def has_failed(job: BuildJob, start_ns: int) -> bool:
+    """A compiler that fails leaves an earlier result as it was. A build may set its time back."""
+    return any(
+        is_older(path, start_ns) and os.stat(path).st_ctime_ns < start_ns for path in job.outputs
+    )
 
 
 def is_newer(path: str, time_ns: int) -> bool:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 
 from buildaudit.build.jobs import BuildJob, command_of
+from buildaudit.build.session import COMPILER_BACK_ENDS
 from buildaudit.frontends.build_dir.shared_origins import SharedOrigins
 from buildaudit.model.build import Command
 from buildaudit.model.place import Location
@@ -18,7 +19,7 @@ def commands_of(jobs: Sequence[BuildJob]) -> tuple[Command, ...]:
     commands = []
     for job in jobs:
         files = (*job.sources, *job.outputs, *job.changes)
-        if not files:
+        if not files or job.program in COMPILER_BACK_ENDS:
             continue
         command = origins.shared(command_of(job.recorded, Location(files[0])))
         first = shared_variables.setdefault(repr(job.recorded.environment), command)
@@ -44,7 +45,7 @@ def compile_database(jobs: Sequence[BuildJob]) -> bytes:
         }
         for job in jobs
         for source in job.sources
-        if job.outputs
+        if job.outputs and job.program not in COMPILER_BACK_ENDS
     ]
     return json.dumps(entries, indent=2).encode() + b"\n"
 

@@ -45,8 +45,9 @@ def command(argv: tuple[str, ...], observe: bool, commands: str | None, **option
     if sys.platform != "linux":
         raise UsageError("`buildaudit build` needs Linux")
     from buildaudit.audit.settings import settle
+    from buildaudit.build.audit import audit_build
     from buildaudit.build.project import compile_database
-    from buildaudit.build.run import BuildStopped, audit_build, run_build
+    from buildaudit.build.run import BuildStopped, run_build
     from buildaudit.cli.console import emit_bytes
 
     choice = take_output_choice(options)

@@ -2,8 +2,9 @@
 
 import json
 
-from buildaudit.build.jobs import job_of, without_probes
+from buildaudit.build.jobs import job_of
 from buildaudit.build.outputs import results_of
+from buildaudit.build.probes import without_probes
 from buildaudit.build.project import commands_of, compile_database
 from buildaudit.build.records import parse_record
 

@@ -19,6 +19,8 @@ cc -c try.c -o try.o && cc try.o -o try && strip try
 echo 'nonsense' >try.c && cc -c try.c
 cc -c main.c -o /dev/null
 rm -f try try.o try.c
+echo 'int main(void) { return 0; }' >has_main.c && cc has_main.c -o has_main
+echo 'int main(void) { return 0; }' >x$$.c && cc x$$.c -o x && rm x x$$.c
 """
 SYSTEMS = {
     "cmake": (
@@ -105,6 +107,8 @@ def test_cargo_with_a_build_script(tmp_path):
     lines = run("readelf", "--debug-dump=decodedline", tmp_path / "target/release/app")
     assert "main.rs" in lines
     assert "part.c" in lines
+    removed = "cargo build --release --offline --target-dir gone && rm -r gone"
+    assert build(tmp_path, "sh", "-c", removed)["builds"][0]["targets"] == 2
     again = build(tmp_path, *cargo)
     assert "Compiling" not in again["log"]
     assert (again["findings"], again["outputs"]) == ([], report["outputs"])

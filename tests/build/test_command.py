@@ -1,17 +1,19 @@
 """Exit statuses, output, signals and bad input."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 
+import jsonschema
 import pytest
 
 from buildaudit.build.records import parse_record
 from buildaudit.errors import InputError
 from tests.build.support import build, c_project
 from tests.generate.projects import is_profilable
-from tests.support import buildaudit
+from tests.support import REPOSITORY, buildaudit
 
 BUILD = (sys.executable, "-m", "buildaudit", "build", "--")
 
@@ -34,6 +36,15 @@ def test_trouble_exits_2(tmp_path, arguments, message):
     result = buildaudit("build", *arguments, cwd=c_project(tmp_path))
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--observe", "--exit-zero"]])
+def test_the_report_has_the_schema_of_check(tmp_path, options):
+    report = build(c_project(tmp_path), "make", options=options)
+    del report["log"]
+    jsonschema.validate(
+        report, json.loads((REPOSITORY / "buildaudit/schemas/check.json").read_text())
+    )
 
 
 def test_input_reaches_the_command_and_its_output_goes_to_standard_error(tmp_path):

@@ -78,6 +78,11 @@ def test_an_object_that_failed_to_compile_is_not_taken_for_a_profiling_one(tmp_p
     assert ".debug_line" in sections(tmp_path / "part.o")
 
 
+def test_a_build_that_sets_its_files_times_back(tmp_path):
+    script = "cc -O2 -s main.c -o app && touch -d @1000 app"
+    assert build(c_project(tmp_path), "sh", "-c", script)["outputs"] == ["app"]
+
+
 def test_observing_rebuilds_nothing_and_says_so(tmp_path):
     run("make", cwd=c_project(tmp_path))
     (tmp_path / "main.o").unlink()
