@@ -1,5 +1,6 @@
 """Small edits to CMake list files and presets, placed by their syntax."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -75,13 +76,17 @@ def statement_at(location: Location | None) -> Statement | None:
     """The command that covers this line, if it is in a list file."""
     if not location or not location.line or not location.path.endswith((".cmake", "Lists.txt")):
         return None
-    lines = lines_of(location.path)
     try:
-        calls = parse("\n".join(lines), location.path).calls
+        statements = _statements(filesystem.read_text(location.path, MAX_FILE_BYTES), location.path)
     except InputError:
         return None
-    statements = (Statement(call, lines) for call in calls)
     return next((s for s in statements if s.first_line <= location.line <= s.last_line), None)
+
+
+@functools.lru_cache(maxsize=16)
+def _statements(text: str, path: str) -> list[Statement]:
+    lines = text.split("\n")
+    return [Statement(call, lines) for call in parse(text, path).calls]
 
 
 def set_in_preset(preset: Location, name: str, value: str) -> Edit | None:

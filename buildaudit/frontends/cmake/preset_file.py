@@ -94,8 +94,8 @@ def _lines_of_keys(text: str) -> dict[JsonPath, int]:
 
 
 def _check(file: PresetFile) -> None:
-    version = file.document.get("version")
-    if type(version) is not int or version < 1:
+    version = file.document.get("version", 0)
+    if type(version) not in (int, float) or not 1 <= version < 1 << 31 or version % 1:
         raise file.error("`version` must be given, as a whole number from 1", "version")
     _check_keys(file, file.document, _ROOT_KEYS)
     for key, kind in (("include", str), *((name, dict) for name in _PRESET_KEYS)):

@@ -1,5 +1,7 @@
 """Reads a CMake source tree into the builds that are worth auditing."""
 
+import re
+
 from buildaudit import roles
 from buildaudit.errors import InputError, UsageError
 from buildaudit.frontends.cmake import accounting, toolchain, variants
@@ -19,6 +21,7 @@ from buildaudit.wording import suggestion
 
 # In evaluation steps: past this, only what the user or a profiling build needs is configured.
 OPTIONAL_WORK = 60_000
+_ERROR_FLAG = r"(?<![\w-])-[sG]\b|--strip|--device-debug"
 _MOST_GPU_TRIES = 3
 _MOST_SWITCHES = 4
 _FOREIGN_GENERATORS = ("Visual Studio", "Xcode", "NMake", "MinGW", "MSYS")
@@ -105,7 +108,7 @@ class _BuildSelection:
             return command_line
         cm = self._configurer.evaluate(command_line)
         chosen = cm.top.variables.get(BUILD_TYPE, cm.variables.cache.get(BUILD_TYPE))
-        # An evaluation that never touched the type may be another command_line's, with its type.
+        # An evaluation that never touched the type may be another command line's, with its type.
         if chosen and BUILD_TYPE in cm.variables.read and not command_line.is_multi_config:
             return command_line
         self._assumptions.append("a CMake project that sets no build type is built as Release")
@@ -120,11 +123,10 @@ class _BuildSelection:
 
     def add_requested_preset(self, preset: Preset) -> None:
         """The preset, and for a profiling one the release build that it is to be compared with."""
-        presets = self._presets
         self._add_preset(preset, default=True)
         if self._role(preset.name) == "profile":
-            if parent := _visible_parent(preset, presets):
-                self._add_preset(presets[parent])
+            if parent := _visible_parent(preset, self._presets):
+                self._add_preset(self._presets[parent])
             else:
                 release = self._typed(command_line_of(self._source, self._request))
                 self._add(self._configurer.configure(release))
@@ -147,10 +149,15 @@ class _BuildSelection:
         for configured, settings in [(base, ()), *gpu_variants] if type_is_open else ():
             self._add_build_types(configured, settings)
         for preset in sorted(waiting, key=lambda each: self._preset_role(each) == "debug"):
-            if self._can_afford():
+            if self._can_afford() or self._spells_an_error(preset):
                 self._add_preset(preset)
             else:
                 self._skip_for_time(preset.name, f"--preset {preset.name}", preset.location)
+
+    def _spells_an_error(self, preset: Preset) -> bool:
+        """`-s` or `-G` in a release preset is worth a configure, however large the project."""
+        flags = " ".join(value for name, value in preset.cache.items() if "_FLAGS" in name)
+        return self._preset_role(preset) == "release" and bool(re.search(_ERROR_FLAG, flags))
 
     def _skip_for_time(self, name: str, option: str, location: Location) -> None:
         reason = f"to stay quick in a large project, `{name}` is audited only with `{option}`"
@@ -165,10 +172,8 @@ class _BuildSelection:
         types = variants.build_types(base.cm)
         if self._request.every_build:
             types.setdefault("Debug", base.main.location)
-        for name, location in sorted(
-            types.items(), key=lambda item: self._role(item[0]) == "debug"
-        ):
-            role = self._role(name)
+        for name in sorted(types, key=lambda name: self._role(name) == "debug"):
+            role, location = self._role(name), types[name]
             if self._has(name, settings) or self._skips(name, role, location, base):
                 continue
             if role == "profile" or self._can_afford():
@@ -188,9 +193,7 @@ class _BuildSelection:
         configured = self._configurer.configure(
             base.command_line.with_setting(BUILD_TYPE, name), "", location
         )
-        refused = (
-            configured.cm.diagnostics.fatal_errors.keys() - base.cm.diagnostics.fatal_errors.keys()
-        )
+        refused = _is_refused(configured, base)
         if refused or configured.main.forced:
             how = "refuses" if refused else f"sets `{configured.main.build_type}` in place of"
             self._skipped.append(Skipped(location, f"the project {how} the build type `{name}`"))
@@ -212,16 +215,13 @@ class _BuildSelection:
         for name, value in candidates[:_MOST_GPU_TRIES]:
             configured = self._attempt(base.command_line.with_setting(name, value))
             if configured and _compiles(configured.main, language):
-                if (
-                    has_other
-                    and configured.cm.diagnostics.fatal_errors.keys()
-                    - base.cm.diagnostics.fatal_errors.keys()
-                ):
+                if has_other and _is_refused(configured, base):
                     break  # the project takes one or the other
                 settings = (f"{name.removeprefix('ENV{').removesuffix('}')}={value}",)
                 self._add(configured, settings, with_goals=True)
                 return [(configured, settings)]
-        for name, value in candidates[:1] if language == "CUDA" and not has_other else ():
+        if candidates and language == "CUDA" and not has_other:
+            name, value = candidates[0]
             place = base.cm.diagnostics.options.get(name, base.main.location)
             reason = f"`{name}={value}` may turn on GPU code, but no CUDA command was found with it"
             self._skipped.append(Skipped(place, reason))
@@ -306,6 +306,13 @@ class _BuildSelection:
                 self._add(
                     self._configurer.configure(other, name, preset.location), inherits=preset.name
                 )
+
+
+def _is_refused(configured: Configured, base: Configured) -> bool:
+    """Whether the project stops cmake with an error that `base` does not get."""
+    return (
+        not configured.cm.diagnostics.fatal_errors.keys() <= base.cm.diagnostics.fatal_errors.keys()
+    )
 
 
 def _files_read(evaluations: list[Interpreter]) -> set[str]:

@@ -155,8 +155,11 @@ def test_multi_config_preset(tmp_path):
 
 def test_presets_past_the_budget_are_named_but_profiling_ones_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(project_module, "OPTIONAL_WORK", 0)
-    project = read(tmp_path, APP, presets(typed("a", "Release"), typed("profile", "Release")))
-    assert names(project) == ["Release", "profile"]
+    small = {"name": "small", "cacheVariables": {"CMAKE_EXE_LINKER_FLAGS": "-s"}}
+    project = read(
+        tmp_path, APP, presets(typed("a", "Release"), small, typed("profile", "Release"))
+    )
+    assert names(project) == ["Release", "profile", "small"]
     assert "`--preset a`" in project.skipped[0].reason
 
 

@@ -57,6 +57,7 @@ def preset(version=3, **fields):
     "document",
     [
         preset(),
+        preset(3.0),
         preset(13, cacheVariables={"A": {"type": "BOOL", "value": True}, "B": None}),
         preset(10, cacheVariables={"A": "${dollar}{x}"}, **{"$comment": ["why"]}),
         preset(binaryDir="$vendor{ide.out}"),
