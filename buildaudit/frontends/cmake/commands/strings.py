@@ -163,7 +163,8 @@ def _string(cm: Interpreter, arguments: list[str]) -> None:
         variables[rest[3]] = mark_conditional(str(int(holds)), uncertainty(*rest[1:3]))
     elif action == "REPEAT":
         check_length(max(1, len(rest[0])) * int(rest[1]))
-        variables[rest[2]] = concat(*[rest[0]] * int(rest[1]))
+        text, count = rest[0], int(rest[1])
+        variables[rest[2]] = text * count if type(text) is str else concat(*[text] * count)
     elif action == "ASCII":
         variables[rest[-1]] = "".join(chr(int(code) % 256) for code in rest[:-1])
     elif action == "CONFIGURE":
