@@ -26,6 +26,7 @@ from buildaudit.split.debug_zip import DebugZip, DebugZipEntry
 from buildaudit.split.inputs import SplitJob
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.pair import Original, SplitPair
+from buildaudit.split.placing import DebugMove
 from buildaudit.split.refusal import UnsupportedFile
 from buildaudit.split.session import Session
 from buildaudit.split.wheel_file import Wheel
@@ -96,6 +97,7 @@ class _PackageSplitter:
     def __post_init__(self) -> None:
         self._source, self._output = self.job.names[0]
         self._bytes_to_write = self._bytes_written = 0
+        self._replaces_earlier_build = False
 
     def run(self) -> SplitResult:
         outcomes = self.session.each(self._split_member, self.package.binaries)
@@ -150,7 +152,6 @@ class _PackageSplitter:
         return pair.make_pair(original, link_name, existing, spaces, self.session)
 
     def _write(self, outcomes: list[_SplitMember | SplitResult]) -> SplitResult:
-        options, debug_zip = self.session.options, self.debug_zip
         members = [each for each in outcomes if isinstance(each, _SplitMember)]
         stripped = {name: made.stripped for name, _, made in members if made.tool}
         if stripped:
@@ -158,37 +159,44 @@ class _PackageSplitter:
             if self._source == self._output:
                 attributes.require_replaceable(self._source, self.before)
         self._bytes_to_write = self.package.unpacked_size
-        for name, _, made in () if options.store else members:
-            debug_zip.add(name, self.package.debug_entries(name), made.debug)
-        is_stale = not options.store and debug_zip.is_stale(self.manifest)
         new_package, moves = pair.run_both(
             self._bytes_to_write,
             lambda: self._stage_package(stripped),
-            lambda: [] if options.store else debug_zip.stage(self._count_written),
+            lambda: self._stage_debug_zip(members),
         )
         staged, notes = new_package
-        if stripped and not (moves or options.store or options.dry_run):
-            debug_zip.sync()
+        if self._replaces_earlier_build:
+            notes.append(placing.REPLACED_NOTE)
         names = placing.outputs_to_write(self.job.names, staged, self.manifest)
         is_new = bool(stripped and names)
-        results = tuple(self._finish_member(each, is_new) for each in outcomes)
         result = SplitResult(
             self._source,
             "split" if is_new else "already-split",
             output=self._output,
             size_before=self.before.status.st_size if stripped else None,
             size_after=os.path.getsize(staged),
-            notes=(*notes, *([placing.REPLACED_NOTE] if is_stale else [])) if is_new else (),
-            members=results,
+            notes=tuple(notes) if is_new else (),
+            members=tuple(self._finish_member(each, is_new) for each in outcomes),
         )
-        if options.store:
+        if self.session.options.store:
             result = result._replace(debug_size=sum(made.debug.size for _, _, made in members))
-            debug_zip.mark_if_stored(results, self.session)
+            self.debug_zip.mark_if_stored(result.members, self.session)
         else:
-            _, size, crc = pair.describe(moves[0].staged if moves else debug_zip.path)
-            result = result._replace(debug_file=debug_zip.path, debug_size=size, debug_crc=crc)
+            _, size, crc = pair.describe(moves[0].staged if moves else self.debug_zip.path)
+            result = result._replace(debug_file=self.debug_zip.path, debug_size=size, debug_crc=crc)
         placing.commit(moves, staged, names, self.before, self.space, self.manifest, self.session)
         return result
+
+    def _stage_debug_zip(self, members: list[_SplitMember]) -> list[DebugMove]:
+        if self.session.options.store:
+            return []
+        for name, _, made in members:
+            self.debug_zip.add(name, self.package.debug_entries(name), made.debug)
+        self._replaces_earlier_build = self.debug_zip.is_stale(self.manifest)
+        moves = self.debug_zip.stage(self._count_written)
+        if not (moves or self.session.options.dry_run):
+            self.debug_zip.sync()  # a killed run may not have
+        return moves
 
     def _stage_package(self, stripped: dict[str, str]) -> tuple[str, list[str]]:
         if not stripped:

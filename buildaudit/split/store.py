@@ -129,13 +129,11 @@ class StoreWriter:
 
     def _copy(self, source: str, target: str, lock: str) -> bool:
         """Returns whether `target` has the bytes of `source`. A file that is there is kept."""
-        if source == target:
-            return True
         with self._workspace(lock) as space:
             if os.path.lexists(target):
                 if placing.is_plain_file(target) and not self._session.options.dry_run:
                     workspace.sync_with_name(target)  # a killed run may not have
-                return placing.holds(target, source)
+                return source == target or placing.holds(target, source)
             move = DebugMove(space.copy_of(source), target, space)
             if not placing.holds(move.staged, source):
                 raise InputError(source, "changed while it was being copied")
