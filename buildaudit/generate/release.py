@@ -18,6 +18,7 @@ from buildaudit.model.build import Build, Project
 from buildaudit.roles import purpose_of_goal
 
 _NOT_A_PROGRAM = re.compile(r"\.(so|dylib|o|a)\b|[{<*]")
+_WITHOUT_FLAGS = ("other-compiler", "nvhpc", "cray")  # launch.sh has none for these
 
 
 def compilations(build: Build | None) -> list[Compilation]:
@@ -113,7 +114,7 @@ def note_faults(draft: Draft, build: Build | None, project: Project, switch_pref
             f"GPU code is off by default: pass {switch_prefix}{switch}, as for release"
         )
     launched = map(find_program, build.commands if build else ())
-    other = next((each.word.text for each in launched if each.program == "other-compiler"), "")
+    other = next((each.word.text for each in launched if each.program in _WITHOUT_FLAGS), "")
     if other:
         draft.notes.append(f"`{other}` gets the flags only if {DIRECTORY}/{LAUNCHER} lists it")
 

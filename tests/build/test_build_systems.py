@@ -66,6 +66,8 @@ OFFLINE = ("--no-build-isolation", "--no-index", "--no-deps")
 @pytest.mark.parametrize("tool", SYSTEMS)
 def test_a_system_with_its_probes(tmp_path, tool):
     need(tool)
+    if tool == "autoreconf":
+        need("automake")
     files, script, program = SYSTEMS[tool]
     c_project(tmp_path, **files)
     observed = build(tmp_path, "sh", "-c", script, options=["--observe"], status=1)

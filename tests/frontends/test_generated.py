@@ -109,6 +109,19 @@ def test_gpu_code_behind_a_switch_is_covered(tmp_path, project, text):
     assert not check(".", cwd=tmp_path)["findings"]
 
 
+@pytest.mark.parametrize(
+    ("command", "is_reached"), [("rustc -O main.rs", True), ("nvc++ -O2 main.cpp", False)]
+)
+def test_only_a_compiler_that_the_launcher_has_flags_for_is_covered(tmp_path, command, is_reached):
+    make_project(tmp_path, f"app:\n\t{command} -o app\n")
+    before = rules_in(check(".", cwd=tmp_path))
+    assert "no-debug-info" in before
+    generate(tmp_path)
+    report = check(".", cwd=tmp_path)
+    assert rules_in(report) == (set() if is_reached else before)
+    assert not [finding for finding in report["findings"] if finding["severity"] == "error"]
+
+
 def test_gpu_code_in_another_goal_is_covered(tmp_path):
     make_project(tmp_path, MAKEFILE + "gpu:\n\tnvcc -O2 k.cu -o gpu\n")
     (note,) = generate(tmp_path)["notes"]

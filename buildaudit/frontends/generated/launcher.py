@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from buildaudit.errors import InputError
 from buildaudit.flags.compiler import resolve
 from buildaudit.flags.interpret import interpret
-from buildaudit.flags.programs import base_name, find_program
+from buildaudit.flags.programs import COMPILERS, base_name, find_program
 from buildaudit.flags.steps import Compilation, FileChange
 from buildaudit.flags.tokenizer import MAX_RESPONSE_BYTES
 from buildaudit.flags.words import split_word, split_words
@@ -15,7 +15,7 @@ from buildaudit.frontends.common import filesystem
 from buildaudit.model.build import Build, Command, Word
 from buildaudit.model.place import Location
 
-_ARRAY = re.compile(r"^(host|link|nvcc)_flags(\+?)=\(([^)]*)\)", re.MULTILINE)
+_ARRAY = re.compile(r"^(host|link|nvcc|rustc)_flags(\+?)=\(([^)]*)\)", re.MULTILINE)
 _STRIP_FLAG = re.compile(r"-s|-S|-x|--?strip-(all|debug|unneeded)|--discard-all")
 _LISTED_STRIP_FLAG = re.compile(rf'(?<![^, "])(?:{_STRIP_FLAG.pattern})(?![^, "])')
 _LIST = re.compile(r"-Wl,|-Xlinker=|-Xcompiler=|--linker-options=|--compiler-options=")
@@ -29,7 +29,7 @@ class Launcher:
 
     def __init__(self, path: str, text: str) -> None:
         self._path = path
-        self._flags: dict[str, list[Word]] = {"host": [], "link": [], "nvcc": []}
+        self._flags: dict[str, list[Word]] = {"host": [], "link": [], "nvcc": [], "rustc": []}
         self._arrays: dict[str, Location] = {}
         for array in _ARRAY.finditer(text):
             first = text.count("\n", 0, array.start()) + 1
@@ -47,7 +47,7 @@ class Launcher:
         for command in build.commands:
             prefix = self._prefix([word.text for word in command.words[:4]])
             bare = command._replace(words=command.words[len(prefix) :]) if prefix else command
-            if bare.words and (reaches_all or self._reaches(bare, _CUSTOM_LAUNCHER in prefix)):
+            if bare.words and self._reaches(bare, _CUSTOM_LAUNCHER in prefix, reaches_all):
                 commands += self._commands(bare)
             elif bare.words:
                 commands.append(bare)
@@ -59,11 +59,15 @@ class Launcher:
         length = {"env.sh": 3, posixpath.basename(self._path): 2}.get(script, 0)  # `. env.sh &&`
         return texts[: length + (texts[length : length + 1] == [_CUSTOM_LAUNCHER])]
 
-    def _reaches(self, command: Command, is_launched: bool) -> bool:
+    def _reaches(self, command: Command, is_launched: bool, reaches_all: bool) -> bool:
         program, word, *_ = find_program(command)
-        if program in ("gcc", "clang") and not word.unknown:
-            return bool(self._compilers.fullmatch(base_name(word.text)))
-        return is_launched or not _BY_PATH.fullmatch(word.text)
+        name = base_name(word.text)
+        if program not in COMPILERS or word.unknown:
+            return reaches_all or is_launched or not _BY_PATH.fullmatch(word.text)
+        if name in ("nvcc", "rustc") or self._compilers.fullmatch(name):
+            return True
+        # A wrapper with a name of its own finds the real compiler's stand-in on PATH.
+        return reaches_all and program in ("gcc", "clang", "nvcc")
 
     def _commands(self, command: Command) -> list[Command]:
         steps = interpret(command)
@@ -80,7 +84,7 @@ class Launcher:
 
     def _compilation(self, step: Compilation) -> Command:
         command = step.command
-        kind = "nvcc" if step.family == "nvcc" else "host"
+        kind = step.family if step.family in ("nvcc", "rustc") else "host"
         if step.family is None:
             added = [Word("--build-id", Location(self._path))]
         elif step.link and kind == "host":
