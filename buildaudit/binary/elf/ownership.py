@@ -17,9 +17,11 @@ from buildaudit.binary.elf.linkage import Linkage
 
 _CUDART = "the CUDA runtime"
 _RUST = "the Rust library"
-# Measured on CUDA 12.4 and 13.0, where the run is about 1,400 functions and the layer 245.
+# Measured on CUDA 12.2 to 13.5, where the run grows from 1,350 functions to 1,570, and the layer
+# from 230 to 290. Little is ever linked after it, so its limit leaves room for more.
 _CUDART_RUN = 400
-_CUDART_OS_LAYER = 270  # built without frame pointers on x86-64
+_CUDART_OS_LAYER = 400  # built without frame pointers on x86-64
+_DEVICE_RUNTIME_FUNCTIONS = 33  # libcudadevrt's, which are linked just before cudart
 _CUDART_INITIALIZER_BYTES = 24  # the layer's, which the linker moves to the front
 _BEFORE_USERS_CODE = ("_start", "frame_dummy")
 _FEWEST_MARKS = 8
@@ -60,7 +62,7 @@ def classify_functions(
     if runtimes == (_CUDART,):
         # GNU linkers put every file's constructors, cudart's too, before the entry point.
         rest = [f for f in rest if f.name or f.start >= linkage.elf.entry]
-        return _without_cudart(rest, code, functions.weight)
+        return _without_cudart(rest, code, functions.weight, linkage.has_text(b"memset_3d_device"))
     if runtimes and linkage.has_sanitizer_runtime:  # it exports half of libc's names
         rest = [f if f.name == "main" else f._replace(name="") for f in rest]
     return _with_unnamed_doubtful(rest, runtimes) if runtimes else Ownership(rest)
@@ -170,7 +172,9 @@ def _has_unwinder(imports: frozenset[str]) -> bool:
     return finds_tables and "_Unwind_Resume" not in imports
 
 
-def _without_cudart(items: list[Function], code: Code, weight: float) -> Ownership:
+def _without_cudart(
+    items: list[Function], code: Code, weight: float, has_device_runtime: bool
+) -> Ownership:
     """cudart is one object: a long run of functions that keep frame pointers, then its OS layer."""
     omitting = [
         i for i, function in enumerate(items) if code.keeps_frame_pointer(function) is False
@@ -180,11 +184,12 @@ def _without_cudart(items: list[Function], code: Code, weight: float) -> Ownersh
     if (end - start) * weight < _CUDART_RUN:
         return _with_unnamed_doubtful(items, (_CUDART,))
     after = end + math.ceil(_CUDART_OS_LAYER / weight) if code.is_x86 else end
+    before = start - math.ceil(_DEVICE_RUNTIME_FUNCTIONS / weight) if has_device_runtime else start
     own = [
         function
         for index, function in enumerate(items)
         if function.name
-        or (not start < index < after and function.size > _CUDART_INITIALIZER_BYTES)
+        or (not before < index < after and function.size > _CUDART_INITIALIZER_BYTES)
     ]
     return Ownership(own, [f for f in items[start + 1 : end] if not f.name], (_CUDART,))
 

@@ -32,6 +32,7 @@ _FOREIGN = (
     r"libcudart_static_|(?:__)?cuda[A-Z]|__cudart\d|_ZNK?6cudart|cuos[A-Z]|__sti__|__nv_",
     r"_ZL?\d+(?:__sti__|__cuda[A-Z]|_*__nv_|__internal_|cuda(?:Launch|Malloc|Func|Occupancy))|_ZN4dim3C|__hip_",
     r"(?:_Z.*)?__device_stub_",
+    r"_Z16mem(?:set|cpy)_3d_deviceI",  # the launchers of libcudadevrt's kernels
     # Rust's standard library, in both of Rust's manglings; the older ends in a hash
     rf"_ZN(?=.*17h[0-9a-f]{{16}}E)\d+(?:_\$LT\$)?(?:{_RUST_CRATES})(?:\d|\.\.)",
     rf"_R.*?_\d+_?(?:{_RUST_CRATES}|object|memchr|hashbrown)(?![a-z_])|__rust_|__rdl_|rust_",

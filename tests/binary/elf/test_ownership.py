@@ -79,6 +79,22 @@ def test_static_cudart_and_generated_stubs(tmp_path, nvcc):
     assert {image.loadable for image in artifact(tmp_path / "out").images} == {True}
 
 
+@pytest.mark.parametrize("nvcc", ["nvcc-12.2", "nvcc-newest"])
+def test_a_program_whose_kernels_launch_kernels(tmp_path, nvcc):
+    """It links libcudadevrt too, and each new cudart is larger than the last."""
+    source = """
+    __global__ void child() {}
+    __global__ void parent() { child<<<1, 1>>>(); }
+    __attribute__((noinline)) int launch(int n) { parent<<<1, n>>>(); return cudaFree(0) + n; }
+    int main(int argc, char **) { return launch(argc) == 99; }
+    """
+    (tmp_path / "nested.cu").write_text(source)
+    facts = built(tmp_path, f"{nvcc} -O2 -g -rdc=true -Xcompiler {KEEP} nested.cu")
+    assert (facts.lines, facts.frame_pointers) == (True, "kept")
+    sh(tmp_path, "strip out")
+    assert host(tmp_path / "out").frame_pointers == "kept"
+
+
 def test_one_kernel_and_a_main_with_nvccs_defaults(tmp_path):
     main = "int main() { float *p; cudaMalloc(&p, 8); scale<<<1, 2>>>(p); }"
     (tmp_path / "one.cu").write_text(SOURCES["kernel.cu"] + main)
