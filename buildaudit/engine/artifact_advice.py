@@ -27,7 +27,8 @@ _HOST = {
         f"which keeps the symbols; {_SPLIT}",
         "lines": 'rebuild with `debug = "line-tables-only"` in the Cargo profile (rustc: '
         f"`-C debuginfo=1`) for line tables; {_SPLIT}",
-        "frame pointers": "rebuild with `-C force-frame-pointers=yes` (for Cargo, in RUSTFLAGS)",
+        "frame pointers": "rebuild with `-C force-frame-pointers=yes` (for Cargo, in RUSTFLAGS; "
+        "its C dependencies need `-fno-omit-frame-pointer` in CFLAGS)",
         "optimisation": "rebuild with `cargo build --release` (rustc: `-C opt-level=3`)",
         "build-id": "relink with `-C link-arg=-Wl,--build-id` (for Cargo, in RUSTFLAGS)",
         "unwind tables": "rebuild with `-C force-unwind-tables=yes -C force-frame-pointers=yes`",

@@ -20,6 +20,8 @@ def advice(directory, path="app"):
 
 def test_rust(tmp_path):
     write_tree(tmp_path, {"main.rs": RUST})
+    sh(tmp_path, "rustc main.rs -o app")
+    assert "--release" in advice(tmp_path)["unoptimized"]
     sh(tmp_path, "rustc -O main.rs -o app")
     said = advice(tmp_path)
     assert "-C force-frame-pointers=yes" in said["no-frame-pointers"]

@@ -17,6 +17,7 @@ from buildaudit.binary.mapping import release_pages
 SAMPLE_ABOVE = 10_000  # functions
 SAMPLE_SIZE = 1_000
 _RELEASE_EVERY = 1024  # names
+_NO_SOURCE = re.compile(r"(?:\.o|>|-cgu\.\d+)$")  # an object, or a unit that a compiler made up
 _NVCC_TEMPORARY = re.compile(r"(?:.*/)?tmpxft_\w+-\d+_(.+?)(?:\.compute_\w+)?\.cudafe1\.cpp")
 
 
@@ -34,7 +35,7 @@ class Function(NamedTuple):
         """The source file that it was compiled from, if that is known."""
         name = self.unit.name if self.unit else ""
         if not name or name == "<artificial>":  # split DWARF, or a unit made by LTO
-            name = "" if self.file.endswith((".o", "-temp.o", ">")) else self.file
+            name = "" if _NO_SOURCE.search(self.file) else self.file
         return source_name(name.partition("/@/")[0])  # rustc adds the name of a codegen unit
 
 

@@ -25,6 +25,7 @@ from buildaudit.model.reading import ReadOptions
 
 _STARTUP_CODE_BYTES = 0x160
 _MAX_RECORDED = 256
+_RUST_SHARE = 0.1  # a crate may link much more C than its own code, and Cargo builds that too
 _RUST_SYMBOL = re.compile(r"_R[A-Z]|_ZN.*17h[0-9a-f]{16}E")
 
 
@@ -135,7 +136,7 @@ def _with_verdicts(host: Host, found: Scan) -> tuple[Host, list[Undecided]]:
     if go.is_go(found.memory.elf):
         return _with_go_verdicts(host, found.memory.elf)
     frames = verdicts.judge_frame_pointers(found.ownership, found.code, found.functions.weight)
-    optimization = verdicts.judge_optimization(found.ownership, found.code)
+    optimization = verdicts.judge_optimization(found.ownership, found.code, found.functions.items)
     not_unwindable = unwindability.cannot_unwind(found)
     host = host._replace(
         frame_pointers=frames.value,
@@ -208,6 +209,8 @@ def _compiler(found: Scan) -> HostCompiler | None:
     if go.is_go(elf):
         return "go"
     votes = Counter(map(_compiler_of, found.ownership.own))
+    if votes["rustc"] > _RUST_SHARE * votes.total():
+        return "rustc"
     if votes and (most := votes.most_common(1)[0][0]):
         return most
     section = elf.section(".comment")

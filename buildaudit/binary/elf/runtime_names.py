@@ -93,6 +93,14 @@ RUNTIME_SOURCE = re.compile(
     r"|^library/\w+/src/lib\.rs/@/"
 )
 
+# Functions of Rust's library that do next to nothing, and so are inlined at every level but 0:
+# `?`, the `into_iter` of an iterator, and the exit status of `()`. The last two lines are v0's.
+UNOPTIMIZED_RUST = re.compile(
+    r"_ZN\d+_\$LT\$(?:core.*try_trait\.\.Try\$GT\$6branch|I\$u20\$as\$u20\$core.*IntoIterator\$GT\$9into_iter"
+    r"|\$LP\$\$RP\$\$u20\$as\$u20\$std\.\.process\.\.Termination)"
+    r"|_R.*9try_trait3Try6branch"
+    r"|_R.*7processuNt\w+11Termination6report"
+)
 
 LIBC = re.compile(r"__libc_(?!csu)|_IO_|_nl_|__gconv")
 FOREIGN = re.compile("|".join(_FOREIGN))

@@ -12,6 +12,7 @@ from buildaudit.binary.elf.code import Code
 from buildaudit.binary.elf.frames import FrameKind
 from buildaudit.binary.elf.functions import Function
 from buildaudit.binary.elf.ownership import Ownership
+from buildaudit.binary.elf.runtime_names import UNOPTIMIZED_RUST
 from buildaudit.model.artifact import FramePointers
 from buildaudit.wording import listed
 
@@ -73,7 +74,12 @@ def judge_frame_pointers(ownership: Ownership, code: Code, weight: float) -> Ver
     return Verdict("absent" if share <= ABSENT_SHARE else "mixed", share, without)
 
 
-def judge_optimization(ownership: Ownership, code: Code) -> Verdict[bool]:
+def judge_optimization(
+    ownership: Ownership, code: Code, functions: Sequence[Function]
+) -> Verdict[bool]:
+    """`functions` are all of the file's, the runtimes' too."""
+    if any(UNOPTIMIZED_RUST.match(f.name) for f in functions):  # rustc records no flags
+        return Verdict(False)
     # Beside a runtime that has no names, a nameless function may be one of nvcc's stubs too.
     own = [f for f in ownership.own if f.name or not ownership.runtimes]
     vague = [*ownership.doubtful, *(f for f in ownership.own if not f.name and ownership.runtimes)]
