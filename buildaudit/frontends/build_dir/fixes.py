@@ -1,6 +1,7 @@
 """Advice for a configured build directory: the option to configure again with, or the edit."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ from buildaudit.model.build import Word
 from buildaudit.model.fix import Fix, FixRequest
 
 _AUTOTOOLS_VARIABLES = {"C": "CFLAGS", "CXX": "CXXFLAGS", "Fortran": "FCFLAGS", "CUDA": "NVCCFLAGS"}
+_OPTIMIZES = re.compile(r"-O[^0]")
 _MESON_REMEDIES = {
     "device-debug": "--buildtype=release",
     "unoptimized": "--buildtype=release",
@@ -92,6 +94,11 @@ def _for_autotools(request: FixRequest) -> Iterator[Fix]:
     from buildaudit.frontends.build_dir.autotools_directory import makefile_variable
 
     name = _AUTOTOOLS_VARIABLES.get(request.language or "", "")
+    words = (word.text for command in request.build.commands for word in command.words)
+    if request.rule == "unoptimized" and not request.culprit and any(map(_OPTIMIZES.match, words)):
+        # The user's variable comes last, so it would override the level of all the other targets.
+        yield Fix(f"add `{request.flag}` to this target's own `_{name}` in its Makefile.am")
+        return
     old = name and makefile_variable(posixpath.join(request.project.root, "Makefile"), name)
     flags = _changed(old.split(), request) if name and old is not None else None
     if flags is not None and request.rule != "stripped":
