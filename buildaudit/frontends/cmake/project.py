@@ -20,7 +20,7 @@ from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.wording import suggestion
 
 # In evaluation steps: past this, only what the user or a profiling build needs is configured.
-OPTIONAL_WORK = 60_000
+OPTIONAL_WORK = 48_000
 _ERROR_FLAG = r"(?<![\w-])-[sG]\b|--strip|--device-debug"
 _MOST_GPU_TRIES = 3
 _MOST_SWITCHES = 4

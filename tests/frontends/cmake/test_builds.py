@@ -291,3 +291,15 @@ def test_a_test_that_the_main_build_leaves_out_is_only_a_note(tmp_path):
         read(tmp_path, f"add_subdirectory(tests {how}){APP}", {"tests/CMakeLists.txt": inner})
         [finding] = check("--select", "stripped", cwd=tmp_path)["findings"]
         assert finding["severity"] == severity
+
+
+@pytest.mark.parametrize(
+    "setting", ["set(SLOW ON)", "add_compile_options(-G)", "set(CMAKE_CUDA_FLAGS -G)"]
+)
+def test_a_call_under_other_switches_or_flags_is_not_left_out(tmp_path, monkeypatch, setting):
+    monkeypatch.setattr(sampling, "FULL_EVALUATION_STEPS", 0)
+    text = "function(make name)\nadd_executable(${name} k.cu)\nif(SLOW)\n"
+    text += "target_compile_options(${name} PRIVATE -G)\nendif()\nendfunction()\n"
+    text += f"add_subdirectory(tests/a)\nblock()\n{setting}\nadd_subdirectory(tests/b)\nendblock()"
+    files = {f"tests/{name}/CMakeLists.txt": f"make({name})" for name in "ab"}
+    assert word_of(read(tmp_path, text, files).builds[0], "-G")

@@ -120,17 +120,20 @@ class Interpreter(State):
         if self.budget.steps > sampling.FULL_EVALUATION_STEPS and path in self.sources.scripts:
             inner_path = posixpath.relpath(path, self.top.source)
             kind = sampler.kind_of(name, arguments, inner_path, self.sources.scripts[path])
-        if kind in sampler.seen:
-            self.diagnostics.sampled_out.append(self.call.location)
-            return None
         if kind is None:
             return self._call(name, function, arguments)
-        variables, count = self.variables.normal.copy(), len(self.directory.targets)
+        variables, directory = self.variables, self.directory
+        if sampler.has_seen(kind, variables, directory):
+            self.diagnostics.sampled_out.append(self.call.location)
+            return None
+        before, count = variables.normal.copy(), len(directory.targets)
+        read_earlier, variables.read = variables.read, set()
         self._call(name, function, arguments)
-        made = {target.kind for target in self.directory.targets[count:]}
+        made = {target.kind for target in directory.targets[count:]}
         is_a_program = made & {"EXECUTABLE", "UTILITY"} and made <= _PROGRAM_PARTS
-        if is_a_program and variables == self.variables.normal and not self.unresolved_condition:
-            sampler.seen.add(kind)
+        if is_a_program and before == variables.normal and not self.unresolved_condition:
+            sampler.remember(kind, variables.read, variables, directory)
+        variables.read |= read_earlier
         return None
 
     def _call(self, name: str, command: Definition, arguments: list[str]) -> Jump | None:
