@@ -5,6 +5,7 @@ import pytest
 
 from tests.binary.device.builds import KERNELS, compile_to
 from tests.binary.device.writers import Function, cubin, entry, fatbin
+from tests.binary.writers import tarred
 from tests.support import buildaudit, run, write_tree
 
 
@@ -138,3 +139,13 @@ def test_what_is_not_read_is_named(tmp_path):
     (tmp_path / "k.cubin").write_bytes(b"0123456789" * 4 + cubin())  # as CuPy caches it
     assert "more.7z: skipped" in buildaudit("inspect", ".", cwd=tmp_path).stdout
     assert "more.7z not compared" in buildaudit("compare", ".", ".", cwd=tmp_path).stdout
+
+
+def test_an_image_directory_is_read_as_its_layers_add_up(tmp_path):
+    run("umoci", "init", "--layout", "oci", cwd=tmp_path)
+    run("umoci", "new", "--image", "oci:1", cwd=tmp_path)
+    (tmp_path / "layer").write_bytes(tarred({"k.cubin": cubin()}))
+    run("umoci", "raw", "add-layer", "--image", "oci:1", "layer", cwd=tmp_path)
+    (tmp_path / "layer").unlink()
+    for given in ("oci", "."):
+        assert buildaudit("inspect", given, cwd=tmp_path).stdout.startswith("oci!k.cubin: ")

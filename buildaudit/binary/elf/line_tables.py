@@ -134,7 +134,8 @@ def _check_entry_formats(cursor: Cursor, structs: DWARFStructs) -> None:
         count = cursor.leb()
         forms = [DW_FORM_raw2name.get(form, "") for _, form in fields]
         path_forms = [form for (kind, _), form in zip(fields, forms, strict=True) if kind == _PATH]
-        if count and path_forms not in (["DW_FORM_string"], *([f] for f in _STRING_SECTIONS)):
+        has_one_name = len(path_forms) == 1 and "_str" in path_forms[0]  # any form of string
+        if count and not has_one_name:
             raise MalformedTable("its header is not valid")
         if any(kind not in ENUM_DW_LNCT.values() for kind, _ in fields):
             raise UnsupportedDwarf("its line tables have a field that is not known")
