@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from buildaudit.frontends.make.commands import (
@@ -11,7 +12,13 @@ from buildaudit.frontends.make.commands import (
     is_build_command,
     is_instrumented,
 )
-from buildaudit.frontends.make.goals import USUAL_GOALS, purpose_of, trains_a_profile, typed_goals
+from buildaudit.frontends.make.goals import (
+    USUAL_GOALS,
+    is_automake_goal,
+    purpose_of,
+    trains_a_profile,
+    typed_goals,
+)
 from buildaudit.frontends.make.invocation import MakeRun
 from buildaudit.frontends.make.limits import (
     MAX_GOALS,
@@ -22,10 +29,13 @@ from buildaudit.frontends.make.limits import (
 )
 from buildaudit.frontends.make.loader import LoadedMakefile, MakeLoader
 from buildaudit.frontends.make.makefile import Makefile
-from buildaudit.frontends.make.walk import Walk
+from buildaudit.frontends.make.related import ParentBuilds
+from buildaudit.frontends.make.walk import SubmakeTest, Walk
 from buildaudit.model.place import Location, Skipped, Unknown
 from buildaudit.roles import Purpose, configured_role, is_vendored_name, reason_to_skip
 from buildaudit.wording import counted, listed
+
+_EARLY_GOALS = 8  # among this many, a profiling goal is audited whatever it costs
 
 
 class Goal(NamedTuple):
@@ -37,13 +47,13 @@ class Goal(NamedTuple):
 
 
 class GoalSelection:
-    """Every goal ends as a build, as a part or a repeat of one, as skipped or as unknown."""
+    """Every goal is walked, or is part of one that is, or is listed as skipped or unknown."""
 
     def __init__(
         self,
         loader: MakeLoader,
         invocation: MakeRun,
-        skips: Callable[[MakeRun], bool] | None = None,
+        above: ParentBuilds | None = None,
     ) -> None:
         self.invocation = invocation
         self.goals: list[Goal] = []
@@ -58,12 +68,14 @@ class GoalSelection:
         self._steps_before = self._budget.steps  # for other settings
         self._allowed_steps = self._budget.steps + 4 * STEPS_FOR_OTHER_GOALS
         self._seen = SeenCommands()
-        self._skips = skips
+        self._above = above
         self._default_is_instrumented = False
         for name in self.top.default_goals[:1]:
-            walk = Walk(loader, skips, drops_debug_variants=True)
-            self._consider(Goal(name, _place_of(name, self.top), walk, "build", True), invocation)
+            new_walk = partial(Walk, loader, drops_debug_variants=True)
+            walk = self._consider(name, _place_of(name, self.top), "build", new_walk, invocation)
             self._default_is_instrumented = any(map(is_instrumented, walk.commands[:50]))
+            if walk.missing_object:  # then most of the other goals cannot be built either
+                self._allowed_steps = self._budget.steps + STEPS_FOR_OTHER_GOALS // 4
         self._consider_other_goals(self.top, "")
         for loaded, prefix in self._makefiles_of_submakes():
             self._consider_other_goals(loaded, prefix)
@@ -94,7 +106,13 @@ class GoalSelection:
         rules, request = loaded.makefile.rules, self._loader.request
         base = loaded.makefile.invocation._replace(level=0) if prefix else self.invocation
         unread = []
-        for name in typed_goals(rules):
+        names = typed_goals(rules)
+        if "all-am" in rules.explicit:
+            names = [name for name in names if not is_automake_goal(name)]
+            if not prefix:
+                why = "Automake's own goals, apart from `all` and `install`"
+                self.skipped.append(Skipped(Location(loaded.makefile.files[0]), why))
+        for name in names:
             role = configured_role(prefix + name, request.roles)
             purpose = "build" if role == "release" else role or purpose_of(name, rules)
             if self._is_done(name, purpose, loaded):
@@ -104,7 +122,8 @@ class GoalSelection:
             reason = None if purpose == "debug" else reason_to_skip(name, purpose, request)
             if not role and trains_a_profile(name, rules):
                 reason = f"`{name}` is for profile-guided optimisation"
-            is_main = not prefix and (purpose == "profile" or name in USUAL_GOALS)
+            is_first_for_profiling = purpose == "profile" and len(self.goals) < _EARLY_GOALS
+            is_main = not prefix and (is_first_for_profiling or name in USUAL_GOALS)
             is_over_limit = self._budget.steps > self._allowed_steps and not is_main
             if reason:
                 self.left_out += [] if prefix or purpose == "chore" else [name]
@@ -112,8 +131,10 @@ class GoalSelection:
             elif is_over_limit or len(self.goals) >= MAX_GOALS:
                 unread.append(name)
             else:
-                goal = Goal(prefix + name, place, self._new_walk(purpose, bool(role)), purpose)
-                self._consider(goal, base._replace(goals=(name,)))
+                new_walk = partial(self._new_walk, purpose, bool(role))
+                self._consider(
+                    prefix + name, place, purpose, new_walk, base._replace(goals=(name,))
+                )
         if unread:
             reason = f"{counted(len(unread), 'more goal')} not audited: {listed(unread)}"
             if prefix:
@@ -134,27 +155,46 @@ class GoalSelection:
         is_phony = name in self.top.makefile.rules.phony
         return purpose == "profile" or (self._loader.request.every_build and is_phony)
 
-    def _new_walk(self, purpose: Purpose, is_configured: bool) -> Walk:
+    def _new_walk(self, purpose: Purpose, is_configured: bool, skips: SubmakeTest) -> Walk:
         """Only the links of a debug build are judged, so a few of its objects are enough."""
         may_sample = not self._loader.request.every_build
         is_debug_if_instrumented = not (is_configured or self._default_is_instrumented)
         return Walk(
             self._loader,
-            self._skips,
+            skips,
             stops_at_foreign=True,
             drops_debug_variants=purpose != "debug",
             samples=may_sample and purpose == "debug",
             samples_if_instrumented=may_sample and is_debug_if_instrumented,
         )
 
-    def _consider(self, goal: Goal, invocation: MakeRun) -> None:
-        if not self._walk(goal, invocation):
-            return
+    def _consider(
+        self,
+        name: str,
+        place: Location,
+        purpose: Purpose,
+        new_walk: Callable[[SubmakeTest], Walk],
+        invocation: MakeRun,
+    ) -> Walk:
+        is_default = not invocation.goals
+        is_main = is_default or purpose == "profile" or name in USUAL_GOALS
+        skips = partial(self._above.covers, exactly=is_main) if self._above else None
+        goal = Goal(name, place, new_walk(skips), purpose, is_default)
+        is_walked = self._walk(goal, invocation)
+        # A build that was audited further up is followed only where this goal adds to it.
+        if is_walked and is_main and goal.walk.has_skipped and _builds(goal.walk):
+            goal = goal._replace(walk=new_walk(None))
+            is_walked = self._walk(goal, invocation)
+        if is_walked:
+            self._record(goal)
+        return goal.walk
+
+    def _record(self, goal: Goal) -> None:
         walk = goal.walk
         is_first = not self.goals
         if goal.purpose != "debug":
             self.skipped += walk.skipped
-        if not any(map(is_build_command, walk.commands)):
+        if not _builds(walk):
             self._note_unbuilt(goal)
         elif self._adds_a_build(goal):
             self.goals.append(goal)
@@ -172,9 +212,8 @@ class GoalSelection:
         unknowns = [*walk.notes, *filter(None, [walk.missing_object])]
         if goal.default:
             self.notes += [*unknowns, *walk.unknown_flag_sources]
-        else:
-            why = f": {unknowns[0].reason}" if unknowns else ""
-            self.skipped.append(Skipped(goal.location, f"`{goal.name}` runs no compiler{why}"))
+        elif unknowns:
+            self.skipped.append(Skipped(goal.location, f"`{goal.name}`: {unknowns[0].reason}"))
 
     def _walk(self, goal: Goal, invocation: MakeRun) -> bool:
         """False if the goal is not to be audited."""
@@ -214,10 +253,14 @@ class GoalSelection:
         self._cover(goal)
         if not self._seen.adds_anything(goal.walk.commands):
             return goal.name == "install" or self._is_asked_for(goal.name, goal.purpose)
-        if not any(other.purpose == "build" for other in self.goals):
+        if not goal.walk.missing_object and all(other.purpose != "build" for other in self.goals):
             more = min(2 * (self._budget.steps - self._steps_before), STEPS_FOR_OTHER_GOALS)
             self._allowed_steps = self._budget.steps + STEPS_FOR_OTHER_GOALS + more
         return True
+
+
+def _builds(walk: Walk) -> bool:
+    return any(map(is_build_command, walk.commands))
 
 
 def _place_of(goal: str, loaded: LoadedMakefile) -> Location:

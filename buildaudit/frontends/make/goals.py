@@ -21,6 +21,10 @@ INTERMEDIATE = (
 )
 USUAL_GOALS = {"all", "release", "build", "install", "dist", "package", "static", "shared", "cuda"}
 _BINARY_SUFFIX = r"\.(?:a|so[.\d]*|out|bin|x|elf|exe|dll|cuda|gpu|cpu|hip|omp|mpi|prof\w*|release)$"
+_AUTOMAKE_GOALS = (
+    r".*-(?:am|recursive)|am--.*|(?:un)?install(?!$).*|dist.*|.*clean.*|(?:re)?check.*|Makefile"
+    r"|dvi|pdf|ps|info|html|[CG]?TAGS|c?tags|ID|cscope.*|stamp-.*|libtool|uninstall"
+)
 _TRAINS = r"(?i)profile[-_=]?(?:use|make|gen)|-fprofile-|\bpgo"
 _DEBUG_MARK = r"(?i)[-_.]?(?:debug|dbg|[atm]san|ubsan)"
 _MAY_BE_DEBUG = re.compile("debug|dbg|san", re.IGNORECASE)
@@ -84,6 +88,10 @@ def _is_typed(name: str, rules: Rules) -> bool:
     if re.search(_BINARY_SUFFIX, name):
         return True
     return name not in rules.prerequisites and " -o " in _written_for(name, rules)
+
+
+def is_automake_goal(name: str) -> bool:
+    return bool(re.fullmatch(_AUTOMAKE_GOALS, name))
 
 
 def trains_a_profile(goal: str, rules: Rules) -> bool:

@@ -102,7 +102,8 @@ def _deep_recursion() -> Iterator[None]:
 
 def _project(root: str, loader: MakeLoader) -> Project:
     workspace = loader.workspace
-    default = _default_selection(loader, first_invocation(root, loader.request))
+    above = ParentBuilds(workspace.directory, loader.request, workspace.tree)
+    default = GoalSelection(loader, first_invocation(root, loader.request), above)
     selections: dict[tuple[str, ...], GoalSelection] = {(): default}
     for switch in gpu_switches(loader, default):
         selections[(str(switch),)] = GoalSelection(loader, switch.applied_to(default.invocation))
@@ -152,10 +153,3 @@ def _builds(
                 unknown_flag_sources=tuple(dict.fromkeys(goal.walk.unknown_flag_sources)),
                 forced=goal.default and not suffix,
             )
-
-
-def _default_selection(loader: MakeLoader, invocation: MakeRun) -> GoalSelection:
-    """A makefile that only runs an audited build above it, and packs the result, has no goals."""
-    above = ParentBuilds(invocation.directory, loader.request, loader.workspace.tree)
-    selection = GoalSelection(loader, invocation, above.covers)
-    return GoalSelection(loader, invocation) if selection.goals and above.was_met else selection

@@ -22,7 +22,6 @@ class ParentBuilds:
     """Knows the sub-makes that only repeat what the audit of a makefile further up has covered."""
 
     def __init__(self, directory: str, request: Request, tree: Tree) -> None:
-        self.was_met = False
         self._tree = tree
         self._given = {**request.env, **request.defines}
         self._goals = {
@@ -31,19 +30,21 @@ class ParentBuilds:
             if directory.startswith(posixpath.dirname(makefile) + "/")
         }
 
-    def covers(self, submake: MakeRun) -> bool:
+    def covers(self, submake: MakeRun, exactly: bool) -> bool:
+        """Unless `exactly`, exported variables count only if they hold flags."""
         names = submake.find_makefiles(self._tree) if self._goals else ()
         if len(names) != 1 or submake.options or submake.include_directories:
             return False
         makefile = resolve(submake.directory, names[0])
-        variables = [*((each.name, each.value) for each in submake.settings), *submake.environment]
-        is_covered = (
+        variables = [(each.name, each.value) for each in submake.settings]
+        for name, value in submake.environment:
+            if exactly or re.search(r"(?<!\S)-[gGOsf]", plain(value)):
+                variables.append((name, value))
+        return (
             posixpath.dirname(makefile) == submake.directory
             and set(submake.goals or ("",)) <= self._goals.get(makefile, frozenset())
             and all(self._changes_no_flag(name, value) for name, value in variables)
         )
-        self.was_met |= is_covered
-        return is_covered
 
     def _changes_no_flag(self, name: str, value: Text) -> bool:
         is_place = re.fullmatch(r"PWD|PREFIX|(BUILD|DEST|OBJ|OUT)_?DIR", name)

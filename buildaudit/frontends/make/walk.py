@@ -26,6 +26,8 @@ from buildaudit.frontends.shell.tree import resolve
 from buildaudit.model.build import Command
 from buildaudit.model.place import Location, Skipped, Unknown
 
+SubmakeTest = Callable[[MakeRun], bool] | None
+
 _SAMPLES = 3
 _CLEANS = re.compile(r"clean|clobber|mrproper")
 
@@ -47,7 +49,7 @@ class Walk:
     def __init__(
         self,
         loader: MakeLoader,
-        skips: Callable[[MakeRun], bool] | None = None,
+        skips: SubmakeTest = None,
         stops_at_foreign: bool = False,
         drops_debug_variants: bool = False,
         samples: bool = False,
@@ -55,6 +57,7 @@ class Walk:
     ) -> None:
         """With `samples`, only a few objects of each kind are compiled: enough to see the flags."""
         self.samples = samples
+        self.has_skipped = False
         self._samples_if_instrumented = samples_if_instrumented
         self._skips = skips  # sub-makes not to follow
         self._stops_at_foreign = stops_at_foreign
@@ -110,7 +113,9 @@ class Walk:
                 raise NotABuild(command.location, FOR_ANOTHER_SYSTEM)
             self.samples |= self._samples_if_instrumented and is_instrumented(command)
             self.commands.append(command)
-        elif submake.options.isdisjoint("nqtv") and not (self._skips and self._skips(submake)):
+        elif self._skips and self._skips(submake):
+            self.has_skipped = True
+        elif submake.options.isdisjoint("nqtv"):
             inner = _TargetContext(command.location, context.final_target)
             self._follow(submake, inner._replace(unresolved_condition=command.unresolved_condition))
 

@@ -22,12 +22,12 @@ def found(report, rule):
 def test_the_other_goals_of_a_submake_are_audited_or_skipped(tmp_path):
     inner = "cpu: ; cc a.c\ngpu: ; nvcc $(F) k.cu\nk.ptx: ; nvcc -O1 -ptx k.cu\ntest: ; cc t.c\n"
     files = {"s/Makefile": inner, "third_party/Makefile": inner}
-    makefile = "export F = -G\nall:\n\t$(MAKE) -C s\n\t$(MAKE) -C third_party\nrun: ; ./a\n"
+    makefile = "export F = -G\nall:\n\t$(MAKE) -C s\n\t$(MAKE) -C third_party\nrun: ; make -C out\n"
     project = project_of(tmp_path, makefile, files)
     builds = {build.name: texts(build.commands[0]) for build in project.builds}
     assert builds == {"all": "cc a.c", "s/gpu": "nvcc -G k.cu", "s/k.ptx": "nvcc -O1 -ptx k.cu"}
-    assert {each.reason for each in project.skipped} == {
-        "`run` runs no compiler",
+    assert {each.reason.partition(" in `")[0] for each in project.skipped} == {
+        "`run`: make is run",
         "`test` is named for testing",
         "other goals of vendored code",
     }
@@ -137,7 +137,7 @@ def test_given_flags_that_no_recipe_uses_are_lost(tmp_path):
         ("makefile.gcc", "app: ; cc -s a.c\n", "app"),
         ("Makefile.debug", "app: ; cc -g a.c\n", "app (debug)"),
         ("Makefile.mingw", "app: ; cc -s a.c\n", "another platform"),
-        ("Makefile.vc", "!IF 1\n!ENDIF\n", "NMake"),
+        ("Makefile.old2", "!IF 1\n!ENDIF\n", "NMake"),
         ("Makefile.wat", "app: a.c\n  wcc a.c\n", "GNU make cannot run this"),
     ],
 )
@@ -173,7 +173,7 @@ def test_what_autotools_generated(tmp_path):
     report = buildaudit.check(tmp_path / "out" / "Makefile", isolated=True)
     findings = [(each.rule, each.path.rpartition("out/")[2]) for each in report.findings]
     assert findings == [("stripped", "Makefile"), ("no-frame-pointers", "Makefile")]
-    assert not report.unknown
+    assert (len(report.unknown), len(report.skipped)) == (0, 1)
     default = read_project(str(tmp_path / "out" / "Makefile"), Request()).builds[0]
     outputs = [texts(each).partition(" -o ")[2].split()[:1] for each in default.commands]
     assert [name for (name,) in filter(None, outputs)] == [
