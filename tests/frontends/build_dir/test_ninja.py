@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from buildaudit.errors import InputError
 from buildaudit.frontends.build_dir.ninja import NinjaFile
 from buildaudit.frontends.shell.text import plain
-from tests.support import run, write_tree
+from tests.support import need, run, write_tree
 
 EVERYTHING = {
     "build.ninja": """\
@@ -42,6 +42,11 @@ def ours(directory):
     return [plain(manifest.evaluate(edge, "command")) for edge in manifest.default_edges()]
 
 
+@pytest.fixture(scope="module")
+def ninja():
+    return need("ninja")
+
+
 def ninjas(directory):
     return run("ninja", "-t", "commands", cwd=directory).split("\n")[:-1]
 
@@ -59,6 +64,7 @@ VALUES = st.lists(
 BINDINGS = st.lists(st.tuples(st.sampled_from("abc"), VALUES), max_size=3)
 
 
+@pytest.mark.usefixtures("ninja")
 @settings(max_examples=60)
 @given(BINDINGS, VALUES, BINDINGS, BINDINGS)
 @example([("a", "1")], "$a$\n  x", [], [])
