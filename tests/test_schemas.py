@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from buildaudit.cli.main import COMMANDS
-from tests.support import buildaudit, need, run, write_tree
+from tests.support import REPOSITORY, buildaudit, need, run, write_tree
 
 PROGRAM = """
 __attribute__((noinline)) long spin(void) {
@@ -32,6 +32,8 @@ RUNS = {
     "generate": ("source --diff --layout split", "changes builds"),
     "split": ("app bare --output-dir shipped --debug-dir debug", "files manifests"),
     "verify": ("app -- ./app", "checks"),
+    "build": ("--observe -- gcc -O2 -s source/main.c -o built", "findings builds outputs"),
+    "diagnose": (str(REPOSITORY / "tests/profile/fixtures/format-1"), "kernels findings"),
     "doctor": ("", "checks"),
     "explain": ("", "rules"),
 }
@@ -51,6 +53,7 @@ def inputs(tmp_path_factory):
 
 
 def schema_of(command):
+    command = {"build": "check"}.get(command, command)
     return json.loads((files("buildaudit") / "schemas" / f"{command}.json").read_text())
 
 
@@ -62,7 +65,8 @@ def closed(schema):
     return inner | {"additionalProperties": False} if "required" in schema else inner
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+# `profile` needs a GPU, and prints what `diagnose` does. `export` writes other tools' formats.
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"profile", "export"}))
 def test_real_output_meets_the_schema(inputs, command):
     arguments, filled = RUNS[command]
     result = buildaudit(command, "--format", "json", *arguments.split(), cwd=inputs)
