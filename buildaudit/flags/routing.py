@@ -31,13 +31,29 @@ class Routed(NamedTuple):
     linker: list[Option]
 
     def unknowns(self) -> list[Unknown]:
-        """The unknown text that reaches any of the tools."""
-        lists = {id(options): options for options in self}.values()
-        words = (o.word for options in lists for o in options if o.meaning == "unknown-text")
-        return list(dict.fromkeys(word.unknown for word in words if word.unknown))
+        """The unknown text that reaches any of the tools, with the rules that it concerns there."""
+        found: dict[Unknown, Unknown] = {}
+        for options, rules in (
+            (self.linker, ("stripped", "no-build-id")),
+            (self.ptxas, ("device-debug", "no-lineinfo")),
+            *((each, ()) for each in (self.host, self.device, self.driver)),
+        ):
+            for option in _having(options, "unknown-text"):
+                if unknown := option.word.unknown:
+                    found[unknown] = unknown._replace(rules=rules) if rules else unknown
+        return list(found.values())
 
 
 def route(driver: Driver, arguments: tuple[Word, ...], command: Command) -> Routed:
+    routed = _route(driver, arguments, command)
+    # These come first, since they could supply a missing flag and cannot undo a written one.
+    words = [Word("", unknown=unknown) for unknown in command.unknown_flag_sources]
+    if unread := [Option("unknown-text", "", "", word) for word in words]:
+        return routed._replace(host=unread + routed.host, device=unread + routed.device)
+    return routed
+
+
+def _route(driver: Driver, arguments: tuple[Word, ...], command: Command) -> Routed:
     tokenizer = Tokenizer(command.directory, command.location)
     environment = dict(command.environment)
     if driver.family == "nvcc":

@@ -58,6 +58,7 @@ class Command(NamedTuple):
     unresolved_condition: Unknown | None = None  # it runs only if an undecidable condition holds
     # Other variables that tools read flags from, such as PTXAS_FLAGS, split into words.
     environment: tuple[tuple[str, tuple[Word, ...]], ...] = ()
+    unknown_flag_sources: tuple[Unknown, ...] = ()  # as a build's, for this command alone
     fix_variable: str = ""  # the variable that is assigned at `fix_location`
     fix_anchor: Location | None = None  # CMake: the command after which an append to it lasts
 

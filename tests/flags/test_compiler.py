@@ -256,7 +256,8 @@ def test_unknown_text_reaches_only_as_far_as_its_flag(text, optimized):
     command = Command((program, flag._replace(unknown=GAP), source), "/project", PLACE, "app")
     (built,) = interpret(command)
     assert (built.host.optimized.holds, built.host.debug_info.holds) == (optimized, False)
-    assert built.options.unknowns() == ([] if optimized is None else [GAP])
+    for_linker = GAP._replace(rules=("stripped", "no-build-id"))
+    assert built.options.unknowns() == ([] if optimized is None else [for_linker])
 
 
 def test_installing_a_compiler_is_not_running_it():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from buildaudit.frontends.shell.text import Text, cut, pieces_of, retext
 from buildaudit.frontends.shell.tree import Tree, resolve
 from buildaudit.model.build import Word
+from buildaudit.model.place import Unknown
 
 MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
 
@@ -50,6 +51,7 @@ class MakeRun(NamedTuple):
     options: frozenset[str] = frozenset()  # by their letters
     include_directories: tuple[str, ...] = ()
     level: int = 0
+    unknown_flag_sources: tuple[Unknown, ...] = ()  # of the make above, which could export flags
     evaluated: tuple[tuple[Word, ...], ...] = ()  # given with --eval
 
     def find_makefiles(self, tree: Tree) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ from buildaudit.frontends.shell.tree import as_one_word
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
 
+_VARIABLE = r"\$[({]?[^@<^+?*|({]"  # any that is not automatic
 _LINE_END = re.compile(r"(?<!\\)\n")
 
 _ExpandedLine = tuple[RecipeLine, Text, Expansions]
@@ -53,6 +54,8 @@ class RecipeExpander:
     def __init__(self, makefile: Makefile, templates: dict[Command, CommandTemplate]) -> None:
         self._makefile = makefile
         self._exports = Exports(makefile)
+        unread = (*makefile.invocation.unknown_flag_sources, *makefile.unknown_flag_sources)
+        self._unread = tuple(dict.fromkeys(unread))
         self._simple = SimpleCommands(makefile.expander)
         self._shared_templates = templates
         self._templates: dict[tuple[object, ...], list[CommandTemplate] | None] = {}
@@ -107,6 +110,8 @@ class RecipeExpander:
                 if line.unresolved_condition:
                     run = run._replace(unresolved_condition=line.unresolved_condition)
                 command = as_command(run, line.location or job.location, job.final_target)
+                if self._unread and re.search(_VARIABLE, line.written):
+                    command = command._replace(unknown_flag_sources=self._unread)
                 if is_make(run.words[0].text):
                     steps.append(RecipeStep(command, self._submake(run)))
                 else:
@@ -183,6 +188,7 @@ class RecipeExpander:
             options=frozenset(makefile.options),
             include_directories=parent.include_directories,
             level=parent.level + 1,
+            unknown_flag_sources=self._unread,
         )
         flags = run.environment.get("MAKEFLAGS") or makefile.expander.value("MAKEFLAGS")
         inherited = with_make_flags(inherited, words(flags))

@@ -77,7 +77,7 @@ class CommandTemplate:
         self._command = command
         self._blanks = [pair for pair in enumerate(command.words) if BLANK in pair[1].text]
         self._filled: dict[tuple[str, str], Command] = {}
-        elsewhere = command._replace(words=command.words[:1])
+        elsewhere = command._replace(words=command.words[:1], unknown_flag_sources=())
         unknowns = [word.unknown for word in command.words if word.unknown]
         if ascii(BLANK)[1:-1] in ascii((elsewhere, unknowns)):
             raise DependsOnName

@@ -65,7 +65,7 @@ class Walk:
         self.commands: list[Command] = []
         self.makefiles: list[LoadedMakefile] = []  # the top one first
         self.notes: list[Unknown] = []
-        self.unknown_flag_sources: list[Unknown] = []
+        self.unknown_flag_sources: list[Unknown] = []  # of the CMake projects that it builds
         self.missing_object: Unknown | None = None  # the first
         self.assumed_sources = 0  # absent, though it is plain which rule would compile them
         self.targets: dict[str, set[str]] = {}  # all that were considered, by makefile
@@ -93,8 +93,7 @@ class Walk:
                 process.update(goal, context)
         finally:
             self._running.pop()
-            self.notes += loaded.makefile.notes
-            self.unknown_flag_sources += loaded.makefile.unknown_flag_sources
+            self.notes += [*loaded.makefile.unknown_flag_sources, *loaded.makefile.notes]
         self.targets.setdefault(loaded.makefile.files[0], set()).update(process.visited)
 
     def take(self, step: RecipeStep, context: _TargetContext) -> None:

@@ -79,6 +79,21 @@ def test_what_could_hide_a_flag_is_unknown(tmp_path, recipe, reason):
     assert any(reason in each.reason for each in report.unknown), report.unknown
 
 
+@pytest.mark.parametrize(
+    ("top", "inner", "reported_in"),
+    [
+        ("", "include absent.mk\n", ["Makefile"]),
+        ("include absent.mk\n", "", []),
+        ("include absent.mk\nall: literal\nliteral: ; cc b.c -o $@\n", "", ["Makefile"]),
+    ],
+)
+def test_an_absent_include_holds_back_only_what_it_reaches(tmp_path, top, inner, reported_in):
+    files = {"inner.mk": inner + "lib: ; $(CC) $(F) c.c\n"}
+    report = report_of(tmp_path, top + "all: ; $(CC) $(F) a.c; make -f inner.mk\n", files)
+    assert [name for name, _ in found(report, "no-debug-info")] == reported_in
+    assert len(report.unknown) == 1
+
+
 def test_a_forgotten_shell_is_empty_as_it_is_to_make(tmp_path):
     assert not report_of(tmp_path, "app: ; cc $(pkg-config --cflags z) a.c\n").unknown
 

@@ -108,13 +108,15 @@ def test_an_unknown_prerequisite_invents_no_command(tmp_path):
 )
 def test_only_an_absent_include_that_could_hold_flags_blinds(tmp_path, include, blind, noted):
     project = project_of(tmp_path, RULE + include + "\n")
-    assert (bool(project.builds[0].unknown_flag_sources), bool(project.unknowns)) == (blind, noted)
+    assert bool(project.builds[0].commands[0].unknown_flag_sources) is blind
+    assert bool(project.unknowns) is (blind or noted)
 
 
 def test_the_output_of_configure_blinds_even_if_optional(tmp_path):
     assert (
         project_of(tmp_path, "-include config.mak" + RULE, ["configure"])
         .builds[0]
+        .commands[0]
         .unknown_flag_sources
     )
 
@@ -225,7 +227,7 @@ def test_only_the_first_of_many_absent_sources_are_assumed(tmp_path):
 @pytest.mark.parametrize(("source", "rules"), [("k.cu", {"device-debug"}), ("k.c", set())])
 def test_an_unknown_compiler_is_nvcc_by_its_arguments(tmp_path, mark, source, rules):
     makefile = f"include make.inc\nQUIET = @\napp: ; {mark}$(COMPILER) -G {source} -o $@\n"
-    write_tree(tmp_path, {"Makefile": makefile + "all: app ; cc -c a.c\n"})
+    write_tree(tmp_path, {"Makefile": makefile + "all: app ; $(CC) -c a.c\n"})
     report = check(cwd=tmp_path)
     assert rules_in(report) == rules
     assert "make.inc" in report["unknown"][0]["reason"]
