@@ -1,7 +1,7 @@
 """The readers of build files, one record each. A reader is imported only when a file needs it."""
 
 import importlib
-import os
+import posixpath
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -180,9 +180,9 @@ def unread_system(name: str) -> str | None:
 def reader_for(path: str) -> BuildReader | None:
     """By the file's name or, for one that the user named, by its content."""
     if filesystem.is_dir(path):
-        marks = (mark for mark in DIRECTORY_MARKS if filesystem.exists(os.path.join(path, mark)))
+        marks = (mark for mark in DIRECTORY_MARKS if filesystem.exists(posixpath.join(path, mark)))
         return DIRECTORY_MARKS[next(marks, "CMakeCache.txt")]
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     if walked := reader_in_walk(name):
         return walked
     for reader in READERS:

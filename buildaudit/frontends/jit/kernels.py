@@ -7,10 +7,11 @@ from buildaudit import jit
 from buildaudit.frontends.jit.calls import JitCall, find_calls
 from buildaudit.frontends.jit.commands import kernel_command
 from buildaudit.frontends.jit.slicing import ModuleSlicer
-from buildaudit.frontends.python.commands import is_nvcc, lost_flags, words_of
+from buildaudit.frontends.python.commands import is_nvcc, words_of
 from buildaudit.frontends.python.edits import argument
 from buildaudit.frontends.python.evaluation import finished_run
 from buildaudit.frontends.python.expressions import UNKNOWN_KEYWORDS
+from buildaudit.frontends.python.lost_flags import lost_flags
 from buildaudit.frontends.python.values import Fork, ScriptScope, UnknownValue
 from buildaudit.model.build import Command, Word
 from buildaudit.model.place import Location
@@ -32,7 +33,7 @@ class KernelReader:
             is_torch = any(word.via == "torch" for word in command.words)
             if is_torch or is_nvcc(command):
                 self.commands.append((jit.TORCH_LOAD if is_torch else jit.NVCC, command))
-        self.lost = lost_flags(self.script, built) if built else []
+        self.lost = lost_flags(self.script, built)
 
     def _read_call(self, call: JitCall) -> None:
         (system, _, keyword, position, switches), node = call

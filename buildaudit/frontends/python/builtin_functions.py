@@ -67,6 +67,11 @@ def _sum(items: Value, start: Value = 0) -> Value:
     return sum(items, start)
 
 
+def _type_of(value: Value) -> Value:
+    plain = (function for function, cls in _TYPES.items() if isinstance(value, cls))
+    return next(plain, None) or value.cls
+
+
 _PURE: dict[str, Value] = {
     "list": _list,
     "iter": _list,
@@ -90,7 +95,7 @@ _PURE: dict[str, Value] = {
     "next": lambda items, *default: (as_items(items) or default)[0],
     "print": lambda *args, **options: None,
     "vars": lambda owner: owner.attributes,
-    "type": lambda value: value.cls,
+    "type": _type_of,
     "object": None,
 }
 _TYPES: dict[Value, type] = {_list: list, _tuple: tuple, dict: dict, _str: str, _PURE["int"]: int}

@@ -1,34 +1,19 @@
-"""Turns the processes that a script would start into commands, and finds the flags that it lost."""
+"""Turns the processes that a script would start into commands."""
 
-import ast
-import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
-from buildaudit.flags.kinds import profiling_flags
 from buildaudit.flags.words import join_pieces, split_words
-from buildaudit.frontends.common import filesystem, traced_string
-from buildaudit.frontends.python.interpreter import PythonInterpreter
+from buildaudit.frontends.common import traced_string
 from buildaudit.frontends.python.library import Process
-from buildaudit.frontends.python.syntax import parse_source, read_source
 from buildaudit.frontends.python.values import (
     UnknownValue,
     Value,
     as_text,
     flattened,
     is_deciding_option,
-    leaves,
 )
-from buildaudit.model.build import Command, Language, LostFlag, Word
-from buildaudit.model.place import Location, Unknown
-
-# Variables that users expect a build to take flags from, with the language of each.
-_FLAG_VARIABLES: dict[str, Language | None] = {
-    "CFLAGS": None,
-    "CXXFLAGS": "CXX",
-    "CUDAFLAGS": "CUDA",
-    "NVCCFLAGS": "CUDA",
-    "NVCC_FLAGS": "CUDA",
-}
+from buildaudit.model.build import Command, Word
+from buildaudit.model.place import Unknown
 
 
 def pieces_under(value: Value, assumed: Collection[Unknown]) -> list[Word]:
@@ -134,63 +119,3 @@ def _with_fix_location(command: Command, commands: list[Command]) -> Command:
     flags = own_flags(command, siblings) or written_flags(command)
     flags.sort(key=lambda word: bool(word.condition))
     return command._replace(fix_location=flags[0].origin) if flags else command
-
-
-def lost_flags(script: PythonInterpreter, commands: Sequence[Command]) -> list[LostFlag]:
-    """Profiling flags that were set, and reach none of the commands."""
-    used = set()
-    dropped = [*script.dropped, *_never_used(script)]
-    lost = []
-    for command in commands:
-        for word in () if is_link(command) else (*command.words, *command.append_flags):
-            if "lineinfo" in profiling_flags(word.text) and not is_nvcc(command):
-                lost.append(LostFlag(word, "it reaches only C++ files, and is a flag of nvcc's"))
-            else:
-                used.add((word.origin, word.via, word.text))
-    for flags, how, place in dropped:
-        words = words_of([leaf for leaf in leaves(flags) if isinstance(leaf, str)])
-        lost += [LostFlag(word, how, place) for word in words if word.origin]
-    for name, language in _FLAG_VARIABLES.items():
-        value = dict.get(script.library.environment, name)
-        how = f"this build does not take its flags from {name}"
-        for word in split_words(traced_string.pieces_of(value)) if isinstance(value, str) else ():
-            given = "" if word.origin else f"{name} in the environment"
-            lost.append(LostFlag(word, how, None, language, given))
-    return [
-        each
-        for each in dict.fromkeys(lost)
-        if profiling_flags(each.word.text)
-        and (each.word.origin, each.word.via, each.word.text) not in used
-    ]
-
-
-def _never_used(script: PythonInterpreter) -> Iterator[tuple[Value, str, Location]]:
-    main = script.main
-    holders = {
-        name: value
-        for name, value in main.attributes.items()
-        if isinstance(value, list | dict)
-        if any(isinstance(leaf, str) and profiling_flags(leaf) for leaf in leaves(value))
-    }
-    if (
-        not holders
-        or posixpath.basename(main.path) != "setup.py"
-        or not filesystem.is_file(main.path)
-    ):
-        return
-    nodes = list(ast.walk(parse_source(read_source(main.path), main.path)))
-    only_changed = {
-        node.value
-        for node in nodes
-        if getattr(node, "attr", "") in ("append", "extend")
-        if isinstance(node, ast.Attribute)
-    }
-    for node in nodes:
-        if (
-            isinstance(node, ast.Name)
-            and isinstance(node.ctx, ast.Load)
-            and node not in only_changed
-        ):
-            holders.pop(node.id, None)
-    for name, value in holders.items():
-        yield value, f"`{name}` is never used", Location(main.path)

@@ -20,7 +20,9 @@ from buildaudit.frontends.python.values import (
     as_items,
     as_text,
     check_count,
+    check_nesting,
     holds_flags,
+    is_sequence,
     unknown_within,
 )
 from buildaudit.model.build import Word
@@ -112,6 +114,9 @@ class ExpressionEvaluator(ABC):
 
     def attempt(self, operation: Callable[..., Value], *operands: Value) -> Value:
         """As `apply`, for an operation that takes alternatives as they are."""
+        for operand in operands:  # to compare or hash nested lists takes as long as to list them
+            if is_sequence(operand):
+                self.state.budget.spend(check_nesting(operand) // 16)
         try:
             result = operation(*operands)
         except (TypeError, AttributeError, LookupError, ValueError, ArithmeticError) as error:

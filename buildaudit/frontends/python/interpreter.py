@@ -66,10 +66,10 @@ class PythonInterpreter(StatementEvaluator):
         self._builtins = builtin_functions(self)
         self.library.names |= {
             **{name: function for name, function in self._builtins.items() if "." in name},
-            "model.drop": lambda flags, how: self.dropped.append((flags, how, state.location)),
-            "model.module_at": lambda path: self._module_at(paths.on_disk(path), "module"),
-            "model.import_module": self._import,
-            "model.objects": lambda: self.objects,
+            "<model>.drop": lambda flags, how: self.dropped.append((flags, how, state.location)),
+            "<model>.module_at": lambda path: self._module_at(paths.on_disk(path), "module"),
+            "<model>.import_module": self._import,
+            "<model>.objects": lambda: self.objects,
             **model_hooks(state, paths),
         }
 
@@ -125,25 +125,21 @@ class PythonInterpreter(StatementEvaluator):
 
     def note_overwrite(self, target: ast.expr, old: Value) -> None:
         # One that is replaced under a condition of its own was replaced on purpose.
-        if isinstance(old, list | dict | str):
-            flags = [
-                leaf
-                for leaf in leaves(old)
-                if any(p.origin and p.condition == self.guard for p in getattr(leaf, "pieces", ()))
-            ]
-            if flags and isinstance(old, list | dict):
-                place = self.state.location
-                self.dropped.append(
-                    (flags, f"line {place.line} overwrites `{spelling(target)}`", place)
-                )
+        flags = [
+            leaf
+            for leaf in (leaves(old) if isinstance(old, list | dict) else ())
+            if any(p.origin and p.condition == self.guard for p in getattr(leaf, "pieces", ()))
+        ]
+        if flags:
+            how = f"line {self.state.location.line} overwrites `{spelling(target)}`"
+            self.dropped.append((flags, how, self.state.location))
 
     def run_import(self, node: ast.Import | ast.ImportFrom, scope: ScriptScope) -> None:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 top = alias.name.partition(".")[0]
-                self.bind(
-                    alias.asname or top, self._import(alias.name if alias.asname else top), scope
-                )
+                module = self._import(alias.name if alias.asname else top)
+                self.bind(alias.asname or top, module, scope)
             return
         if node.level:
             package = posixpath.normpath(posixpath.join(scope.module.path, *[".."] * node.level))
@@ -159,7 +155,7 @@ class PythonInterpreter(StatementEvaluator):
 
     def _import(self, dotted_name: str, as_name: bool = False) -> Value:
         top = dotted_name.partition(".")[0]
-        if top not in _NEVER_LOCAL and top != "model":
+        if top not in _NEVER_LOCAL:
             added = [each for each in self.library.module_path if isinstance(each, str)]
             roots = [
                 self.paths.on_disk(each)
@@ -197,7 +193,8 @@ class PythonInterpreter(StatementEvaluator):
         try:
             self._run_module(module)
         except InputError as error:
-            if error.path != module.path or module.attributes.keys() - {"__name__", "__file__"}:
+            # One that cannot be parsed is unknown. A limit that is reached inside it ends the run.
+            if module.was_run:
                 raise
             return UnknownValue(Unknown(Location(error.path, error.line), error.cause))
         if name == "__dict__":
@@ -233,9 +230,11 @@ class PythonInterpreter(StatementEvaluator):
         return self._unmodelled(dotted_name)
 
     def model(self, name: str) -> ScriptModule:
-        module = self._models.setdefault(name, ScriptModule(name, name, is_model=True))
-        self._run_module(module)
-        return module
+        if name not in self._models:
+            self._models[name] = module = ScriptModule(name, name, is_model=True)
+            module.attributes["model"] = self._unmodelled("<model>")
+            self._run_module(module)
+        return self._models[name]
 
     def _unmodelled(self, dotted_name: str) -> UnknownValue:
         value = self.library.result_of_call(dotted_name, [])

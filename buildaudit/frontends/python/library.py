@@ -1,5 +1,6 @@
 """What the standard library and torch answer on the assumed machine: Linux, with CUDA and a GPU."""
 
+import collections
 import itertools
 import math
 import posixpath
@@ -12,6 +13,8 @@ from buildaudit.frontends.python.methods import dict_method, shell_split
 from buildaudit.frontends.python.paths import OTHER_ACCELERATORS, ScriptPaths
 from buildaudit.frontends.python.state import ScriptState
 from buildaudit.frontends.python.values import (
+    Namespace,
+    ScriptClass,
     ScriptError,
     ScriptObject,
     UnknownValue,
@@ -180,13 +183,15 @@ class ScriptLibrary:
             "copy.copy": lambda value: _copy(value, 1),
             "copy.deepcopy": lambda value: _copy(value, 3),
             "collections.OrderedDict": dict,
+            "collections.defaultdict": collections.defaultdict,
+            "collections.namedtuple": _named_tuple,
             "itertools.chain": lambda *lists: _chain(lists),
             "itertools.chain.from_iterable": _chain,
             "itertools.product": _product,
-            "model.spawn": self._spawn,
-            "model.output_of": self._output,
-            "model.report_unknown": self._report_unknown,
-            "model.runs_build_tool": lambda: any(map(is_build_tool, self.processes)),
+            "<model>.spawn": self._spawn,
+            "<model>.output_of": self._output,
+            "<model>.report_unknown": self._report_unknown,
+            "<model>.runs_build_tool": lambda: any(map(is_build_tool, self.processes)),
         }
         for module in ("sysconfig", "distutils.sysconfig", "setuptools._distutils.sysconfig"):
             self.names[f"{module}.get_config_var"] = config.get
@@ -258,6 +263,12 @@ def _which(program: Value, **options: Value) -> str | None:
         return None
     directory = f"{platform.CUDA_ROOT}/bin" if program == "nvcc" else "/usr/bin"
     return posixpath.join(directory, as_text(program))
+
+
+def _named_tuple(name: str, fields: Value, **options: Value) -> ScriptClass:
+    cls = ScriptClass(name, [], Namespace())
+    cls.fields = fields.replace(",", " ").split() if isinstance(fields, str) else list(fields)
+    return cls
 
 
 def _copy(value: Value, depth: int) -> Value:

@@ -1,4 +1,4 @@
-"""The functions that the files in models/ import as `model`, for what their Python cannot say."""
+"""What the files in models/ call as `model.NAME`, where their own Python cannot say it."""
 
 import posixpath
 import re
@@ -26,13 +26,13 @@ _CYTHON_DIRECTIVE = re.compile(r"#\s*distutils\s*:\s*(\w+)\s*=(.*)")
 
 def model_hooks(state: ScriptState, paths: ScriptPaths) -> dict[str, NativeFunction]:
     return {
-        "model.is_known": _is_known,
-        "model.known_entries": _known_entries,
-        "model.flag_list": partial(_flag_list, state),
-        "model.shell_words": _shell_words,
-        "model.names_architecture": _names_architecture,
-        "model.one_source_of_each_kind": _one_source_of_each_kind,
-        "model.cython_directives": partial(_cython_directives, paths),
+        "<model>.is_known": _is_known,
+        "<model>.known_entries": _known_entries,
+        "<model>.flag_list": partial(_flag_list, state),
+        "<model>.shell_words": _shell_words,
+        "<model>.names_architecture": _names_architecture,
+        "<model>.one_source_of_each_kind": _one_source_of_each_kind,
+        "<model>.cython_directives": partial(_cython_directives, paths),
     }
 
 

@@ -101,6 +101,8 @@ class ObjectEvaluator(ExpressionEvaluator):
                 return methods.string_attribute(owner, name)
             except AttributeError:
                 return self.paths.attribute(owner, name)
+        if owner is dict and name == "fromkeys":
+            return dict.fromkeys
         for dotted_name, value in self.library.names.items():  # `sys.version_info.major`
             if value is owner and f"{dotted_name}.{name}" in self.library.names:
                 return self.library.names[f"{dotted_name}.{name}"]

@@ -1,5 +1,6 @@
 """`os.path`, `pathlib` and `glob` for an evaluated script."""
 
+import collections
 import fnmatch
 import posixpath
 import re
@@ -22,6 +23,7 @@ OTHER_ACCELERATORS = re.compile(
     r"(?i)(?<![a-z])(rocm\w*|hip(cc|config)?|amdsmi|npu|ascend|cann|musa|mcc|mlu|xpu|hpu|xla|mps"
     r"|maca|supa|sdaa|oneccl|dipu|icpx|habana\w*|hl-smi|neuron\w*|intel_extension\w*|oneapi)(?![a-z])"
 )
+_MAX_WALKED_NAMES = 1500
 _CUDA_FILES = re.compile(rf"{platform.CUDA_ROOT}(/(bin(/nvcc)?|include(/cuda\w*\.h)?|lib64))?")
 
 
@@ -153,13 +155,18 @@ class ScriptPaths:
         ]
 
     def _walk(self, top: str) -> Iterator[tuple[str, list[str], list[Value]]]:
-        pending = [top]
+        """Breadth first. Past the limit, an unknown name stands for the rest of a large tree."""
+        pending, listed = collections.deque([top]), 0
         while pending:
-            directory = pending.pop()
+            directory = pending.popleft()
+            if listed > _MAX_WALKED_NAMES:
+                yield directory, [], [self._state.unknown("a tree is too large to list", False)]
+                return
             names = self._list(directory or ".")
+            listed += len(names)
             inner = self._subdirectories(directory, names)
             yield directory, inner, [name for name in names if name not in inner]
-            pending += (join_paths(directory, name) for name in reversed(inner))
+            pending += (join_paths(directory, name) for name in inner)
 
     def _glob(self, pattern: Value, **options: Value) -> list[str]:
         """Where the directory cannot be listed, the pattern stands for its matches."""
@@ -170,9 +177,12 @@ class ScriptPaths:
         if unknown_within(text) or not self._is_in_checkout(start or "."):
             return [text]
         found = [start] if filesystem.exists(self.on_disk(start)) else []
+        is_complete = True
         for part in parts[first:]:
             if part == "**":
-                found = [directory for top in found for directory, _, _ in self._walk(top)]
+                levels = [level for top in found[:_MAX_WALKED_NAMES] for level in self._walk(top)]
+                is_complete &= not any(unknown_within(names) for _, _, names in levels)
+                found = [directory for directory, _, _ in levels]
             else:
                 found = [
                     join_paths(directory, name)
@@ -180,7 +190,7 @@ class ScriptPaths:
                     for name in self._list(directory or ".")
                     if isinstance(name, str) and name[0] != "." and fnmatch.fnmatchcase(name, part)
                 ]
-        return found
+        return found if is_complete or found else [text]
 
 
 def _split(path: Value) -> tuple[str, str]:

@@ -1,54 +1,64 @@
 """The build that a setup.py describes."""
 
 import ast
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
 
+from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.python import tools
-from buildaudit.frontends.python.commands import lost_flags
 from buildaudit.frontends.python.evaluation import ScriptRun, evaluate_script
 from buildaudit.frontends.python.library import PYTHON_FLAGS
+from buildaudit.frontends.python.lost_flags import lost_flags
 from buildaudit.frontends.python.switches import profiling_switches, run_with_gpu_code
 from buildaudit.frontends.python.syntax import last_name, parse_source, read_source
 from buildaudit.model.build import Build, Project, Request
 from buildaudit.model.place import Location, Skipped, Unknown
 
-BUILD_NAME = "wheel"
-
+_BUILD_NAME = "wheel"
 _ASSUMPTIONS = (
     "Python builds are read for Linux with CUDA, a GPU, and current setuptools and torch",
     f"Python's own flags, which setuptools passes to C and C++, are taken to be `{PYTHON_FLAGS}`",
 )
-_EXTENSION_CALL = re.compile(r"(?!Build|Rust)\w*Extension|add_extension|cythonize|set_source")
+_EXTENSION_CALL = re.compile(r"\b((?!Build)\w{0,40}Extension|add_extension|cythonize|set_source)\(")
 _NATIVE_CMAKE_MODULE = re.compile(r"(?i)find_package\s*\(\s*(Torch|pybind11|nanobind|Python)")
 
 
 def read_setup_script(path: str, request: Request) -> Project:
     evaluate = partial(evaluate_script, path, request)
+    as_project = partial(project_of_run, request=request)
     runs = [evaluate(())]
-    calls = list(_extension_calls(runs[0]))
+    calls = dict(_extension_calls(runs[0]))
     if not runs[0].compiles_cuda and _may_build_more(runs[0], calls):
         runs += filter(None, [run_with_gpu_code(runs[0], evaluate)])
-    as_project = partial(project_of_run, request=request)
     parts = list(map(as_project, runs))
-    builds = tuple(build for part in parts for build in part.builds)
-    made = {each.location for run in runs for each in run.script.objects}
-    not_made = [call for call, name in calls if call not in made and name.endswith("Extension")]
-    unknowns = [unknown for part in parts for unknown in part.unknowns]
-    if not builds and not unknowns:
-        reason = "how this extension comes to be built could not be followed"
-        unknowns += [Unknown(call, reason) for call, _ in calls[:1]]
-    reason = "this extension is not built on Linux with CUDA, or needs a switch: see `--env`"
-    return parts[-1]._replace(
-        builds=builds,
-        unknowns=tuple(dict.fromkeys(unknowns)),
+    project = parts[-1]._replace(
+        builds=tuple(build for part in parts for build in part.builds),
+        unknowns=tuple(dict.fromkeys(unknown for part in parts for unknown in part.unknowns)),
         switches=tuple(profiling_switches(runs[-1], parts[-1], evaluate, as_project)),
         files=frozenset().union(*(part.files for part in parts)),
-        skipped=tuple(Skipped(call, reason) for call in not_made if builds),
     )
+    made = {each.location for run in runs for each in run.script.objects}
+    return _with_unbuilt(project, {call: name for call, name in calls.items() if call not in made})
+
+
+def _with_unbuilt(project: Project, calls: dict[Location, str]) -> Project:
+    """Every extension that is spelled and not built is accounted for."""
+    skipped, unknowns = [], list(project.unknowns)
+    for call, name in calls.items():
+        if name == "RustExtension":
+            skipped.append(Skipped(call, "this Rust extension is audited with its Cargo.toml"))
+        elif project.builds and name.endswith("Extension"):
+            reason = (
+                "this extension is not built on Linux with CUDA, or needs a switch: see `--env`"
+            )
+            skipped.append(Skipped(call, reason))
+        elif not project.builds and not unknowns:
+            unknowns.append(Unknown(call, "how this extension is built could not be followed"))
+    return project._replace(skipped=tuple(skipped), unknowns=tuple(unknowns))
 
 
 def project_of_run(run: ScriptRun, request: Request) -> Project:
@@ -58,15 +68,13 @@ def project_of_run(run: ScriptRun, request: Request) -> Project:
     cmake = list({project.root: project for project in configured if project}.values())
     inner = [build for project in cmake for build in project.builds]
     build = Build(
-        " ".join((BUILD_NAME, *run.settings[:1])),
+        " ".join((_BUILD_NAME, *run.settings[:1])),
         Location(path),
         (*(command for each in inner for command in each.commands), *run.commands),
         default=not run.settings,
         build_type=inner[0].build_type if inner else "",
         settings=run.settings,
-        lost=(*lost_flags(script, run.commands), *(flag for each in inner for flag in each.lost))
-        if run.commands
-        else tuple(flag for each in inner for flag in each.lost),
+        lost=(*lost_flags(script, run.commands), *(flag for each in inner for flag in each.lost)),
         unknown_flag_sources=tuple(u for each in inner for u in each.unknown_flag_sources),
         forced=not request.env and not request.defines,
     )
@@ -86,17 +94,19 @@ def project_of_run(run: ScriptRun, request: Request) -> Project:
 
 
 def _extension_calls(run: ScriptRun) -> Iterator[tuple[Location, str]]:
-    """Where the script spells an extension, whether or not it gets there."""
-    path = run.script.main.path
-    for node in ast.walk(parse_source(read_source(path), path)):
-        if isinstance(node, ast.Call) and _EXTENSION_CALL.fullmatch(name := last_name(node)):
-            yield Location(path, node.lineno), name
+    """Where the script, or a module that it imports, spells an extension."""
+    for path in filter(filesystem.is_file, run.script.modules):
+        with contextlib.suppress(InputError):  # a module that was not needed
+            text = read_source(path)
+            for node in ast.walk(parse_source(text, path)) if _EXTENSION_CALL.search(text) else ():
+                if isinstance(node, ast.Call) and _EXTENSION_CALL.match(f"{last_name(node)}("):
+                    yield Location(path, node.lineno), last_name(node)
 
 
-def _may_build_more(run: ScriptRun, calls: list[tuple[Location, str]]) -> bool:
+def _may_build_more(run: ScriptRun, calls: dict[Location, str]) -> bool:
     if not run.commands and not run.cmake_commands:
         return bool(calls)
-    paths = (each.path for each in run.script.modules.values() if each.was_run)
+    paths = {run.script.main.path, *(call.path for call in calls)}
     return any(re.search(r"CUDAExtension|\.cu\b", read_source(path)) for path in paths)
 
 
@@ -113,6 +123,4 @@ def _secondary_cmake(run: ScriptRun, configured: list[Project]) -> Iterator[Skip
     if run.commands and not run.cmake_commands and filesystem.is_file(beside):
         text = filesystem.read_text(beside)
         if _NATIVE_CMAKE_MODULE.search(text) and not re.search(r"(?im)^\s*install\s*\(", text):
-            yield Skipped(
-                Location(beside), f"pip builds the package with {name}, and never uses it"
-            )
+            yield Skipped(Location(beside), f"pip builds with {name}, and never uses it")

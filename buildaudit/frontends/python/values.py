@@ -5,6 +5,7 @@ strings too, and sets and iterators are lists. Strings know the line that spells
 """
 
 import ast
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -163,34 +164,46 @@ def as_items(value: Value) -> list[Value]:
     raise TypeError("not iterable")
 
 
-def flattened(items: Value, depth: int = 6) -> list[Value]:
+def flattened(items: Value) -> list[Value]:
     """The items of nested lists in order, without None. Alternatives become conditional items."""
+    check_nesting(items)
     flat: list[Value] = []
     for item in items if is_sequence(items) else [items]:
         if isinstance(item, OneOf):
-            sides = (flattened([side], depth - 1) for side in (item.first, item.second))
-            flat += merge_lists(item.chosen_by, *sides)
+            flat += merge_lists(item.chosen_by, flattened(item.first), flattened(item.second))
         elif is_sequence(item):
-            flat += flattened(item, depth - 1) if depth > 0 else []
+            flat += flattened(item)
         elif item is not None:
             flat.append(item)
-        check_count(len(flat))
     return flat
 
 
-def leaves(value: Value, depth: int = 4) -> Iterator[Value]:
-    """The plain values inside lists, dicts and alternatives."""
-    if isinstance(value, OneOf):
-        inner = [value.first, value.second]
-    elif isinstance(value, dict):
-        inner = list(value.values())
-    elif is_sequence(value):
-        inner = value
-    else:
-        yield value
-        return
-    for item in inner[: 4 << 2 * depth] if depth else ():  # bounded: a list may contain itself
-        yield from leaves(item, depth - 1)
+def leaves(value: Value) -> Iterator[Value]:
+    """The plain values inside lists, dicts and alternatives, as far as the limit on items."""
+    parts = itertools.islice(_parts(value), MAX_ITEMS)
+    return (part for part in parts if not isinstance(part, OneOf | dict) and not is_sequence(part))
+
+
+def check_nesting(value: Value) -> int:
+    """How many items it has at all levels. A list that holds itself has too many."""
+    count = sum(1 for _ in itertools.islice(_parts(value), MAX_ITEMS + 2)) - 1
+    check_count(count)
+    return count
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    pending = [iter([value])]
+    while pending:
+        for part in pending[-1]:
+            yield part
+            if isinstance(part, OneOf):
+                pending.append(iter([part.first, part.second]))
+                break
+            if isinstance(part, dict) or is_sequence(part):
+                pending.append(iter(list(part.values()) if isinstance(part, dict) else part))
+                break
+        else:
+            pending.pop()
 
 
 def unknown_within(*values: Value) -> Unknown | None:

@@ -38,6 +38,9 @@ KNOWN = [
     "flags = sum(d.values(), [])",
     "match 'b':\n  case 'a': flags = ['-a']\n  case 'x' | 'b': flags = ['-b']\n"
     "  case _: flags = []",
+    "import collections as c\nd = c.defaultdict(list)\nd['k'].append('-a')\n"
+    "flags = d['k'] + [c.namedtuple('N', 'x y')('-x', y='-y').y] * (type(d['k']) == list)",
+    "import model\nflags = list(dict.fromkeys(['-a', model.spawn, '-a']))",
     "import shlex\nflags = shlex.split('-a \"-DX=y z\"')",
     "import itertools\nflags = [f'-{a}{b}' for a, b in itertools.product('ab', (1, 2))]",
     "from pathlib import Path\np = Path('a') / 'b.cu'\n"
@@ -56,6 +59,7 @@ FILES = {
     "src/a.cu": "",
     "src/deep/b.cu": "",
     "helper.py": "FLAGS = ['-h']\ndef more():\n  return ['-m'] + FLAGS",
+    "model.py": "spawn = '-m'",
     "lazy.py": "def __getattr__(name):\n  return '-' + name",
     "pkg/__init__.py": "",
     "pkg/inner.py": "X = ['-x']",
@@ -141,6 +145,14 @@ def test_an_unknown_holds_back_only_what_it_could_supply(tmp_path, flags, is_jud
     assert any("no-lineinfo" in remark.reason for remark in report.unknown) != is_judged
 
 
+def test_a_large_tree_of_headers_does_not_exhaust_the_budget(tmp_path):
+    files = {f"include/{i}/{j}.h": "" for i in range(30) for j in range(100)}
+    loop = (
+        "for d, _, names in os.walk('include'):\n  for n in names:\n    for i in range(50): x = i"
+    )
+    assert nvcc_flags(tmp_path, loop + "\nflags = ['-a']", files) == ["-a"]
+
+
 def test_nothing_is_run(tmp_path):
     script = (
         "open('ran', 'w')\nos.system('touch ran')\nexec('open(\"ran\", \"w\")')\nflags = ['-a']"
@@ -156,6 +168,8 @@ def test_nothing_is_run(tmp_path):
         ("(" * 500, "not valid Python"),
         ("x = " + "-" * 100_000 + "1", "too deeply nested"),
         ("x = ['a']\nfor i in range(99):\n  x = x + x", "setup.py:6: a list exceeds the limit"),
+        ("x = ()\nfor i in range(99):\n  x = (x, x)\n{x: 1}", "setup.py:7: a list exceeds the"),
+        ("x = []\nx.append(x)\nExtension('a', x)", "a list exceeds the limit"),
         ("x = 'a'\nfor i in range(99):\n  x += x", "setup.py:6: a value exceeds the limit"),
         ("r = range(9999)\nfor i in r:\n  for j in r:\n    pass", "exceeds the limit of 400,000"),
     ],

@@ -3,7 +3,7 @@
 import pytest
 from pybind11.setup_helpers import Pybind11Extension
 
-from tests.frontends.python.scripts import BUILD, audit, lines_of, read
+from tests.frontends.python.scripts import BUILD, HEAD, audit, lines_of, read
 
 CMAKE = """cmake_minimum_required(VERSION 3.22)
 project(ops CUDA)
@@ -81,6 +81,12 @@ def test_gpu_code_that_is_off_by_default_is_audited_too(tmp_path, test):
     assert lines_of(report, "device-debug") == ["flags = ['-G']"]
 
 
+def test_a_switch_for_gpu_code_in_another_module_is_found(tmp_path):
+    files = {"native.py": HEAD + "def extensions():\n    return [CUDAExtension('a', ['k.cu'])]"}
+    script = "import native\nsetup(ext_modules=native.extensions() if os.getenv('OPS') else [])"
+    assert [build.settings for build in read(tmp_path, script, files).builds] == [("OPS=1",)]
+
+
 def test_an_extension_for_another_platform_is_listed_as_skipped(tmp_path):
     script = "flags = []\nif torch.version.hip:\n    CUDAExtension('amd', ['k.hip'])" + BUILD
     assert [each.location.line for each in read(tmp_path, script).skipped] == [6]
@@ -118,9 +124,15 @@ def test_a_flag_that_never_reaches_nvcc_is_lost(tmp_path, script, how):
     assert (lost.line, how in lost.message) == (4, True)
 
 
-def test_a_flag_that_is_replaced_on_purpose_is_not_lost(tmp_path):
-    script = "flags = ['-lineinfo']\nif not os.getenv('DEV'):\n    flags = ['-O3']" + BUILD
-    assert not lines_of(audit(tmp_path, script), "lost-flag")
+@pytest.mark.parametrize(
+    "script",
+    [
+        "flags = ['-lineinfo']\nif not os.getenv('DEV'):\n    flags = ['-O3']",
+        "flags = ['gcc', '-g', 'probe.c']\nsubprocess.call(flags)\nflags = ['-O3']",
+    ],
+)
+def test_a_flag_that_is_replaced_on_purpose_is_not_lost(tmp_path, script):
+    assert not lines_of(audit(tmp_path, script + BUILD), "lost-flag")
 
 
 def test_the_environment_reaches_the_compilers_as_it_does_in_torch(tmp_path):
