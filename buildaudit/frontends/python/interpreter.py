@@ -48,6 +48,7 @@ _MODELS = {
     "importlib": "standard",
     "runpy": "standard",
 }
+_MAX_MODULE_STEPS = 50_000
 _NEVER_LOCAL = {*sys.stdlib_module_names, "torch", "setuptools", "pybind11", "numpy", "Cython"}
 
 
@@ -62,6 +63,7 @@ class PythonInterpreter(StatementEvaluator):
         self.main = self._module_at(path, "__main__")
         self.import_roots = _import_roots(posixpath.dirname(path))
         self.dropped: list[tuple[Value, str, Location]] = []  # flags, how, and by which line
+        self._importing: list[PendingImport] = []
         self._models: dict[str, ScriptModule] = {}
         self._builtins = builtin_functions(self)
         self.library.names |= {
@@ -106,11 +108,13 @@ class PythonInterpreter(StatementEvaluator):
     def _imported(self, value: Value) -> Value:
         if not isinstance(value, PendingImport):
             return value
-        self.state.budget.descend()  # two modules may import a name from each other
+        if value in self._importing:  # two modules import it from each other
+            return self.state.unknown(f"the value of `{value.name}` is not known")
+        self._importing.append(value)
         try:
             return self.attribute(*value)
         finally:
-            self.state.budget.depth -= 1
+            self._importing.pop()
 
     def _from_star_import(self, module: ScriptModule, name: str) -> Value:
         sources, module.star_imports = module.star_imports, []  # they may import each other
@@ -190,13 +194,10 @@ class PythonInterpreter(StatementEvaluator):
         inner = self._find([directory], name) if file_name == "__init__.py" else None
         if inner:  # without running the package, which often imports the whole project
             return inner
-        try:
-            self._run_module(module)
-        except InputError as error:
-            # One that cannot be parsed is unknown. A limit that is reached inside it ends the run.
-            if module.was_run:
-                raise
-            return UnknownValue(Unknown(Location(error.path, error.line), error.cause))
+        if not module.was_run and not module.failure:
+            self._run_imported(module)
+        if module.failure:
+            return UnknownValue(module.failure)
         if name == "__dict__":
             return module.attributes
         if name in module.attributes:
@@ -204,6 +205,19 @@ class PythonInterpreter(StatementEvaluator):
         if "__getattr__" in module.attributes:
             return self.call(module.attributes["__getattr__"], [name], {})
         return self._from_star_import(module, name)
+
+    def _run_imported(self, module: ScriptModule) -> None:
+        """A setup.py may import a whole package for its version. That must not end the audit."""
+        budget, limit, guard = self.state.budget, self.state.budget.max_steps, self.guard
+        budget.max_steps = min(limit, budget.steps + _MAX_MODULE_STEPS)
+        try:
+            self._run_module(module)
+        except InputError as error:
+            cause = error.cause if not module.was_run else "it is too large to evaluate"
+            place = Location(module.path, error.line if error.path == module.path else None)
+            module.failure = Unknown(place, f"what this module defines is not known: {cause}")
+        finally:
+            budget.max_steps, self.guard = limit, guard
 
     def _run_module(self, module: ScriptModule) -> None:
         if module.was_run or not (module.is_model or filesystem.is_file(module.path)):

@@ -30,8 +30,8 @@ _CUDA_FILES = re.compile(rf"{platform.CUDA_ROOT}(/(bin(/nvcc)?|include(/cuda\w*\
 class ScriptPaths:
     def __init__(self, state: ScriptState, directory: str) -> None:
         self._state = state
-        self._top = directory
-        self._process = Namespace(cwd=self._top)
+        self.top = directory
+        self._process = Namespace(cwd=self.top)
 
     def on_disk(self, path: Value) -> str:
         """Raises TypeError for a path that is not known."""
@@ -131,8 +131,8 @@ class ScriptPaths:
         if unknown_within(absolute):
             return False
         # A script in a subdirectory, such as python/setup.py, reaches up for its sources.
-        shared = posixpath.commonpath([absolute, self._top])
-        if shared == "/" or self._top.count("/") - shared.count("/") > 3:
+        shared = posixpath.commonpath([absolute, self.top])
+        if shared == "/" or self.top.count("/") - shared.count("/") > 3:
             return False
         existing = self.on_disk(absolute)
         while not filesystem.exists(existing) and existing != posixpath.dirname(existing):

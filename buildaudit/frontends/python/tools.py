@@ -25,7 +25,7 @@ def tool_commands(processes: Sequence[Process], paths: ScriptPaths) -> list[Comm
         if process.extension:
             continue
         is_known = not unknown_within(process.directory)
-        directory = paths.on_disk(process.directory) if is_known else paths.on_disk(".")
+        directory = paths.on_disk(process.directory) if is_known else paths.top
         target = posixpath.basename(process.location.path)
         if isinstance(process.arguments, str):
             from buildaudit.frontends.shell.script import read_script

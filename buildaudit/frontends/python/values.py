@@ -61,6 +61,7 @@ class ScriptModule:
         self.attributes = Namespace(__name__=name)
         self.star_imports: list[Value] = []
         self.was_run = False
+        self.failure: Unknown | None = None  # why it could not be run to its end
 
 
 class PendingImport(NamedTuple):

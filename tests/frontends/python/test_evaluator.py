@@ -153,6 +153,24 @@ def test_a_large_tree_of_headers_does_not_exhaust_the_budget(tmp_path):
     assert nvcc_flags(tmp_path, loop + "\nflags = ['-a']", files) == ["-a"]
 
 
+@pytest.mark.parametrize(
+    "module",
+    [
+        "r = range(9999)\nfor i in r:\n  for j in r: pass",
+        "print 'two'",
+        "from package import VERSION",
+    ],
+)
+def test_a_module_that_cannot_be_evaluated_is_only_unknown(tmp_path, module):
+    script = "import package\nflags = ['-a', f'-DV={package.VERSION}']"
+    assert nvcc_flags(tmp_path, script, {"package.py": module}) == ["-a", "-DV={unknown}"]
+
+
+def test_a_command_in_a_directory_that_is_not_known_is_still_read(tmp_path):
+    script = "os.chdir(probe.directory())\nos.system('nvcc -G -c k.cu')"
+    assert lines_of(audit(tmp_path, script), "device-debug")
+
+
 def test_nothing_is_run(tmp_path):
     script = (
         "open('ran', 'w')\nos.system('touch ran')\nexec('open(\"ran\", \"w\")')\nflags = ['-a']"
