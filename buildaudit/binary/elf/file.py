@@ -32,6 +32,7 @@ MAX_SECTIONS = 1 << 20
 MAX_SECTION_NAME_BYTES = 1 << 28  # all names together; they may overlap in the file
 MAX_UNPACKED_SECTION_BYTES = 1 << 32
 
+_NOTE_HEADER_BYTES = 16  # with the name "GNU"
 _NEVER_BLANK = (c.SHT_STRTAB, c.SHT_DYNAMIC, c.SHT_NOTE)
 _SHORTEST_ZERO_TAIL = 32  # the least of any table's entry
 
@@ -257,6 +258,13 @@ class ElfFile:
 
     @cached_property
     def build_id(self) -> str | None:
+        """The usual section is matched directly: importing pyelftools adds a quarter to `split`."""
+        section = self.section(".note.gnu.build-id")
+        if section and section.type == c.SHT_NOTE and section.size > _NOTE_HEADER_BYTES:
+            size = section.size - _NOTE_HEADER_BYTES
+            header = self.unpack("III4s", self.raw(section), 0, "the build-id")
+            if header == (4, size, c.NT_GNU_BUILD_ID, b"GNU\0"):
+                return self.raw(section)[_NOTE_HEADER_BYTES:].hex()
         for note in self.notes():
             if note.n_type == "NT_GNU_BUILD_ID" and note.n_name == "GNU" and note.n_desc:
                 return str(note.n_desc)

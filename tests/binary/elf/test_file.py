@@ -96,6 +96,12 @@ def test_compressed_sections_unpack_to_the_original(tmp_path, method):
     assert packed.contents(section) == plain.raw(plain.debug_section("info"))
 
 
+def test_a_build_id_in_another_section(tmp_path):
+    sh(tmp_path, f"gcc {PROGRAM} -o out", "objcopy --rename-section .note.gnu.build-id=.notes out")
+    elf = ElfFile.open(str(tmp_path / "out"))
+    assert [elf.build_id] == readelf(elf, "-n", r"Build ID: (\w+)")
+
+
 def test_debug_link(tmp_path):
     sh(tmp_path, f"gcc {PROGRAM} -o out", "objcopy --add-gnu-debuglink=leaf.c out")
     crc = zlib.crc32((tmp_path / "leaf.c").read_bytes())
