@@ -2,6 +2,8 @@
 
 import bisect
 import itertools
+import operator
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -38,11 +40,17 @@ def time_split(processes: Sequence[ProcessTimeline]) -> TimeSplit | None:
         first = min(itertools.chain(process.start[:1], process.call_start[:1]))
         wall = max(itertools.chain(process.end, process.call_end)) - first
         for device in set(process.device):
-            work = [index for index, each in enumerate(process.device) if each == device]
-            kernels = (index for index in work if process.kind[index] == WorkKind.KERNEL)
-            in_kernels = Intervals((process.start[i], process.end[i]) for i in kernels).total
-            busy = Intervals((process.start[i], process.end[i]) for i in work).total
-            start_up = process.start[work[0]] - first
+            here = list(map(device.__eq__, process.device))
+            starts, ends, kinds = (
+                array("q", itertools.compress(column, here))
+                for column in (process.start, process.end, process.kind)
+            )
+            is_kernel = map(operator.not_, kinds)  # its kind is 0
+            in_kernels = Intervals(
+                itertools.compress(zip(starts, ends, strict=True), is_kernel)
+            ).total
+            busy = Intervals(zip(starts, ends, strict=True)).total
+            start_up = starts[0] - first
             parts = {"kernels": in_kernels, "copies": busy - in_kernels, "start-up": start_up}
             totals.update(parts, idle=wall - busy - start_up)
             lanes += 1

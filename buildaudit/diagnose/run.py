@@ -142,7 +142,7 @@ def _unknowns(
                 reasons.append(f"{dropped:,} {noun} were dropped")
         if lacks_sites and profile.tool in _HOW_TO_GET_SITES:
             reasons.append(f"a finding has no call site; {_HOW_TO_GET_SITES[profile.tool]}")
-        if not time and not any(kernel.instructions for kernel in profile.kernels):
+        if not time and not any(kernel.code for kernel in profile.kernels):
             reasons.append("it holds no source lines; pass the `.ncu-rep` to get them")
         if profile is profiles[0] and time and _has_unexplained_idle_time(time, findings):
             reasons.append(

@@ -3,6 +3,8 @@
 import bisect
 import enum
 import functools
+import itertools
+import operator
 import re
 from array import array
 from collections import defaultdict
@@ -89,8 +91,10 @@ class Numbering(dict[_Item, int], Generic[_Item]):
 def _columns(rows: "array[int]", width: int) -> "list[array[int]]":
     """Rows of `width` numbers as columns, in the order of the first. Empties `rows`."""
     order = sorted(range(len(rows) // width), key=rows[::width].__getitem__)
-    columns = [array("q", map(rows[at::width].__getitem__, order)) for at in range(width)]
+    columns = [rows[at::width] for at in range(width)]
     del rows[:]
+    if any(map(operator.ne, order, itertools.count())):
+        columns = [array("q", [column[index] for index in order]) for column in columns]
     return columns
 
 
@@ -235,17 +239,18 @@ def _add_events(
         if type(event) is ApiCall:
             name, kind = _classify(event.name)
             if kind or end - start >= _SLOW_CALL_NS:
-                numbers = (kind, process.names[name], process.sites[event.site])
-                process.call_rows.extend((start, end, event.thread, event.correlation, *numbers))
+                numbers = (process.names[name], process.sites[event.site])
+                row = [start, end, event.thread, event.correlation, kind, *numbers]
+                process.call_rows.fromlist(row)
         elif type(event) is KernelRun:
             number = process.names[event.name]
-            process.work_rows.extend((start, end, event.device, event.correlation, 0, number))
+            process.work_rows.fromlist([start, end, event.device, event.correlation, 0, number])
             totals = times[event.name, event.shape, event.device]
             totals[0] += 1
             totals[1] += end - start
         elif type(event) is MemoryCopy:
-            row = (start, end, event.device, event.correlation, _copy_kind(event), event.size)
-            process.work_rows.extend(row)
+            row = [start, end, event.device, event.correlation, _copy_kind(event), event.size]
+            process.work_rows.fromlist(row)
         elif type(event) is HostRange and event.site:
             process.frame_rows[event.thread].extend((start, end, process.sites[event.site]))
         elif type(event) is HostRange:

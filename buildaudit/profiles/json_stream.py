@@ -7,9 +7,10 @@ from typing import Any, TextIO
 
 MAX_VALUE_CHARACTERS = 1 << 26
 
-_CHUNK_CHARACTERS = 1 << 20
+_CHUNK_CHARACTERS = 1 << 18
+_TAIL_CHARACTERS = 1 << 13
 _SPACE = re.compile(r"\s*")
-_COMMA = re.compile(r"\s*,\s*(?=\S)")
+_BOUNDARY = re.compile(r"\}\s{0,40},\s{0,40}\{")
 
 
 class JsonStream:
@@ -20,7 +21,7 @@ class JsonStream:
         self._text = ""
         self._at = 0
         # PyTorch writes control characters in names as they are.
-        self._decode = json.JSONDecoder(strict=False).raw_decode
+        self._decoder = json.JSONDecoder(strict=False)
 
     def keys(self) -> Iterator[str]:
         """The keys of the object that comes next. The caller reads each one's value."""
@@ -32,35 +33,35 @@ class JsonStream:
             self._end_item("}")
         self._at += 1
 
-    def items(self) -> Iterator[Any]:
-        """The values of the array that comes next."""
+    def batches(self) -> Iterator[list[Any]]:
+        """The values of the array that comes next, many at a time."""
         self._expect("[")
+        tried = None
         while self.peek() != "]":
-            yield from self._buffered_items()
-            if self.peek() != "]":
-                yield self.value()
-                self._end_item("]")
+            batch = self._buffered_objects() if tried is not self._text else None
+            tried = self._text
+            yield batch or [self.value()]
+            self._end_item("]")
         self._at += 1
 
-    def _buffered_items(self) -> Iterator[Any]:
-        """The fast path: the items that are whole in the text read so far, with their commas."""
-        text, decode, find_comma = self._text, self._decode, _COMMA.match
-        while True:
-            try:
-                item, end = decode(text, self._at)
-            except (ValueError, RecursionError):
-                return
-            comma = find_comma(text, end)
-            if not comma:
-                return
-            self._at = comma.end()
-            yield item
+    def _buffered_objects(self) -> list[Any] | None:
+        """The fast path: one call of the decoder for the whole objects in the text read so far.
+        If the last boundary between two objects is inside one, that call fails."""
+        tail = max(self._at, len(self._text) - _TAIL_CHARACTERS)
+        ends = [match.start() + 1 for match in _BOUNDARY.finditer(self._text, tail)]
+        text = f"[{self._text[self._at : ends[-1]]}]" if ends else ""
+        try:
+            batch: list[Any] = self._decoder.decode(text)
+        except (ValueError, RecursionError):
+            return None
+        self._at = ends[-1]
+        return batch
 
     def value(self) -> Any:
         self.peek()
         while True:
             try:
-                value, end = self._decode(self._text, self._at)
+                value, end = self._decoder.raw_decode(self._text, self._at)
             except RecursionError:
                 raise ValueError("it is nested too deeply") from None
             except json.JSONDecodeError as error:

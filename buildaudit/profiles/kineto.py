@@ -2,8 +2,9 @@
 
 import functools
 import gzip
+import itertools
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 from buildaudit.errors import InputError
@@ -36,6 +37,7 @@ _PROCESS = 0  # a trace is of one process, and its GPU events hold the device in
 _NO_ARGUMENTS: Mapping[str, Any] = {}
 
 _Record = Mapping[str, Any]
+_Arguments = Callable[..., Any]  # the `get` of an event's `args`
 
 
 def read_trace(path: str, compressed: bool) -> Profile:
@@ -63,7 +65,7 @@ def read_events(path: str, file: TextIO, gpus: dict[int, Gpu]) -> Iterator[Event
         for key in keys:
             if key == "traceEvents":
                 has_events = True
-                yield from filter(None, map(converter.convert, stream.items()))
+                yield from converter.convert(itertools.chain.from_iterable(stream.batches()))
             elif key == "deviceProperties":
                 gpus.update((int(each["id"]), _gpu(each)) for each in stream.value())
             else:
@@ -87,84 +89,70 @@ class _Converter:
     def __init__(self, path: str) -> None:
         self._frames = PythonFrames(path)
         self._own_frames: dict[object, SourceLine] = {}  # by the trace's id of each
-        self._threads: dict[object, int] = {}
+        self._threads: dict[object, int] = {}  # numbers for those that have names
         # The capitalised categories are those of PyTorch before 1.12.
-        self._readers: Mapping[str, Callable[[_Record, int, int], Event | None]] = {
+        self._readers: Mapping[str, Callable[[str, int, int, int, _Arguments], Event | None]] = {
             **dict.fromkeys(("cuda_runtime", "cuda_driver", "Runtime"), self._call),
             **dict.fromkeys(("kernel", "Kernel"), self._kernel),
             **dict.fromkeys(("gpu_memcpy", "gpu_memset", "Memcpy", "Memset"), self._copy),
             **dict.fromkeys(("cpu_op", "user_annotation", "Operator"), self._range),
-            "python_function": self._python_frame,
+            "python_function": self._frame,
             "overhead": self._overhead,
         }
 
-    def convert(self, record: _Record) -> Event | None:
-        reader = self._readers.get(record.get("cat", ""))
-        if reader is None or record.get("ph") != "X":
-            return None
-        # Microseconds since 1970 leave a float too few digits for nanoseconds.
-        time = record["ts"]
-        whole = int(time)
-        start = whole * 1000 + round((time - whole) * 1000)
-        return reader(record, start, start + round(float(record["dur"]) * 1000))
+    def convert(self, records: Iterable[_Record]) -> Iterator[Event]:
+        readers, threads = self._readers, self._threads
+        for record in records:
+            reader = readers.get(record.get("cat", ""))
+            if reader is None or record.get("ph") != "X":
+                continue
+            # Microseconds since 1970 leave a float too few digits for nanoseconds.
+            time = record["ts"]
+            whole = int(time)
+            start = whole * 1000 + int((time - whole) * 1000 + 0.5)
+            end = start + int(float(record["dur"]) * 1000 + 0.5)
+            thread = record.get("tid")
+            if type(thread) is not int:
+                thread = threads.setdefault(thread, -1 - len(threads))
+            get = record.get("args", _NO_ARGUMENTS).get
+            if event := reader(str(record["name"]), start, end, thread, get):
+                yield event
 
-    def _thread(self, record: _Record) -> int:
-        return self._threads.setdefault(record.get("tid"), len(self._threads))
+    def _call(self, name: str, start: int, end: int, thread: int, get: _Arguments) -> Event:
+        return ApiCall(name, start, end, _PROCESS, thread, int(get("correlation", -1)))
 
-    def _call(self, record: _Record, start: int, end: int) -> Event:
-        correlation = int(record.get("args", _NO_ARGUMENTS).get("correlation", -1))
-        name = str(record["name"])
-        return ApiCall(name, start, end, _PROCESS, self._thread(record), correlation)
-
-    def _kernel(self, record: _Record, start: int, end: int) -> Event:
-        get = record.get("args", _NO_ARGUMENTS).get
+    def _kernel(self, name: str, start: int, end: int, stream: int, get: _Arguments) -> Event:
         sizes = (*get("grid", ()), *get("block", ()))
         shape = _shape(sizes, get("registers per thread"), get("shared memory"))
         device, correlation = int(get("device", 0)), int(get("correlation", -1))
-        name = kernel_name(record["name"])
-        return KernelRun(name, start, end, _PROCESS, device, correlation, shape, _stream(record))
-
-    def _copy(self, record: _Record, start: int, end: int) -> Event:
-        get = record.get("args", _NO_ARGUMENTS).get
-        name = record["name"]  # "Memcpy HtoD (Pageable -> Device)"
-        kind = "memset" if name.startswith("Memset") else _COPY_KINDS.get(name[7:11], "other")
-        device, correlation = int(get("device", 0)), int(get("correlation", -1))
-        size = int(get("bytes", 0))
-        return MemoryCopy(
-            kind,
-            start,
-            end,
-            _PROCESS,
-            device,
-            correlation,
-            size,
-            "Pageable" in name,
-            _stream(record),
+        return KernelRun(
+            kernel_name(name), start, end, _PROCESS, device, correlation, shape, stream
         )
 
-    def _range(self, record: _Record, start: int, end: int) -> Event:
-        return HostRange(str(record["name"]), start, end, _PROCESS, self._thread(record))
+    def _copy(self, name: str, start: int, end: int, stream: int, get: _Arguments) -> Event:
+        """Its name is like "Memcpy HtoD (Pageable -> Device)"."""
+        kind = "memset" if name.startswith("Memset") else _COPY_KINDS.get(name[7:11], "other")
+        device, correlation = int(get("device", 0)), int(get("correlation", -1))
+        size, pageable = int(get("bytes", 0)), "Pageable" in name
+        return MemoryCopy(kind, start, end, _PROCESS, device, correlation, size, pageable, stream)
 
-    def _python_frame(self, record: _Record, start: int, end: int) -> Event | None:
+    def _range(self, name: str, start: int, end: int, thread: int, _get: _Arguments) -> Event:
+        return HostRange(name, start, end, _PROCESS, thread)
+
+    def _frame(self, name: str, start: int, end: int, thread: int, get: _Arguments) -> Event | None:
         """The user's frames, and the frames that they call, which are placed at the call."""
-        get = record.get("args", _NO_ARGUMENTS).get
-        site = self._frames.own_site(record["name"])
+        site = self._frames.own_site(name)
         if site:
             self._own_frames[get("Python id", "")] = site
         elif caller := self._own_frames.get(get("Python parent id")):
-            site = self._frames.call_site(caller, record["name"])
+            site = self._frames.call_site(caller, name)
         else:
             return None
-        return HostRange(site.function, start, end, _PROCESS, self._thread(record), site)
+        return HostRange(site.function, start, end, _PROCESS, thread, site)
 
-    def _overhead(self, record: _Record, start: int, end: int) -> Event | None:
-        kind = overhead_kind(record["name"])
+    def _overhead(self, name: str, start: int, end: int, *_rest: object) -> Event | None:
+        kind = overhead_kind(name)
         return Overhead(kind, start, end, _PROCESS) if kind else None
-
-
-def _stream(record: _Record) -> int:
-    stream = record.get("tid")
-    return stream if isinstance(stream, int) else 0
 
 
 @functools.lru_cache(maxsize=1 << 12)

@@ -1,23 +1,25 @@
 """A profile from Nsight Compute: its report, read through `ncu`, or its CSV."""
 
+import os
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from buildaudit.model.device import Kernel
-from buildaudit.model.profile import Instruction, KernelProfile, LaunchShape, Profile
+from buildaudit.model.profile import KernelProfile, LaunchShape, Profile
 from buildaudit.profilers import ncu_import
-from buildaudit.profilers.ncu_report import split_row
+from buildaudit.profilers.ncu_report import source_rows, split_row
 from buildaudit.profiles import ncu_source
-from buildaudit.profiles.names import is_library_kernel
+from buildaudit.profiles.names import kernel_name
 from buildaudit.profiles.ncu_csv import MeasuredLaunch, read_launches
 
 TOOL = "Nsight Compute"
 
 _RAW = ("raw", "--print-units", "base")
-_SASS = ("source", "--print-source", "sass")
-_LINES = ("source", "--print-source", "cuda,sass")
+_SESSION = ("session",)
+_SOURCE = ("source", "--print-source", "cuda,sass")
+_SMALL_REPORT_BYTES = 1 << 25
 _CONTROL = re.compile(r"--(clock|cache)-control[= ]+([\w-]+)")
 _BOOSTS_BY_DEFAULT = (2026, 1)
 
@@ -29,29 +31,41 @@ def read_csv(path: str, text: str) -> Profile:
 
 
 def read_report(path: str) -> Profile:
-    raw, session = ncu_import.print_pages(path, (_RAW, ("session",)))
-    launches = read_launches(path, "".join(raw))
-    groups = _groups(launches)
-    # The source page is large, so it is printed only as far as the last launch that is needed.
-    needed = [_usual_launches(launches, group)[0] for group in groups]
-    limit = ("--launch-count", str(max(needed) + 1))
-    sass, lines = ncu_import.print_pages(path, ((*_SASS, *limit), (*_LINES, *limit)))
-    table = ncu_source.read_line_table(lines)
-    listings = ncu_source.split_listings(sass)
-    if len(listings) != max(needed) + 1:
-        listings = []  # they cannot be matched with the launches
+    is_small = os.path.getsize(path) <= _SMALL_REPORT_BYTES
+    pages = ncu_import.print_pages(
+        path, (_RAW, _SESSION, _SOURCE) if is_small else (_RAW, _SESSION)
+    )
+    launches = read_launches(path, "".join(pages[0]))
+    if not is_small:  # its source page is printed only as far as the last launch that is needed
+        last = max(_usual_launches(launches, group)[0] for group in _groups(launches))
+        pages += ncu_import.print_pages(path, [(*_SOURCE, "--launch-count", str(last + 1))])
+    return read_pages(path, launches, session=pages[1], source=pages[2])
+
+
+def read_pages(
+    path: str, launches: Sequence[MeasuredLaunch], session: Iterable[str], source: Sequence[str]
+) -> Profile:
+    listings = ncu_source.split_launches(source, {launch.name for launch in launches})
+    without_lines: set[str] = set()
+    list(source_rows((line for line in source if line.startswith("==")), without_lines))
+    lineinfo = dict.fromkeys(map(kernel_name, without_lines), False) | dict.fromkeys(listings, True)
     kernels = []
-    for group, index in zip(groups, needed, strict=True):
+    sources: dict[str, dict[int, str]] = defaultdict(dict)
+    for group in _groups(launches):
         kernel = _kernel(launches, group)
-        instructions = ncu_source.read_instructions(listings[index], table) if listings else ()
-        kernels.append(kernel._replace(instructions=instructions, code=_code(kernel, instructions)))
+        if kernel.name in lineinfo:
+            kernel = kernel._replace(code=Kernel(kernel.name, lineinfo=lineinfo[kernel.name]))
+        wanted = group.index(_usual_launches(launches, group)[0])
+        if wanted < len(listings.get(kernel.name, ())):
+            listing = ncu_source.read_listing(listings[kernel.name][wanted])
+            kernel = kernel._replace(instructions=listing.instructions)
+            for file, texts in listing.texts.items():
+                sources[file].update(texts)
+        kernels.append(kernel)
     profile = _profile(path, launches, tuple(kernels))
     attributes = {row[0]: row[1] for row in map(split_row, session) if len(row) == 2}
-    return profile._replace(
-        sources=table.texts,
-        command=_program(attributes, profile.command),
-        settings=_settings(attributes),
-    )
+    command = _program(attributes, profile.command)
+    return profile._replace(sources=dict(sources), command=command, settings=_settings(attributes))
 
 
 def _profile(
@@ -92,12 +106,6 @@ def _kernel(launches: Sequence[MeasuredLaunch], group: Sequence[int]) -> KernelP
     return KernelProfile(
         median.name, len(group), total, median.shape, median.counters, gpu=median.gpu
     )
-
-
-def _code(kernel: KernelProfile, instructions: Sequence[Instruction]) -> Kernel | None:
-    if not instructions or is_library_kernel(kernel.name):
-        return None
-    return Kernel(kernel.name, lineinfo=any(each.place for each in instructions))
 
 
 def _program(attributes: Mapping[str, str], process: str) -> str:

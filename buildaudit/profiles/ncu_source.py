@@ -1,61 +1,60 @@
 """Nsight Compute's source page: each instruction's text, counters, samples and line."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from buildaudit.model.profile import Instruction, SourceLine
 from buildaudit.profilers.ncu_report import source_rows, split_row
 from buildaudit.profilers.paths import is_installed
 from buildaudit.profiles import metrics
-
-
-class LineTable(NamedTuple):
-    # By function and address. An inlined instruction is listed under several lines.
-    places: Mapping[tuple[str, str], Sequence[SourceLine]]
-    texts: Mapping[str, Mapping[int, str]]
+from buildaudit.profiles.names import kernel_name
 
 
 class Listing(NamedTuple):
-    """The SASS view of one launch, not yet parsed."""
+    """The source page of one launch."""
 
-    function: str
-    lines: list[str]
+    instructions: tuple[Instruction, ...]
+    texts: Mapping[str, Mapping[int, str]]  # by path and line
 
 
-def read_line_table(lines: Iterable[str]) -> LineTable:
-    places: dict[tuple[str, str], list[SourceLine]] = defaultdict(list)
+def split_launches(lines: Sequence[str], kernels: Collection[str]) -> dict[str, list[list[str]]]:
+    """Each kernel's launches, as lines of the page. A launch has a part for each file and function
+    that it runs, so the next one starts with another kernel's part, or with a part that repeats."""
+    launches: dict[str, list[list[str]]] = defaultdict(list)
+    starts = [
+        at for at, line in enumerate(lines) if line.startswith(('"File Path"', '"File Name"'))
+    ]
+    kernel = ""
+    seen: set[tuple[str, ...]] = set()
+    for start, end in itertools.pairwise([*starts, len(lines)]):
+        heading = tuple(lines[start : start + 2])
+        function = kernel_name("".join(split_row(heading[-1])[1:2]))
+        if function in kernels and (function != kernel or heading in seen):
+            kernel, seen = function, set()
+            launches[kernel].append([])
+        if kernel:
+            seen.add(heading)
+            launches[kernel][-1] += lines[start:end]
+    return launches
+
+
+def read_listing(lines: Sequence[str]) -> Listing:
+    places: dict[str, list[SourceLine]] = defaultdict(list)  # an inlined instruction has several
     texts: dict[str, dict[int, str]] = defaultdict(dict)
-    for function, (path, number), text, address in source_rows(lines):
-        if text is not None:
+    for _, (path, number), text, address in source_rows(lines):
+        if address:
+            places[address].append(SourceLine(path, number))
+        elif text is not None:
             texts[path][number] = text
-        # A function that is called and not inlined is listed under its own name.
-        for key in ((function, address), ("", address)) if address else ():
-            if SourceLine(path, number) not in places[key]:
-                places[key].append(SourceLine(path, number))
-    return LineTable(dict(places), dict(texts))
-
-
-def split_listings(lines: Iterable[str]) -> list[Listing]:
-    listings: list[Listing] = []
-    for line in lines:
-        if line.startswith('"Kernel Name"'):
-            listings.append(Listing("".join(split_row(line)[1:2]), []))
-        elif listings:
-            listings[-1].lines.append(line)
-    return listings
-
-
-def read_instructions(listing: Listing, table: LineTable) -> tuple[Instruction, ...]:
-    rows = list(_instruction_rows(listing.lines))
-    keys = (((listing.function, row[0]), ("", row[0])) for row in rows)
-    candidates = [table.places.get(own) or table.places.get(other, ()) for own, other in keys]
-    return tuple(
+    rows = sorted(_instruction_rows(lines), key=lambda row: int(row[0], 16))
+    own_lines = _own_lines([places[row[0]] for row in rows])
+    instructions = tuple(
         Instruction(place, stalls, int(address, 16), text, counters)
-        for (address, text, stalls, counters), place in zip(
-            rows, _own_lines(candidates), strict=True
-        )
+        for (address, text, stalls, counters), place in zip(rows, own_lines, strict=True)
     )
+    return Listing(instructions, dict(texts))
 
 
 def _instruction_rows(
@@ -64,10 +63,10 @@ def _instruction_rows(
     stall_columns: list[tuple[int, str]] = []
     counter_columns: list[tuple[int, str]] = []
     seen = set()
-    width = 2
+    width = 4
     for row in filter(None, map(split_row, lines)):
-        if row[0] == "Address":
-            width = max(len(row), 2)
+        if row[0] == "Line No":
+            width = max(len(row), 4)
             stall_columns = [
                 (index, metrics.stall_reason(name.removeprefix("stall_")))
                 for index, name in enumerate(row)
@@ -78,10 +77,10 @@ def _instruction_rows(
                 for index, name in enumerate(row)
                 if name in metrics.INSTRUCTION_COLUMNS
             ]
-        elif len(row) == width and _is_address(row[0]) and row[0] not in seen:
-            seen.add(row[0])
+        elif len(row) == width and not row[0] and _is_address(row[2]) and row[2] not in seen:
+            seen.add(row[2])
             stalls, counters = _counts(row, stall_columns), _counts(row, counter_columns)
-            yield row[0], " ".join(row[1].split()), stalls, counters
+            yield row[2], " ".join(row[3].split()), stalls, counters
 
 
 def _is_address(cell: str) -> bool:

@@ -141,11 +141,12 @@ class _Export:
         return shlex.join(value for name, value in rows if name.startswith(starts))
 
     def kernels(self) -> Iterator[KernelRun]:
-        @functools.cache
-        def name_of(*ids: int) -> str:
-            name = kernel_name(next(filter(None, map(self._strings.get, ids)), "unnamed kernel"))
+        @functools.lru_cache(maxsize=1 << 14)
+        def described(numbers: tuple[int, ...]) -> tuple[str, LaunchShape | None]:
+            spellings = filter(None, map(self._strings.get, numbers[:3]))
+            name = kernel_name(next(spellings, "unnamed kernel"))
             self._kernel_functions.add(function_name(name))
-            return name
+            return name, _shape(*numbers[3:])
 
         rows = self._select(
             _ACTIVITY + "KERNEL",
@@ -155,7 +156,7 @@ class _Export:
         )
         for row in rows:
             start, end, process, device, correlation, stream = row[:6]
-            name, shape = name_of(*row[6:9]), _shape(*row[9:])
+            name, shape = described(row[6:])
             process >>= _ID_BITS
             yield KernelRun(name, start, end, process, device, correlation, shape, stream)
         for start, end, process, device, correlation, graph in self._select(
@@ -239,7 +240,6 @@ class _Export:
                 yield HostRange(name, start, end, thread >> _ID_BITS, thread)
 
 
-@functools.lru_cache(maxsize=1 << 12)
 def _shape(*numbers: int) -> LaunchShape | None:
     x, y, z, width, height, depth, registers, static, dynamic = numbers
     if min(numbers[:6]) < 1:
