@@ -74,7 +74,8 @@ def write_trace(path, events):
             file.write(
                 f'\n  {{\n    "ph": "X", "cat": "{category}", "name": "{name}", "pid": 1, '
                 f'"tid": 1,\n    "ts": {7e12 + start / 1000:.3f}, "dur": {(end - start) / 1000},\n'
-                f'    "args": {{"External id": {number}, "correlation": {number}, {arguments}}}\n  }},'
+                f'    "args": {{"External id": {number}, "correlation": {number}, '
+                f"{arguments}}}\n  }},"
             )
 
         file.write('{"traceEvents": [')

@@ -65,7 +65,7 @@ def score(directory):
     print(f"\n{directory}: {limiters} limiters and {lines} lines of {len(rows)} are right.")
     print(
         f"{sum(error >= 1 for error in errors)} of {len(errors)} bounds hold. Bound over measured "
-        f"gain: median {statistics.median(errors):.2f}, from {min(errors):.2f} to {max(errors):.1f}."
+        f"gain: median {statistics.median(errors):.2f}, {min(errors):.2f} to {max(errors):.1f}."
     )
 
 

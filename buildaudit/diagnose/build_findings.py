@@ -1,5 +1,6 @@
 """What the profile shows of the build, linked to the flag at fault in the working directory."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 
@@ -87,6 +88,12 @@ def link_to_check(findings: Sequence[ProgramFinding], arch: str) -> list[Program
 
 def _linked(finding: ProgramFinding, report: Report) -> ProgramFinding:
     matches = [each for each in report.findings if each.rule == _CHECKED_BY.get(finding.rule)]
+    # `check` gives one finding for sibling projects with the same fault.
+    matches += [
+        dataclasses.replace(each, path=other.path, line=other.line)
+        for each in matches
+        for other in each.also
+    ]
     matches = [each for each in matches if each.line is not None] or matches  # else a binary
     roots = {_project_directory(build.path) for build in report.builds}
 

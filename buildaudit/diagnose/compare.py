@@ -1,7 +1,6 @@
 """Two profiles of one program, kernel by kernel, by absolute duration."""
 
 import difflib
-import statistics
 from collections.abc import Iterator, Sequence
 
 from buildaudit.diagnose.merge import match_names
@@ -12,9 +11,9 @@ from buildaudit.profilers.ncu_import import function_name
 from buildaudit.profiles import ncu
 from buildaudit.wording import listed
 
-# A measured clock wanders with a kernel's length, and an unlocked one with the power drawn.
-_CLOCK_TOLERANCE = 0.1
-_UNLOCKED_CLOCK_TOLERANCE = 0.25
+_CLOCK_TOLERANCE = 0.05
+_UNLOCKED_CLOCK_TOLERANCE = 0.25  # an unlocked clock falls as a kernel draws more power
+_CLOCK_ERROR_NS = 4000  # a clock is measured as cycles over a time that is off by this much
 _SERIALISED = ("kernels", "serialised")
 _LEAST_LIKENESS = 0.6  # of two names, for one to be taken as the other renamed
 
@@ -79,17 +78,22 @@ def _differences(
     for name, value in old_settings.items():
         if new_settings.get(name, value) != value:
             yield f"the {name} differs ({value} against {new_settings[name]})"
-    unlocked = old_settings.get("clock control") == new_settings.get("clock control") == "none"
-    yield from _clock_differences(
-        changes, _UNLOCKED_CLOCK_TOLERANCE if unlocked else _CLOCK_TOLERANCE
-    )
+    controls = {old_settings.get("clock control"), new_settings.get("clock control")}
+    if controls == {"none"}:
+        yield from _clock_differences(changes, _UNLOCKED_CLOCK_TOLERANCE)
+    elif None in controls:  # a CSV does not say how it was collected
+        yield from _clock_differences(changes, _CLOCK_TOLERANCE)
 
 
 def _clock_differences(changes: Sequence[KernelChange], tolerance: float) -> Iterator[str]:
-    both = [(old.clocks, new.clocks) for old, new in changes if old.clocks and new.clocks]
-    for index, name in enumerate(("SM", "memory") if both else ()):
-        old = statistics.median(pair[0][index] for pair in both)
-        new = statistics.median(pair[1][index] for pair in both)
+    """By the longest kernel, whose clocks are measured best."""
+    known = [each for each in changes if each.before.clocks and each.after.clocks]
+    if not known:
+        return
+    longest = max(known, key=lambda each: min(each.before_ns, each.after_ns))
+    tolerance += _CLOCK_ERROR_NS / min(longest.before_ns, longest.after_ns)
+    clocks = zip(longest.before.clocks or (), longest.after.clocks or (), strict=True)
+    for name, (old, new) in zip(("SM", "memory"), clocks, strict=True):
         if old and new and max(old, new) > (1 + tolerance) * min(old, new):
             yield f"the {name} clocks differ ({old / 1e6:,.0f} against {new / 1e6:,.0f} MHz)"
 

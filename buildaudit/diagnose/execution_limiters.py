@@ -140,7 +140,7 @@ def barrier(kernel: KernelMeasures) -> Suspect | None:
         return None
     evidence = facts(
         kernel.stall_text("barrier"),
-        f"{kernel.while_active(kernel['issue']):.2f} instructions issued a cycle",
+        kernel.load_text("issue"),
         f"{kernel['block_size']:,.0f} threads a block" if kernel["block_size"] else "",
     )
     place = kernel.code.costliest_line(kernel.code.having({"BAR"}))

@@ -20,7 +20,7 @@ _HIDING = 0.5
 
 def small_grid(kernel: KernelMeasures) -> Suspect | None:
     blocks, multiprocessors, waves = kernel["blocks"], kernel["multiprocessors"], kernel["waves"]
-    if waves >= 3 or kernel["memory"] >= HEAVY:
+    if not multiprocessors or waves >= 3 or kernel["memory"] >= HEAVY:
         return None
     # Multiprocessors that get no block, or that wait for a last, partial wave.
     idle = 1 - ratio(blocks, multiprocessors)

@@ -203,7 +203,7 @@ def memory_latency(kernel: KernelMeasures) -> Suspect | None:
     evidence = facts(
         kernel.stall_text(*sass.MEMORY_STALLS),
         kernel.load_text("dram"),
-        f"{kernel.while_active(kernel['issue']):.2f} instructions issued a cycle",
+        kernel.load_text("issue"),
     )
     place = kernel.code.costliest_line(chased or kernel.code.having(sass.THROUGH_L1))
     return Suspect(0, kernel.loads, evidence, place, "wider" if chased is None else "chain")

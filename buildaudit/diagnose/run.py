@@ -34,6 +34,10 @@ def diagnose(paths: Sequence[str], link: bool = True) -> Diagnosis:
     """
     distinct = {os.path.realpath(path): path for path in paths}.values()
     profiles = [profile for path in distinct for profile in read_profiles(path)]
+    return diagnose_profiles(profiles, link)
+
+
+def diagnose_profiles(profiles: Sequence[Profile], link: bool = False) -> Diagnosis:
     packed = [pack(profile) for profile in profiles]
     for profile, (timelines, _) in zip(profiles, packed, strict=True):
         if not timelines and not profile.kernels:
@@ -51,7 +55,7 @@ def diagnose(paths: Sequence[str], link: bool = True) -> Diagnosis:
     time = time_split(processes)
     first = max(kernels, key=lambda kernel: kernel.gain_ns, default=None)
     return Diagnosis(
-        paths=tuple(map(shown_path, distinct)),
+        paths=tuple(shown_path(profile.path) for profile in profiles),
         tools=tuple(dict.fromkeys(profile.tool for profile in profiles)),
         gpus=gpus,
         settings=tuple(item for profile in profiles for item in profile.settings.items()),

@@ -64,6 +64,8 @@ def read_report(path: str) -> Profile:
 def read_database(path: str, database: str | None = None) -> Profile:
     with _damage_reported(path):
         tables = _Export(database or path)
+        if os.path.getsize(database or path) % tables.page_size:
+            raise InputError(path, "truncated: it ends in the middle of an SQLite page")
         if not tables.has("StringIds"):
             raise InputError(path, "an SQLite file, but not an export of Nsight Systems")
         notes = []
@@ -106,6 +108,7 @@ class _Export:
         self.connection.text_factory = lambda data: data.decode(errors="replace")
         listed = self.connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         self._tables = {name for (name,) in listed}
+        [self.page_size] = self.connection.execute("PRAGMA page_size").fetchone()
         self._strings = defaultdict(str, self._select("StringIds", "id", texts="value"))
         self._kernel_functions: set[str] = set()
 
