@@ -14,7 +14,7 @@ import tomli
 from buildaudit.errors import InputError
 from buildaudit.files import absolute_path, read_bytes
 from buildaudit.model.build import Role
-from buildaudit.model.report import SEVERITIES, Severity
+from buildaudit.model.severity import SEVERITIES, Severity
 from buildaudit.roles import configured_role
 from buildaudit.wording import suggestion
 

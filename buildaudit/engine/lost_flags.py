@@ -82,7 +82,9 @@ def _misdirected(
             language = next(filter(None, by_language), None)
             word = by_language[language]
             how = _reaches_only(language, step)
-            results.append(_result(word, profiling_flags(word.text).get(meaning, word.text), how, step))
+            results.append(
+                _result(word, profiling_flags(word.text).get(meaning, word.text), how, step)
+            )
     return results
 
 

@@ -7,9 +7,9 @@ from typing import Literal
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Role
 from buildaudit.model.fix import Fix
+from buildaudit.model.severity import SEVERITIES as SEVERITIES
+from buildaudit.model.severity import Severity as Severity
 
-Severity = Literal["error", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # worst first
 Scope = Literal["own", "extra", "vendored"]
 SCOPES: tuple[Scope, ...] = ("own", "extra", "vendored")
 Answer = Literal["yes", "no", "unknown"]
