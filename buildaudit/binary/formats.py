@@ -13,6 +13,13 @@ from buildaudit.binary.magic import has_cupy_checksum, is_coff_object
 
 HEAD_BYTES = 4096
 THIN_ARCHIVE_MAGIC = b"!<thin>\n"
+LFS_POINTER = b"version https://git-lfs"
+# These count by name too, so that an empty or overwritten one is an error and not ignored.
+TAR_SUFFIXES = (
+    *(".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"),
+    *(".tgz", ".tbz", ".tbz2", ".txz", ".tzst"),
+)
+PACKAGE_SUFFIXES = (".whl", ".conda", ".deb", ".ddeb", ".udeb", ".rpm")
 
 Format = Literal[
     "elf", "pe", "coff", "mach-o", "device", "bitcode", "pdb",
@@ -20,7 +27,6 @@ Format = Literal[
     "unread",  # see why_not_read
 ]  # fmt: skip
 
-_LFS_POINTER = b"version https://git-lfs"
 _BUILT_FILE_NAME = re.compile(
     r"[^.]*|.*\.(so(\.\d+)*|a|o|ko|bin|exe|dll|lib|obj|pyd|dylib|debug|cubin|fatbin|ptx|hsaco|co"
     r"|whl|conda|d?deb|rpm|zip|jar|tar|tar\.\w+|t[gx]z)"
@@ -68,7 +74,7 @@ def format_of(head: bytes) -> Format | None:
     """`head` is the first HEAD_BYTES of a file."""
     if _is_tar(head):  # first, because a tar file starts with a name, which can be anything
         return "tar"
-    if head.startswith(_LFS_POINTER) or _ANY_UNREAD.match(head):
+    if head.startswith(LFS_POINTER) or _ANY_UNREAD.match(head):
         return "unread"
     if head.startswith(_MAGIC):
         return next(kind for magic, kind in _BY_MAGIC.items() if head.startswith(magic))
@@ -89,7 +95,7 @@ def format_of(head: bytes) -> Format | None:
 
 def why_not_read(head: bytes, name: str) -> str:
     """For a file that may hold binaries and is not read, what to tell the user; else empty."""
-    if head.startswith(_LFS_POINTER):
+    if head.startswith(LFS_POINTER):
         reason = "it is a Git LFS pointer, not the file itself; run `git lfs pull`"
         return reason if _BUILT_FILE_NAME.fullmatch(name) else ""
     kind = unread_package_kind(head, name)
@@ -136,8 +142,8 @@ def format_inside(data: memoryview, name: str) -> Format | None:
     try:
         return format_of(first_bytes(data, codec_of(bytes(data[:HEAD_BYTES])), HEAD_BYTES))
     except StreamError:
-        stem, _, suffix = name.rpartition(".")
-        return "tar" if stem.endswith(".tar") or suffix in ("tgz", "tbz2", "txz", "tzst") else None
+        is_tar = name.endswith(TAR_SUFFIXES) or os.path.splitext(name)[0].endswith(".tar")
+        return "tar" if is_tar else None
 
 
 def _is_pe(head: bytes) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from buildaudit.binary.formats import (
     HEAD_BYTES,
+    PACKAGE_SUFFIXES,
+    TAR_SUFFIXES,
     Format,
     format_inside,
     format_of,
@@ -17,18 +19,12 @@ from buildaudit.files import absolute_path
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
 
-# These count by name too, so that an empty or overwritten one is an error and not ignored.
-_PACKAGE_SUFFIXES = (
-    *(".whl", ".conda", ".deb", ".rpm"),
-    *(".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"),
-)
-
 
 def looks_like_artifact(path: str) -> bool:
     """Whether `path` is for read_artifacts, which reads it or says why it does not."""
     if has_artifact_format(path):
         return True
-    return path.endswith(_PACKAGE_SUFFIXES) and os.path.isfile(path)
+    return path.endswith(PACKAGE_SUFFIXES + TAR_SUFFIXES) and os.path.isfile(path)
 
 
 def has_artifact_format(path: str) -> bool:

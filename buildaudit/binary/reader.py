@@ -19,11 +19,6 @@ from buildaudit.model.place import Location, Unknown
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import ReadOptions
 
-_FROM_DISTRIBUTION = (
-    "the files that its package manager installed are not audited; "
-    "check your own packages directly, or use --full"
-)
-
 
 class PartialReading(NamedTuple):
     """What one job read, and what the search for debug files needs to know of it."""
@@ -48,8 +43,8 @@ class Reader:
         self, source: Source, budget: SizeBudget, progress: Progress = no_progress
     ) -> PartialReading:
         try:
-            if source.archive and source.is_from_distribution and not self._options.full:
-                raise SkippedInput(source.archive.path, _FROM_DISTRIBUTION)
+            if source.archive and source.why_skipped and not self._options.full:
+                raise SkippedInput(source.archive.path, source.why_skipped)
             data = open_source(source)
             if source.format not in CONTAINERS:
                 return self._read_binary(source, data, progress)

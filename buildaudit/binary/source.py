@@ -2,17 +2,15 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Callable
 from functools import partial
 
+from buildaudit.binary.formats import PACKAGE_SUFFIXES
 from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
 
 Loader = Callable[[], memoryview]
 Address = tuple[str, ...]  # a path on disk, then a member's name for each level of archive
-
-_PACKAGE_NAME = re.compile(r"\.(whl|conda|d?deb|rpm)$")
 
 
 class SkippedInput(InputError):
@@ -31,7 +29,7 @@ class Source:
         self.address: Address = (*archive.address, name) if archive else (name,)
         self.format: str | None = None  # known once it has been opened
         self.members: dict[str, Source] = {}  # by normal name, once it has been listed
-        self.is_from_distribution = False  # in an image, a file of the system's own packages
+        self.why_skipped = ""  # set for the distribution's files in an image, which --full reads
 
     @property
     def base_name(self) -> str:
@@ -43,7 +41,7 @@ class Source:
         outermost = None
         holder = self.archive
         while holder:
-            if _PACKAGE_NAME.search(holder.name):
+            if holder.name.endswith(PACKAGE_SUFFIXES):
                 return holder
             if holder.format not in ("ar", "universal", "compressed"):
                 outermost = holder

@@ -38,7 +38,8 @@ def run(data):
 
 def seeds():
     layers = [
-        b"da\nba/b\nhc a/b\nsd c\nfvar/lib/dpkg/info/x.list /a/b|/c",
+        b"da\nba/b\nhc a/b\nsd c\nfvar/lib/dpkg/info/x.list /a/b|/c\n"
+        b"fvar/lib/dpkg/status Package: x|Maintainer: <a@debian.org>||Package: y",
         b"fa/.wh..wh..opq\nf.wh.d\nflib/apk/db/installed F:a|R:b\nfvar/lib/rpm/rpmdb.sqlite x",
     ]
     docker = [{"RepoTags": ["a:1"], "Layers": ["blobs/sha256/0", "blobs/sha256/1"]}]

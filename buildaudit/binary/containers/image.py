@@ -155,12 +155,12 @@ def _members(
             yield error
             continue
         files = dict(_files(root))
-        installed = system_packages.installed_files(files, [entries_of(each) for each in layers])
+        skipped = system_packages.skipped_files(files, [entries_of(each) for each in layers])
         # Hard links share a loader, and are one file.
         for name, entry in {e.load: (n, e) for n, e in reversed(files.items())}.values():
             if entry.load and entry.is_artifact:
                 member = Source(prefix + name, entry.info.size, entry.load, source)
-                member.is_from_distribution = name in installed
+                member.why_skipped = skipped.get(name, "")
                 yield member
 
 

@@ -52,6 +52,9 @@ class RpmHeader:
         rows = struct.iter_unpack(">4I", part(data, 8, 16 * count, path, "an RPM header"))
         self._tags = {tag: (kind, at, min(length, MAX_MEMBERS)) for tag, kind, at, length in rows}
 
+    def __contains__(self, tag: int) -> bool:
+        return tag in self._tags
+
     def strings(self, tag: int) -> list[str]:
         _, offset, count = self._tags.get(tag, (0, 0, 0))
         texts = bytes(self._values[offset:]).split(b"\0", count)[:count] if count else []

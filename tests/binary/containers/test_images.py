@@ -4,6 +4,7 @@ import contextlib
 import json
 import sqlite3
 import tarfile
+import tempfile
 
 import pytest
 
@@ -119,33 +120,68 @@ def test_the_limits_count_every_layer(tmp_path, monkeypatch):
     assert "limit of 12" in read_data(tmp_path, image).errors[0].cause
 
 
-def rpm_database(path):
-    header = rpm_header({1116: (4, [0]), 1117: ["ls"], 1118: ["/usr/bin/"]})
-    with contextlib.closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE Packages (hnum INTEGER PRIMARY KEY, blob BLOB)")
-        database.execute("INSERT INTO Packages VALUES (1, ?)", [header])
-    return path.read_bytes()
+def dpkg(maintainer, more_files=""):
+    status = (
+        f"Package: other\nMaintainer: <a@debian.org>\n\nPackage: ls\nMaintainer: {maintainer}\n"
+    )
+    return {
+        "var/lib/dpkg/status": status.encode(),
+        "var/lib/dpkg/info/ls:amd64.list": f"/bin\n/bin/ls\n{more_files}".encode(),
+    }
+
+
+def distroless(maintainer):
+    return {
+        "var/lib/dpkg/status.d/ls": f"Package: ls\nMaintainer: {maintainer}\n".encode(),
+        "var/lib/dpkg/status.d/ls.md5sums": b"0123  usr/bin/ls\n",
+    }
+
+
+def apk(field):
+    text = f"P:other\nm:<a@alpinelinux.org>\n\nP:ls\n{field}\nF:usr/bin\nR:ls\n"
+    return {"lib/apk/db/installed": text.encode()}
+
+
+def rpm(tags):
+    header = rpm_header({1000: ["ls"], 1116: (4, [0]), 1117: ["ls"], 1118: ["/usr/bin/"], **tags})
+    with tempfile.NamedTemporaryFile() as file:
+        with contextlib.closing(sqlite3.connect(file.name)) as database, database:
+            database.execute("CREATE TABLE Packages (hnum INTEGER PRIMARY KEY, blob BLOB)")
+            database.execute("INSERT INTO Packages VALUES (1, ?)", [header])
+        return {"usr/lib/sysimage/rpm/rpmdb.sqlite": file.read()}
 
 
 @pytest.mark.parametrize(
-    ("database", "contents"),
+    ("database", "reason"),
     [
-        ("var/lib/dpkg/info/coreutils.list", b"/bin\n/bin/ls\n"),
-        ("var/lib/dpkg/status.d/coreutils.md5sums", b"0123  usr/bin/ls\n"),
-        ("lib/apk/db/installed", b"P:busybox\nF:usr/bin\nR:ls\n"),
-        ("usr/lib/sysimage/rpm/rpmdb.sqlite", None),
+        (dpkg("A <a@lists.debian.org>"), "the distribution's packages"),
+        (distroless("A <a@debian.org>"), "the distribution's packages"),
+        (apk("m:A <a@alpinelinux.org>"), "the distribution's packages"),
+        (rpm({1011: ["Red Hat, Inc."]}), "the distribution's packages"),
+        (dpkg("A <a@example.org>", "/usr/share/doc/ls/changelog.Debian.gz"), "package ls looks"),
+        (apk("c:0123"), "package ls looks"),
+        (rpm({268: ["signature"]}), "package ls looks"),
     ],
 )
-def test_the_distributions_files_are_skipped_unless_asked_for(tmp_path, database, contents):
-    base = {"usr/bin/ls": OLD, database: contents or rpm_database(tmp_path / "db")}
-    image = write_tree(tmp_path, {"i": docker_archive(base, {"usr/bin/app": NEW})}) / "i"
+def test_the_distributions_files_are_skipped_unless_asked_for(tmp_path, database, reason):
+    layers = {"usr/bin/ls": OLD, **database}, {"usr/bin/app": NEW}
+    image = write_tree(tmp_path, {"i": docker_archive(*layers)}) / "i"
     reading = read(image)
     assert names(reading.artifacts, tmp_path) == ["i!usr/bin/app"]
-    assert "package manager" in reading.skipped[0].reason
+    assert [reason in skipped.reason for skipped in reading.skipped] == [True]
     assert len(read(image, full=True).artifacts) == 2
 
 
+@pytest.mark.parametrize(
+    "database",
+    [dpkg("A <a@example.org>"), distroless("A"), apk("c:"), rpm({1011: ["Example, Inc."]})],
+)
+def test_an_installed_package_of_ones_own_is_audited(tmp_path, database):
+    reading = read_data(tmp_path, docker_archive({"usr/bin/ls": OLD, **database}))
+    assert (names(reading.artifacts, tmp_path), reading.skipped) == (["input!usr/bin/ls"], ())
+
+
 def test_a_file_that_a_later_layer_puts_over_the_distributions_is_audited(tmp_path):
-    base = {"usr/lib/libz.so": OLD, "var/lib/dpkg/info/z.list": b"/usr/lib/libz.so\n"}
-    reading = read_data(tmp_path, docker_archive(base, {"usr/lib/libz.so": NEW}))
+    base = {"bin/ls": OLD, **dpkg("A <a@debian.org>")}
+    reading = read_data(tmp_path, docker_archive(base, {"bin/ls": NEW}))
     assert [artifact.size for artifact in reading.artifacts] == [len(NEW)]
