@@ -164,7 +164,7 @@ def _head(path: str) -> bytes:
 
 
 def _kind_of(path: str, head: bytes) -> JobKind | None:
-    if path.endswith(".whl"):
+    if path.endswith(".whl") and not head.startswith(formats.LFS_POINTER):
         return "wheel"
     found = formats.format_of(head)
     if found == "compressed":
@@ -184,6 +184,8 @@ def _result_for_other_file(path: str, head: bytes, named: bool) -> SplitResult |
         return SplitResult(path, "refused" if named else "skipped", reason)
     if name.endswith(DEBUG_ARCHIVE_SUFFIX) or name == MANIFEST_NAME:
         return SplitResult(path, "skipped", "was written by an earlier split") if named else None
+    if head.startswith(formats.LFS_POINTER) and (reason := formats.why_not_read(head, name)):
+        return SplitResult(path, "failed" if named else "skipped", reason.removeprefix("it "))
     kind = _PACKAGE_KINDS.get(found or "") or formats.unread_package_kind(head, name)
     if kind:
         error = OtherPackage("a conda package" if name.endswith(".conda") else kind)
@@ -194,4 +196,7 @@ def _result_for_other_file(path: str, head: bytes, named: bool) -> SplitResult |
     if found == "compressed" and formats.format_inside(map_file(path), path):
         reason = "is compressed; split it before it is compressed"
         return SplitResult(path, "failed" if named else "skipped", reason)
-    return SplitResult(path, "failed", "not an ELF file or a wheel or tar file") if named else None
+    is_damaged_tar = name.endswith(formats.TAR_SUFFIXES) and not (found or os.path.islink(path))
+    if named or is_damaged_tar:
+        return SplitResult(path, "failed", "not an ELF file or a wheel or tar file")
+    return None

@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from buildaudit.config import Config
 from buildaudit.errors import UsageError
@@ -81,6 +80,8 @@ def _resolved(options: SplitOptions, paths: Sequence[str]) -> SplitOptions:
 
 
 def _repository_of(path: str) -> str | None:
+    from pathlib import Path  # slow to import, and only --sources needs it
+
     real = Path(os.path.realpath(path))
     return next(
         (str(home) for home in (real, *real.parents) if os.path.exists(home / ".git")), None

@@ -8,6 +8,7 @@ from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.source import file_source
 from buildaudit.errors import InputError
+from buildaudit.files import shown_path
 from buildaudit.model.split import SplitResult
 from buildaudit.split import pair, placing, preflight, proof, sections, workspace
 from buildaudit.split.attributes import FileAttributes
@@ -112,20 +113,24 @@ class StoreWriter:
             raise placing.in_the_way(target, "its .dwp file")
         if source or os.path.exists(target):
             self._stored.append(target)
-        if not source:
-            return
-        self._copies.append((source, target))
-        if self._session.options.dry_run:
-            return
-        # gdb knows no build-id for it, and looks beside the debug file under the binary's name.
-        for name in {*names, os.path.basename(sections.soname(binary)) or names[0]}:
-            alias = os.path.join(os.path.dirname(target), f"{name}.dwp")
-            with self._workspace(f"{self._build_id[:2]}-{name}") as space:
-                if placing.holds(alias, target):
-                    continue
-                if os.path.lexists(alias):
-                    self._notes.append(f"takes over the name {name}.dwp from an earlier release")
-                space.publish(space.link_or_copy(target), alias, replace=True)
+        if source:
+            self._copies.append((source, target))
+        if source and not self._session.options.dry_run:
+            for name in {*names, os.path.basename(sections.soname(binary)) or names[0]}:
+                self._link_dwp_by_name(target, name)
+
+    def _link_dwp_by_name(self, dwp: str, name: str) -> None:
+        """gdb knows no build-id for it, and looks beside the debug file under the binary's name."""
+        alias = os.path.join(os.path.dirname(dwp), f"{name}.dwp")
+        with self._workspace(f"{self._build_id[:2]}-{name}") as space:
+            if placing.holds(alias, dwp):
+                return
+            if os.path.lexists(alias):
+                self._notes.append(
+                    f"takes over {shown_path(alias)} from an earlier release; to debug that one "
+                    "in gdb, give that name to its own .dwp file with `ln -f`"
+                )
+            space.publish(space.link_or_copy(dwp), alias, replace=True)
 
     def _copy(self, source: str, target: str, lock: str) -> bool:
         """Returns whether `target` has the bytes of `source`. A file that is there is kept."""

@@ -22,7 +22,7 @@ from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.containers.sequential import ForwardStream
 from buildaudit.binary.containers.tar import TarEntry
 from buildaudit.binary.elf.constants import ELF_MAGIC
-from buildaudit.binary.formats import HEAD_BYTES, format_of
+from buildaudit.binary.formats import HEAD_BYTES, PACKAGE_SUFFIXES, TAR_SUFFIXES, format_of
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.source import normal_name
 from buildaudit.errors import InputError
@@ -32,10 +32,11 @@ from buildaudit.split.refusal import OtherPackage, Refusal
 # Packages that are tar files. Their metadata holds their members' hashes or sizes.
 _PACKAGE_MARKS = {
     r"info/(paths|index)\.json": "a conda package",
-    r"oci-layout|repositories|[^/]+/layer\.tar": "a container image",
+    r"oci-layout|[^/]+/layer\.tar|[0-9a-f]{64}\.tar(\.gz)?": "a container image",
     r"\.PKGINFO": "an Arch or Alpine package",
     r"[^/]+/PKG-INFO": "a source distribution",
 }
+_NESTED_SUFFIXES = PACKAGE_SUFFIXES + TAR_SUFFIXES
 _CHECKSUM_LIST = re.compile(r"(?i)(md5|sha\d*)sums?(\.txt)?|checksums(\.txt)?")
 _CHECKSUM_SUFFIXES = (".md5", ".sha1", ".sha256", ".sha512", ".sha256sum")
 _ZIP_TIMES = (315532800, 4102444800)  # a zip file's dates start in 1980
@@ -77,7 +78,7 @@ class Tarball:
         head = bytes(entry.load()[:HEAD_BYTES]) if entry.load else b""
         if head.startswith(ELF_MAGIC):
             self.binaries.append(name)
-        elif format_of(head) in ("deb", "rpm") or (head and name.endswith((".whl", ".conda"))):
+        elif format_of(head) in ("deb", "rpm", "tar") or (head and name.endswith(_NESTED_SUFFIXES)):
             self.nested_packages.append(name)
 
     def __contains__(self, name: str) -> bool:

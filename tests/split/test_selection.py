@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from tests.binary import writers
 from tests.split.support import WHEEL, put, split, write_wheel
 from tests.support import write_tree
 
@@ -80,3 +81,27 @@ def test_our_own_library_whose_debug_file_is_gone_is_still_refused(library, tmp_
     split(put(library, tmp_path / "libx.so"), cwd=tmp_path)
     (tmp_path / "libx.so.debug").unlink()
     assert "no sound copy" in split(".", cwd=tmp_path, status=1)["libx.so"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "status"),
+    [
+        ("x.tar.gz", b"", "failed"),
+        ("x.tar", bytes(4096), "failed"),
+        ("x.tbz", b"BZh91AY&SY", "failed"),
+        ("x.whl", b"version https://git-lfs.github.com/spec/v1\n", "skipped"),
+        ("libx.so", b"version https://git-lfs.github.com/spec/v1\n", "skipped"),
+    ],
+    ids=["empty", "zeros", "cut", "LFS wheel", "LFS library"],
+)
+def test_a_file_that_is_not_what_its_name_says_is_listed(program, tmp_path, name, contents, status):
+    put(program, write_tree(tmp_path, {f"dist/{name}": contents}) / "dist/app")
+    results = split("dist", cwd=tmp_path, status=2 if status == "failed" else 0)
+    assert statuses(results) == {"app": "split", name: status}
+
+
+def test_a_tar_file_within_one_is_listed(program, tmp_path):
+    inner = writers.tarred({"app": program.read_bytes()}, "w:gz")
+    outer = writers.tarred({"repositories": b"", "app": program.read_bytes(), "in.tgz": inner})
+    results = split("x.tar", cwd=write_tree(tmp_path, {"x.tar": outer}))
+    assert statuses(results) == {"x.tar": "split", "x.tar!app": "split", "x.tar!in.tgz": "skipped"}

@@ -1,6 +1,7 @@
 """Tar files, plain or compressed."""
 
 import contextlib
+import re
 import tarfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,11 +12,15 @@ from buildaudit.binary.codecs import codec_of
 from buildaudit.binary.containers.limits import MAX_HEADER_BYTES, SizeBudget
 from buildaudit.binary.containers.sequential import ForwardStream, MemberFile
 from buildaudit.binary.formats import HEAD_BYTES, format_of
+from buildaudit.binary.mapping import ZERO_FILLED, zero_tail_start
 from buildaudit.binary.source import Loader
 from buildaudit.errors import InputError
 
 # tarfile lets these out of a damaged header, beside its own.
 TAR_DAMAGE = (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError)
+
+_HEADER_MAGIC = re.compile(rb"ustar(\x0000|  \0)")
+_LARGEST_RECORD = 2048 * tarfile.BLOCKSIZE
 
 
 class TarEntry(NamedTuple):
@@ -64,11 +69,27 @@ def entries(
         # tarfile takes a missing or damaged header for the end; the true end is a block of zeros.
         if stream.last_read != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError
-        stream.seek()  # a compressed stream's checksum is at its end
+        end_mark = stream.tell() - tarfile.BLOCKSIZE
+        # This also reaches a compressed stream's checksum, which is at its end.
+        if any(_HEADER_MAGIC.search(piece) for piece in stream.pieces()):
+            raise InputError(path, "damaged tar archive: it has members after its end mark")
+        if codec == "none" and _is_zero_filled(data, end_mark):
+            raise InputError(path, f"damaged tar archive: {ZERO_FILLED}")
     except TAR_DAMAGE:
         raise InputError(place, "the tar archive is cut off or damaged") from None
     except streams.StreamError as error:
         raise InputError(place, f"the archive {error}") from None
+
+
+def _is_zero_filled(data: memoryview, end_mark: int) -> bool:
+    """Zeros in place of the last members read as an end mark, with too much padding after it.
+
+    `tar -b` can pad that much too, but then the zeros do not begin within a member.
+    """
+    padding = len(data) - end_mark - 2 * tarfile.BLOCKSIZE
+    if padding < tarfile.RECORDSIZE:
+        return False
+    return padding > _LARGEST_RECORD or zero_tail_start(data) <= end_mark - tarfile.BLOCKSIZE
 
 
 def _with_end_mark(pieces: streams.Pieces) -> streams.Pieces:

@@ -164,6 +164,26 @@ def test_a_cut_in_the_last_bytes(tmp_path, command):
     assert read_data(tmp_path, (tmp_path / "a").read_bytes()[:-2], "cut.tar.x").errors
 
 
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: data[:2048].ljust(len(data), b"\0"), "filled with zeros"),
+        (lambda data: data[:4608] + bytes(1024) + data[5632:], "members after its end mark"),
+        (lambda data: gzip.compress(data + data), "members after its end mark"),
+    ],
+)
+def test_zeros_that_hide_members_of_a_tar_file(tmp_path, damage, cause):
+    data = damage(writers.tarred({"text": b"x" * 4096, "a.so": LARGE, "b.so": LIBRARY}))
+    assert cause in read_data(tmp_path, data).errors[0].cause
+
+
+@pytest.mark.parametrize("command", ["tar -b 2048 -cf a lib", "tar -cf a lib zeros"])
+def test_padding_and_a_last_member_of_zeros_are_no_damage(tmp_path, command):
+    sh(write_tree(tmp_path, {**MEMBERS, "zeros": bytes(50_000)}), command)
+    reading = read(tmp_path / "a")
+    assert (len(reading.artifacts), reading.errors) == (1, ())
+
+
 def test_a_cut_between_the_members_of_an_ar_file(tmp_path):
     sh(tmp_path, "gcc -c main.c work.c", "ar rcs lib.a main.o work.o")
     data = (tmp_path / "lib.a").read_bytes()
