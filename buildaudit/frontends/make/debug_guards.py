@@ -25,10 +25,11 @@ def is_debug_condition(condition: str) -> bool:
 
 def guarded(release_text: str, debug_text: str, request: FixRequest, place: Location) -> str:
     """Text for the line at `place` that is `debug_text` in debug builds, if there are any."""
+    if place.path not in request.project.files:  # a shell script
+        return release_text
     places = (request.command.location, place)
-    texts = [_text_of(path) for path in sorted({request.project.root, *(p.path for p in places)})]
-    taken = {word.condition for word in request.command.words}
-    tests = [test for text in texts for test in _variable_tests(text, taken)]
+    texts = [text_of(path) for path in sorted({request.project.root, *(p.path for p in places)})]
+    tests = [test for text in texts for test in _variable_tests(text)]
     goals = list(_debug_goals(request, place))
     tests += [f"$(filter {' '.join(dict.fromkeys(goals))},$(MAKECMDGOALS))"] if goals else []
     if not tests or "," in release_text + debug_text:
@@ -40,14 +41,14 @@ def _says_debug(word: str) -> bool:
     return purpose_of_goal(word) == "debug"
 
 
-def _text_of(path: str) -> str:
+def text_of(path: str) -> str:
     try:
         return filesystem.read_text(path)
     except InputError:
         return ""
 
 
-def _variable_tests(text: str, taken: set[str]) -> Iterator[str]:
+def _variable_tests(text: str) -> Iterator[str]:
     """Expressions that are not empty where a variable asks for a debug build."""
     for match in _CONDITIONAL.finditer(text):
         name, left, right = match.groups()
@@ -59,7 +60,7 @@ def _variable_tests(text: str, taken: set[str]) -> Iterator[str]:
             name = reference[1]
         else:
             value = ""
-        if not (_says_debug(name) or _says_debug(value)) or _is_on(name, value, text, match, taken):
+        if not (_says_debug(name) or _says_debug(value)) or _is_on_by_default(name, value, text):
             continue
         if value.lower() not in _OFF:
             yield f"$(filter {value},$({name}))"
@@ -67,16 +68,12 @@ def _variable_tests(text: str, taken: set[str]) -> Iterator[str]:
             yield f"$(filter-out {value},$({name}))" if value else f"$({name})"
 
 
-def _is_on(name: str, value: str, text: str, test: re.Match[str], taken: set[str]) -> bool:
-    """Whether the build at hand is itself one that the test would call a debug build."""
+def _is_on_by_default(name: str, value: str, text: str) -> bool:
+    """Then a guard would keep the flag from the very build that lacks it."""
     default = re.search(rf"(?m)^{name} *[:?]?= *(\S*)", text)
-    if default and value.lower() in _OFF:
-        return default[1] not in ("", value)
-    written = " ".join(test[0].partition("#")[0].split())
-    is_positive = (
-        not written.removeprefix("else ").startswith("ifn") and value.lower() not in _OFF[1:]
-    )
-    return bool(default and default[1] == value) or (is_positive and written in taken)
+    if not default:
+        return False
+    return default[1] not in ("", value) if value.lower() in _OFF else default[1] == value
 
 
 def _debug_goals(request: FixRequest, place: Location) -> Iterator[str]:
@@ -85,7 +82,7 @@ def _debug_goals(request: FixRequest, place: Location) -> Iterator[str]:
         if build is request.build or build.default or not _says_debug(build.name):
             continue
         path, line = build.location
-        rule = _RULE.match("\n".join(_text_of(path).split("\n")[(line or 1) - 1 :][:20]))
+        rule = _RULE.match("\n".join(text_of(path).split("\n")[(line or 1) - 1 :][:20]))
         if rule and "MAKE" in rule[0]:  # a sub-make does not know the goal
             continue
         for command in build.commands:

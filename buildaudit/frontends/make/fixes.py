@@ -8,10 +8,10 @@ from typing import NamedTuple
 from buildaudit.errors import InputError
 from buildaudit.flags.programs import base_name, find_program
 from buildaudit.frontends.common import filesystem
-from buildaudit.frontends.make.debug_guards import guarded, is_debug_condition
-from buildaudit.frontends.make.flag_variables import BUILT_IN_NAMES, direct_words
+from buildaudit.frontends.make.debug_guards import guarded, is_debug_condition, text_of
+from buildaudit.frontends.make.flag_variables import BUILT_IN_NAMES, direct_words, language_of
 from buildaudit.frontends.make.statements import find_unquoted
-from buildaudit.model.build import Build, Command, Word
+from buildaudit.model.build import Build, Command, Project, Word
 from buildaudit.model.fix import Edit, Fix, FixRequest
 from buildaudit.model.place import Location
 from buildaudit.roles import role_of_name
@@ -20,7 +20,11 @@ _ASSIGNMENT = re.compile(
     r"\s*(?:[^\s:=#][^:=#]*: *)??(?:(?:override|export|private)\s+)*([\w.-]+)\s*(:{0,3}=|[+?]=)"
 )
 _BEFORE_ARGUMENTS = re.compile(r"(?<=\s)(?:-[co]|-dc|-ptx|-cubin|\$\(OUTPUT_OPTION\))(?=[\s$]|$)")
+_TAKEN_BY_ALL = ("-O2", "-g")
 _NEXT_COMMAND = re.compile(r"[;&|]")
+
+# Each of a project's goals asks about the same few lines.
+_last_project: list[tuple[Project, list[tuple[Command, bool]]]] = []
 
 
 class _LogicalLine(NamedTuple):
@@ -72,14 +76,12 @@ def _add(request: FixRequest) -> Iterator[Fix]:
             text = request.flag if place == release_arm else flag_for(place)
             yield from _append(place, text, request)
     flag = flag_for(command.location)
-    is_shared = any(
-        other.location == command.location
-        for build in _other_builds(request)
-        for other in build.commands
-    )
+    uses = _distinct_commands(request.project)
+    is_shared = any(each.location == command.location and not profiles for each, profiles in uses)
     if for_one_goal and is_shared:
         yield from _set_for_goal(request)
-        flag = f"$(if $(filter {request.build.name},$(MAKECMDGOALS)),{flag})"
+        goal = request.build.name.rpartition("/")[2]
+        flag = f"$(if $(filter {goal},$(MAKECMDGOALS)),{flag})"
     yield from _insert_in_recipe(request, flag)
 
 
@@ -88,8 +90,16 @@ def _is_profiling(build: Build) -> bool:
     return not build.default and (runs_profiler or role_of_name(build.name) == "profile")
 
 
-def _other_builds(request: FixRequest) -> list[Build]:
-    return [build for build in request.project.builds if not _is_profiling(build)]
+def _distinct_commands(project: Project) -> list[tuple[Command, bool]]:
+    """One for each recipe line and flags variable, with whether a profiling build runs it."""
+    if not _last_project or _last_project[0][0] is not project:
+        found = {}
+        for build in project.builds:
+            profiles = _is_profiling(build)
+            for each in build.commands:
+                found[each.location, each.fix_location, each.words[0].text, profiles] = each
+        _last_project[:] = [(project, [(each, key[-1]) for key, each in found.items()])]
+    return _last_project[0][1]
 
 
 def _line_in_release_arm(command: Command) -> Location | None:
@@ -105,19 +115,35 @@ def _stays_within_bounds(request: FixRequest, place: Location, for_one_goal: boo
     """Whether all that gets flags from this line takes the new flag, and should have it."""
     line = _logical_line(place)
     lines = {Location(place.path, line.first + index) for index in range(len(line.parts))}
-    others = [id(build) for build in _other_builds(request)] if for_one_goal else []
-    for build in request.project.builds:
-        for command in {each.location: each for each in build.commands}.values():
-            words = [word for word in command.words[1:] if word.origin in lines]
-            is_reached = words or command.fix_location == place
-            if is_reached and (id(build) in others or not _takes_flag(command, words, request)):
+    for command, profiles in _distinct_commands(request.project):
+        words = [word for word in command.words[1:] if word.origin in lines]
+        if words or command.fix_location == place:
+            is_another_goals = for_one_goal and not profiles
+            if is_another_goals or not _takes_flag(command, words, request):
                 return False
-    return True
+    assignment = _ASSIGNMENT.match(line.text)
+    return not assignment or not _may_reach_other_compiler(assignment[1], request)
+
+
+def _may_reach_other_compiler(name: str, request: FixRequest) -> bool:
+    """Goals that were skipped, such as tests, show only in the text."""
+    if request.flag in _TAKEN_BY_ALL or language_of(name) == request.language:
+        return False
+    known = {command.location for command, _ in _distinct_commands(request.project)}
+    path = request.command.location.path
+    ours = _logical_line(request.command.location).text.replace("@", " ").split()[:1]
+    for number, text in enumerate(text_of(path).split("\n"), 1):
+        uses_it = text.startswith("\t") and (f"$({name})" in text or f"${{{name}}}" in text)
+        program = text.replace("@", " ").split()[:1]
+        is_compiler = re.search(r"(?i)cc|cxx|\+\+|clang", "".join(program))
+        if uses_it and is_compiler and program != ours and Location(path, number) not in known:
+            return True
+    return False
 
 
 def _takes_flag(command: Command, neighbours: list[Word], request: FixRequest) -> bool:
     """Whether `command` accepts the new flag where it now has `neighbours`."""
-    if request.flag in ("-O2", "-g"):
+    if request.flag in _TAKEN_BY_ALL:
         return True
     is_handed_on = not set(neighbours) <= set(direct_words(command.words))
     program = "gcc" if is_handed_on else find_program(command).program
@@ -128,7 +154,7 @@ def _takes_flag(command: Command, neighbours: list[Word], request: FixRequest) -
 def _append(place: Location, text: str, request: FixRequest) -> Iterator[Fix]:
     line = _logical_line(place)
     match = _ASSIGNMENT.match(line.text)
-    if not match or (line.text.startswith("\t") and _is_in_recipe(line)):
+    if not match or (line.text.startswith("\t") and _runs_make(line)):
         return
     value = line.text[: find_unquoted(line.text, "#")]
     end = max(len(value.rstrip(" \t\n\\")), match.end())
@@ -194,10 +220,7 @@ def _keep_given_flags(request: FixRequest) -> Iterator[Fix]:
 
 
 def _logical_line(place: Location) -> _LogicalLine:
-    try:
-        lines = filesystem.read_text(place.path).split("\n")
-    except InputError:
-        lines = []
+    lines = text_of(place.path).split("\n")
     first = last = min(place.line or 1, len(lines))
     while first > 1 and lines[first - 2].endswith("\\"):
         first -= 1
@@ -212,7 +235,7 @@ def _is_recipe(line: _LogicalLine) -> bool:
     return line.text[:1].isspace() or semicolon < len(line.text) or colon == len(line.text)
 
 
-def _is_in_recipe(line: _LogicalLine) -> bool:
+def _runs_make(line: _LogicalLine) -> bool:
     """A line that starts with a tab may also be an assignment, indented in a conditional."""
     return bool(re.search(r"\$[({]MAKE[)}]|\bmake\b", line.text))
 
