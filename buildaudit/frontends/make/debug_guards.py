@@ -30,7 +30,7 @@ def guarded(release_text: str, debug_text: str, request: FixRequest, place: Loca
     places = (request.command.location, place)
     texts = [text_of(path) for path in sorted({request.project.root, *(p.path for p in places)})]
     tests = [test for text in texts for test in _variable_tests(text)]
-    goals = list(_debug_goals(request, place))
+    goals = list(_debug_goals(request, place, only_with_own_flags=not debug_text))
     tests += [f"$(filter {' '.join(dict.fromkeys(goals))},$(MAKECMDGOALS))"] if goals else []
     if not tests or "," in release_text + debug_text:
         return release_text
@@ -76,16 +76,21 @@ def _is_on_by_default(name: str, value: str, text: str) -> bool:
     return default[1] not in ("", value) if value.lower() in _OFF else default[1] == value
 
 
-def _debug_goals(request: FixRequest, place: Location) -> Iterator[str]:
+def _debug_goals(request: FixRequest, place: Location, only_with_own_flags: bool) -> Iterator[str]:
     """Those whose commands come from the line at `place`, in the same run of make."""
+    release: set[tuple[str, ...]] = set()
     for build in request.project.builds:
         if build is request.build or build.default or not _says_debug(build.name):
             continue
+        release = release or {tuple(w.text for w in each.words) for each in request.build.commands}
         path, line = build.location
         rule = _RULE.match("\n".join(text_of(path).split("\n")[(line or 1) - 1 :][:20]))
         if rule and "MAKE" in rule[0]:  # a sub-make does not know the goal
             continue
         for command in build.commands:
+            # `valgrind: app` only runs the release build, and should get what that gets.
+            if only_with_own_flags and tuple(word.text for word in command.words) in release:
+                continue
             origins = (word.origin for word in command.words)
             if place in (command.location, command.fix_location) or place in origins:
                 yield build.name.rpartition("/")[2]

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from buildaudit.errors import InputError
 from buildaudit.flags.programs import base_name, find_program
-from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.make.debug_guards import guarded, is_debug_condition, text_of
 from buildaudit.frontends.make.flag_variables import BUILT_IN_NAMES, direct_words, language_of
 from buildaudit.frontends.make.statements import find_unquoted

@@ -61,7 +61,11 @@ def check(root, rule, options):
             "no-lineinfo",
             ["app"],
         ),
-        ("F = -O2\n" + GPU.replace("NVCCFLAGS", "F") + "test:\n\tg++ $(F) t.cpp\n", "no-lineinfo", ["test"]),
+        (
+            "F = -O2\n" + GPU.replace("NVCCFLAGS", "F") + "test:\n\tg++ $(F) t.cpp\n",
+            "no-lineinfo",
+            ["test"],
+        ),
         ("DEBUG ?= 1\nifeq ($(DEBUG),1)\nNVCCFLAGS = -DCHECKS\nendif\n" + GPU, "no-lineinfo", []),
         ("NVCC_FLAGS = -lineinfo\nNVCCFLAGS = -O3\n" + GPU, "lost-flag", []),
         (
