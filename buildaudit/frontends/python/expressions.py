@@ -4,7 +4,7 @@ import ast
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from buildaudit.frontends.common import filesystem, traced_string
 from buildaudit.frontends.python import operators
@@ -277,5 +277,6 @@ class ExpressionEvaluator(ABC):
         return self.attempt(dict, items) if isinstance(node, ast.DictComp) else items
 
 
+@lru_cache(maxsize=1024)
 def spelling(node: ast.expr) -> str:
     return shortened(ast.unparse(node), 60)

@@ -104,7 +104,10 @@ class ScriptState:
             return kept.result
         for key, (container, _) in {**first.changes, **second.changes}.items():
             one, other = (side.changes.get(key, (None, container))[1] for side in (first, second))
+            self.budget.spend((len(one) + len(other)) // 8)
             self._replace(container, _merge_contents(fork, container, one, other))
+        results = (side.result for side in (first, second) if is_sequence(side.result))
+        self.budget.spend(sum(map(len, results)) // 8)
         return combine(fork, first.result, second.result)
 
     def for_each_alternative(self, action: Callable[..., Value], *values: Value) -> Value:
@@ -130,7 +133,7 @@ class ScriptState:
         return self.follow_both(choice.chosen_by, *sides, combine)
 
     def _try_side(self, side: Unknown, action: Callable[[], Value]) -> _Side:
-        self.budget.spend(4)
+        self.budget.spend(10)
         self.budget.descend()
         self._journals.append({})
         self.assumed.append(side)

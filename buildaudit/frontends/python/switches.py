@@ -8,6 +8,7 @@ from buildaudit.flags.kinds import profiling_flags
 from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.python.commands import is_nvcc
 from buildaudit.frontends.python.evaluation import ScriptRun
+from buildaudit.frontends.python.state import MAX_STEPS
 from buildaudit.model.build import Project, Switch
 from buildaudit.model.place import Location
 
@@ -45,8 +46,9 @@ def profiling_switches(
         likely = [
             c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])
         ]
+    trials = _Trials(evaluate)
     for setting, place in likely[:_MAX_TRIALS]:
-        trial = _try(evaluate, (*base.settings, setting))
+        trial = trials.run((*base.settings, setting))
         if not trial or len(trial.commands) < len(base.commands):
             continue
         after = _flags(as_project(trial))
@@ -60,9 +62,9 @@ def run_with_gpu_code(base: ScriptRun, evaluate: Evaluate) -> ScriptRun | None:
     """For a script whose default builds no GPU code: a run with the switches on that add some."""
     candidates = [setting for setting, _ in _candidates(base) if not _TURNS_OFF.search(setting)]
     candidates.sort(key=lambda setting: not _FOR_GPU_CODE.search(setting))
-    best = base
+    best, trials = base, _Trials(evaluate)
     for setting in candidates[:_MAX_GPU_TRIALS]:
-        trial = _try(evaluate, (*best.settings, setting))
+        trial = trials.run((*best.settings, setting))
         if trial and _extent(trial) > _extent(best):
             best = trial
     return None if best is base else best
@@ -73,11 +75,23 @@ def _extent(run: ScriptRun) -> tuple[int, int]:
     return on_gpu, len({command.target for command in run.commands}) + len(run.cmake_commands)
 
 
-def _try(evaluate: Evaluate, settings: tuple[str, ...]) -> ScriptRun | None:
-    try:
-        return evaluate(settings)
-    except InputError:  # a limit that the default build does not reach
-        return None
+class _Trials:
+    """Further evaluations of a script. Together they get twice the steps that one may take."""
+
+    def __init__(self, evaluate: Evaluate) -> None:
+        self._evaluate = evaluate
+        self._steps_left = 2 * MAX_STEPS
+
+    def run(self, settings: tuple[str, ...]) -> ScriptRun | None:
+        if self._steps_left <= 0:
+            return None
+        try:
+            trial = self._evaluate(settings)
+        except InputError:  # a limit that the default build does not reach
+            self._steps_left -= MAX_STEPS
+            return None
+        self._steps_left -= trial.script.state.budget.steps
+        return trial
 
 
 def _flags(project: Project) -> dict[tuple[str, str], None]:

@@ -46,6 +46,7 @@ class OneOf:
         self.second = second
         self.size: int = getattr(first, "size", 1) + getattr(second, "size", 1)
         self.fork: Fork | None = None  # as for UnknownValue
+        self.original = self  # of a copy that is marked as conditional
 
 
 class Namespace(dict[str, Value]):
@@ -283,7 +284,7 @@ def merge_lists(fork: Fork, first: list[Value], second: list[Value]) -> list[Val
 
     def key(item: Value, side: Unknown) -> object:
         if not isinstance(item, str):
-            return id(item)
+            return id(item.original if isinstance(item, OneOf) else item)
         uncertainty = traced_string.uncertainty(item)
         return str(item), None if uncertainty == side else uncertainty
 
@@ -296,12 +297,16 @@ def merge_lists(fork: Fork, first: list[Value], second: list[Value]) -> list[Val
         for item in first
     ]
     only_second = (item for item in second if key(item, fork.if_false) not in in_first)
-    return merged + [conditional(item, fork.if_false) for item in only_second]
+    merged += [conditional(item, fork.if_false) for item in only_second]
+    check_count(len(merged))
+    return merged
 
 
 def conditional(item: Value, side: Unknown) -> Value:
     if isinstance(item, OneOf):
-        return OneOf(item.chosen_by, conditional(item.first, side), conditional(item.second, side))
+        copy = OneOf(item.chosen_by, conditional(item.first, side), conditional(item.second, side))
+        copy.original = item.original
+        return copy
     return traced_string.mark_conditional(item, side) if isinstance(item, str) else item
 
 

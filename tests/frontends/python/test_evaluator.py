@@ -171,6 +171,12 @@ def test_a_command_in_a_directory_that_is_not_known_is_still_read(tmp_path):
     assert lines_of(audit(tmp_path, script), "device-debug")
 
 
+def test_alternatives_do_not_multiply_as_conditions_follow_each_other(tmp_path):
+    script = "flags = ['-a' if probe.x() else '-b']\n"
+    script += "if probe.y():\n  if probe.z():\n    flags = flags[:0]\n" * 40
+    assert nvcc_flags(tmp_path, script) == ["-a?", "-b?"]
+
+
 def test_nothing_is_run(tmp_path):
     script = (
         "open('ran', 'w')\nos.system('touch ran')\nexec('open(\"ran\", \"w\")')\nflags = ['-a']"
