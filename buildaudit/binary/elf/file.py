@@ -1,8 +1,8 @@
 """The structure of an ELF file of any class and byte order, checked against its bounds.
 
 The section, segment and symbol tables are read with `struct`, since a library may hold thousands
-of cubins: for libtorch_cuda's that takes 4 s, against 24 s with pyelftools' `ELFFile`. Notes and
-the dynamic section are read by pyelftools, which is imported only then.
+of cubins: for libtorch_cuda's that takes 4 s, against 24 s with pyelftools' `ELFFile`. Notes are
+read by pyelftools, which is imported only then.
 """
 
 import contextlib
@@ -227,16 +227,16 @@ class ElfFile:
                 )
 
     def dynamic(self) -> Iterator[tuple[str, int]]:
-        """The tags of the dynamic section, such as "DT_SONAME", and their values."""
+        """The entries of the dynamic section that have one of DYNAMIC_TAGS, by its name.
+
+        Importing pyelftools for these alone would add a tenth to a check of libtorch_cpu.
+        """
         section = self.section_of_type(c.SHT_DYNAMIC)
-        if not section:
-            return
-        layout, stream = _structs(self.order, self.bits).Elf_Dyn, io.BytesIO(self.raw(section))
-        for _ in range(section.stored_size // (self.bits // 4)):
-            entry = layout.parse_stream(stream)
-            if entry.d_tag == "DT_NULL":
+        for tag, value in self.rows("PP", self.raw(section)) if section else ():
+            if tag == c.DT_NULL:
                 return
-            yield entry.d_tag, entry.d_val
+            if tag in c.DYNAMIC_TAGS:
+                yield c.DYNAMIC_TAGS[tag], value
 
     def notes(self) -> Iterator[Any]:
         """The notes of the sections, or else of the segments, as pyelftools gives them."""

@@ -61,10 +61,12 @@ def _cpu_name(machine: int) -> str:
     """Empty for the code of an accelerator, or of a machine that is not known."""
     if machine in c.NOT_CPUS:
         return ""
+    if machine in c.MACHINE_NAMES:
+        return c.MACHINE_NAMES[machine]
     from elftools.elf.enums import ENUM_E_MACHINE
 
     names = (name for name, value in ENUM_E_MACHINE.items() if value == machine)
-    return c.MACHINE_NAMES.get(machine) or next(names, "").removeprefix("EM_").lower()
+    return next(names, "").removeprefix("EM_").lower()
 
 
 def device_code(elf: ElfFile) -> tuple[DeviceCode, ...]:
