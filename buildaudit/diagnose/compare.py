@@ -29,7 +29,7 @@ def compare_profiles(first: str, second: str, threshold: float) -> ProfileCompar
             f"durations in {first} and {second} cannot be compared: {'; '.join(differences)}"
         )
     if not changes:
-        raise UsageError(f"{first} and {second} have no kernel in common")
+        raise UsageError(f"{first} and {second} have no kernel in common that both timed")
     changes.sort(key=lambda each: -abs(each.after_ns - each.before_ns) * each.after.launches)
     paired = set(pairs.values())
     return ProfileComparison(

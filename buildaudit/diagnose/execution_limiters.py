@@ -29,7 +29,7 @@ def fp64(kernel: KernelMeasures) -> Suspect | None:
     load = kernel["fp64"]
     converts = _converts_doubles(kernel)
     busy = max(load, kernel["special"]) if converts else load
-    if kernel.while_active(busy) < 0.4 or busy < kernel.busiest(SM_UNITS)[1] / 2:
+    if kernel.while_active(busy) < 1 / 3 or busy < 0.4 * kernel.busiest(SM_UNITS)[1]:
         return None
     loads = {unit: kernel.loads.get(unit, 0) for unit in MEMORY_UNITS}
     cost = min(kernel.while_active(busy), gain(loads))
@@ -72,6 +72,8 @@ def divergence(kernel: KernelMeasures) -> Suspect | None:
     used = ratio(lanes, possible)
     if not 0 < used < _DIVERGENT:
         return None
+    if not kernel.stalls and kernel.while_active(kernel["issue"]) < HEAVY:
+        return None  # the few lanes may be waiting at a barrier, or retrying an atomic
     loads = kernel.scaled(**dict.fromkeys((*SM_UNITS, "l1"), used))
     busy = kernel.while_active(kernel.busiest((*SM_UNITS, "l1"))[1])
     # Paths that wait for memory in turn cost time even though no pipe is busy.

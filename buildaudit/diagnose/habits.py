@@ -30,7 +30,7 @@ def alloc_in_loop(tally: HabitTally) -> str | None:
 
 
 def ping_pong(tally: HabitTally) -> str | None:
-    if tally.times < LEAST_REPEATS:
+    if tally.times < LEAST_REPEATS / 2:  # a trace of a training loop often has only a few steps
         return None
     each = byte_size(tally.size / tally.times)
     return f"the host waits {tally.times:,} times for a small copy back ({each} on average)"

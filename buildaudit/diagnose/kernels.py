@@ -12,11 +12,15 @@ from buildaudit.model.diagnosis import KernelDiagnosis, SampledLine
 from buildaudit.model.profile import SourceLine
 from buildaudit.profiles.names import is_library_kernel
 from buildaudit.report.diagnosis_wording import percent
+from buildaudit.wording import listed
 
 _SHORTEST_KERNEL_NS = 1000  # what an empty kernel takes
 _MISSING = {
     "sm": "throughput",
     "sectors": "memory access patterns",
+    "local_sectors": "local memory traffic",
+    "atomic_unit": "atomics",
+    "fp64": "the pipes' use",
     "lanes": "active threads",
     "stalls": "stall reasons",
 }
@@ -100,7 +104,7 @@ def _why_unknown(kernel: KernelMeasures) -> str:
         return "the profile has no counters for it"
     missing = [noun for counter, noun in _MISSING.items() if counter not in kernel.counters]
     if missing:
-        return f"the report lacks {', '.join(missing)}"
+        return f"the report lacks {listed(missing, len(missing))}"
     return "no unit is near its peak, and no known cause stands out"
 
 

@@ -80,5 +80,7 @@ def _wants_warps(kernel: KernelMeasures) -> bool:
     """Whether the schedulers often have no warp to issue from, while no unit is at its limit."""
     if kernel.while_active(max(kernel["sm"], kernel.loads.get("l1", 0))) >= AT_LIMIT:
         return False
+    if "atomic_unit" not in kernel.counters:
+        return False  # contended atomics starve the schedulers too
     has_spare_warps = kernel.stalled("not_selected", "math_pipe_throttle") >= 0.25
     return kernel.is_starved or (bool(kernel.stalls) and not has_spare_warps)

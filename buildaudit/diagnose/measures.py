@@ -96,6 +96,9 @@ class KernelMeasures:
         if "local_load_sectors" in counters:
             sectors = self["local_load_sectors"] + self["local_store_sectors"]
             counters["local_sectors"] = sectors
+        if atomics := self.code.having({"ATOMS"}):
+            wavefronts = sum(self.code.count(index, "shared_wavefronts") for index in atomics)
+            counters.setdefault("shared_atomic_wavefronts", wavefronts)
         if self.kernel.shape:
             counters.setdefault("blocks", math.prod(self.kernel.shape.grid))
             counters.setdefault("block_size", math.prod(self.kernel.shape.block))
@@ -195,7 +198,9 @@ class KernelMeasures:
         )
 
     def load_text(self, unit: str) -> str:
-        return f"{UNIT_NAMES[unit]} at {percent(self.loads.get(unit, 0))} of peak"
+        if unit not in self.loads:  # an integrated GPU has no DRAM counters
+            return ""
+        return f"{UNIT_NAMES[unit]} at {percent(self.loads[unit])} of peak"
 
     def stall_text(self, *reasons: str) -> str:
         """Of `reasons`, or of all, the one that warps spend most time on."""

@@ -183,7 +183,7 @@ def memory_bandwidth(kernel: KernelMeasures) -> Suspect | None:
     evidence = facts(
         kernel.load_text(unit),
         rate if unit == "dram" else kernel.load_text("dram"),
-        kernel.load_text("issue") if "issue" in kernel.loads else "",
+        kernel.load_text("issue"),
     )
     at_limit = unit == "dram" and load >= AT_LIMIT
     fix = {"dram": "at-limit" if at_limit else "near-limit", "l2": "l2"}.get(unit, "l1")
@@ -206,7 +206,10 @@ def memory_latency(kernel: KernelMeasures) -> Suspect | None:
         kernel.load_text("issue"),
     )
     place = kernel.code.costliest_line(chased or kernel.code.having(sass.THROUGH_L1))
-    return Suspect(0, kernel.loads, evidence, place, "wider" if chased is None else "chain")
+    if chased is None:
+        return Suspect(0, kernel.loads, evidence, place, "wider")
+    # The chains set the number of threads, so it is not the launch that is at fault.
+    return Suspect(1, kernel.loads, evidence, place, "chain")
 
 
 def _chased_loads(kernel: KernelMeasures) -> list[int] | None:

@@ -119,7 +119,7 @@ def _is_empty(kernel: KernelMeasures) -> bool:
     if profile.code and profile.code.registers is not None:
         return profile.code.registers <= 4  # an address and a value take more
     has_no_parameters = profile.name.endswith(("()", "(void)"))
-    return has_no_parameters and profile.duration_ns <= _EMPTY_KERNEL_NS * profile.launches
+    return has_no_parameters and 0 < profile.duration_ns <= _EMPTY_KERNEL_NS * profile.launches
 
 
 def _placed(finding: ProgramFinding, sources: SourceFiles, arch: str) -> ProgramFinding:

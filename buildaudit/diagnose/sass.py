@@ -180,18 +180,19 @@ class Disassembly:
         return innermost
 
     def chases_pointers(self, index: int) -> bool:
-        """Whether this load's address comes from a load whose address comes from a load."""
-        pending = [(index, 0)]
+        """Whether this load's address comes from a chain of loads in which one line recurs. A
+        gather, even through two tables, has no such line."""
+        pending: list[tuple[int, tuple[SourceLine | None, ...]]] = [(index, ())]
         seen = set(pending)
         while pending and len(seen) < _MOST_STEPS:
-            at, loads = pending.pop()
-            for producer in self._producers(at):
-                step = (producer, loads + (self.operations[producer].opcode in GLOBAL_LOADS))
-                if step[1] == 2:
+            at, chain = pending.pop()
+            if self.operations[at].opcode in GLOBAL_LOADS:
+                chain += (self.instructions[at].place,)
+                if chain.count(chain[-1]) == 3:
                     return True
-                if step not in seen:
-                    seen.add(step)
-                    pending.append(step)
+            steps = {(producer, chain) for producer in self._producers(at)} - seen
+            seen |= steps
+            pending += sorted(steps, key=lambda step: step[0])
         return False
 
     def is_unoptimized(self) -> bool:

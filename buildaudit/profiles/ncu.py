@@ -73,6 +73,8 @@ def _profile(
 ) -> Profile:
     gpus = dict(enumerate(dict.fromkeys(launch.gpu for launch in launches)))
     notes = []
+    if not all(map(_duration, launches)):
+        notes.append("it lacks the durations of launches; collect `--section SpeedOfLight`")
     if any(launch.counters.get("dropped_sample_bytes") for launch in launches):
         notes.append("Nsight Compute dropped samples; raise its `--warp-sampling-buffer-size`")
     program = launches[0].process_name.strip()

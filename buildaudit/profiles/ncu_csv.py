@@ -11,7 +11,7 @@ from buildaudit.errors import InputError
 from buildaudit.model.profile import Dimensions, Gpu, LaunchShape
 from buildaudit.profiles import metrics
 from buildaudit.profiles.names import kernel_name
-from buildaudit.profiles.numbers import parse_number, unit_scale, uses_decimal_comma
+from buildaudit.profiles.numbers import is_time_unit, parse_number, unit_scale, uses_decimal_comma
 
 # The program's own output and ncu's messages may come before the header.
 HEADER = re.compile(r'^"?ID"?([,;\t]).*Kernel Name', re.MULTILINE)
@@ -54,12 +54,8 @@ def read_launches(path: str, text: str) -> list[MeasuredLaunch]:
     measured = [_measured(launch, comma) for launch in launches]
     if not measured:
         raise InputError(path, "holds no kernels: it ends after its header")
-    if not any(launch.counters.get("duration") for launch in measured):
-        raise InputError(
-            path,
-            "holds no kernel durations: it is truncated, or was collected without "
-            "`--section SpeedOfLight`",
-        )
+    if not any(launch.counters for launch in measured):
+        raise InputError(path, "its kernels have no known metric: truncated, or none was collected")
     return measured
 
 
@@ -91,8 +87,9 @@ def _require_cells(path: str, line: int, row: Sequence[str], count: int) -> None
 
 def _raw_page(path: str, names: Sequence[str], rows: _Rows) -> Iterator[_Cells]:
     line, units = next(rows, (0, []))
-    if units and _is_launch(units):
-        raise InputError(path, "the row of units below the header is missing", line)
+    time_unit = dict(zip(names, units, strict=False)).get(_long_name("duration"), "ns")
+    if units and (_is_launch(units) or not is_time_unit(time_unit)):
+        raise InputError(path, "the row below the header does not hold the metrics' units", line)
     wanted = [index for index, name in enumerate(names) if metrics.is_wanted(name)]
     described = [index for index, name in enumerate(names) if "__" not in name or "display" in name]
     count = max(index for index, name in enumerate(names) if name) + 1

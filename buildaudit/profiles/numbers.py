@@ -8,6 +8,7 @@ _GROUPING = re.compile("[ '\u00a0\u202f\u2019]")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 # A comma before other than three last digits, or two dots, cannot be the English way.
 _DECIMAL_COMMA = re.compile(r"[\d. \u00a0\u202f]+,(?:\d{1,2}|\d{4,})|\d{1,3}(?:\.\d{3}){2,}")
+_FRACTION = re.compile(r"([.,])(?:\d{1,2}|\d{4,})(?:[eE][-+]?\d+)?$")  # cannot be a group
 _PREFIXES = {"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _SECONDS = {"n": 1e-9, "u": 1e-6, "\u00b5": 1e-6, "m": 1e-3, "": 1.0}
 _TIME = re.compile("([nu\u00b5m]?)s(?:econds?)?")
@@ -20,13 +21,22 @@ def uses_decimal_comma(cells: Iterable[str]) -> bool:
 
 
 def parse_number(cell: str, decimal_comma: bool) -> float | None:
-    """None for "n/a" and the like. A list of instances after the total is ignored."""
+    """None for "n/a" and the like. A list of instances after the total is ignored.
+
+    `decimal_comma` is what the rest of the file uses, and decides for "1,234" and "1.234".
+    """
     text = _GROUPING.sub("", cell.partition("(")[0])
+    if fraction := _FRACTION.search(text):
+        decimal_comma = fraction[1] == ","
     text = text.replace(".", "").replace(",", ".") if decimal_comma else text.replace(",", "")
     if not _NUMBER.fullmatch(text):
         return None
     value = float(text)
     return value if math.isfinite(value) and 0 <= value < _LARGEST else None
+
+
+def is_time_unit(unit: str) -> bool:
+    return bool(_TIME.fullmatch(unit.strip()))
 
 
 def unit_scale(unit: str) -> float:

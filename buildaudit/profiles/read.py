@@ -77,7 +77,7 @@ def _reader(path: str, certain: bool = False) -> Callable[[], Profile]:
     text = head.decode("utf-8-sig", "replace").replace("\r", "\n")
     if _JSON.match(text) and ('"traceEvents"' in text or not certain):
         return lambda: kineto.read_trace(path, compressed)
-    if not head.startswith(b"NVR\0") and ncu_csv.HEADER.search(text):
+    if b"\0" not in head and ncu_csv.HEADER.search(text):
         return lambda: ncu.read_csv(path, _csv_text(path, compressed))
     if ncu_tool.is_report(path, head):
         return lambda: ncu.read_report(path)

@@ -97,3 +97,15 @@ def test_timelines_are_compared_by_the_launch_and_show_the_findings_that_went(re
         [],
     )
     assert document["unchecked"] == ["the clocks"]
+
+
+def test_other_clock_settings_are_refused_and_a_renamed_kernel_is_matched(recording, tmp_path):
+    after = recording("fixed.ncu-rep")
+    locked = tmp_path / "locked.ncu-rep"
+    locked.write_bytes(after.read_bytes().replace(b"--clock-control none", b"--clock-control base"))
+    status, error = compared(after, locked)
+    assert status == 2 and "the clock control differs (none against base)" in error
+    renamed = tmp_path / "renamed.csv"
+    renamed.write_text(recording("fixed.csv").read_text().replace("daxpy(", "saxpy("))
+    status, document = compared(recording("fixed.csv"), renamed)
+    assert (status, len(document["kernels"]), document["added"]) == (0, 39, [])

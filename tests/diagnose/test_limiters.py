@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.diagnosis_score import LESS_WORK, measured_speedups, planted_causes
 from buildaudit.diagnose import catalog
 from buildaudit.diagnose.run import diagnose_profiles
+from buildaudit.diagnose.sass import Disassembly
 from buildaudit.model.profile import Gpu, Instruction, KernelProfile, Profile, SourceLine
 from buildaudit.profilers import ncu_import
 from buildaudit.profiles import metrics
@@ -178,3 +179,18 @@ def test_any_values_of_the_counters_give_a_diagnosis(chosen, others):
     counters = dict.fromkeys([*metrics.METRICS, "stall_long_scoreboard"], others) | chosen
     kernel = KernelProfile("k", 1, 1000, counters=counters)
     render_all(diagnose_profiles([Profile("report", "Nsight Compute", kernels=(kernel,))]))
+
+
+def test_a_chain_of_loads_is_told_from_a_gather_through_two_tables():
+    def listing(*lines):
+        return Disassembly(
+            [
+                Instruction(SourceLine("k.cu", line), {}, 16 * at, text)
+                for at, (line, text) in enumerate(lines)
+            ]
+        )
+
+    address, load = "IMAD.WIDE R2, R4, 0x4, R8", "LDG.E R4, [R2.64]"
+    gather = listing((1, load), (2, address), (2, load), (2, address), (2, load))
+    walk = listing((2, address), (2, load), (3, "@P0 BRA 0x0"))
+    assert walk.chases_pointers(1) and not gather.chases_pointers(4)

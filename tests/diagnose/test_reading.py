@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from buildaudit.diagnose.run import diagnose
 from buildaudit.errors import InputError
-from buildaudit.profiles import json_stream
+from buildaudit.profiles import json_stream, ncu
 from buildaudit.profiles.numbers import unit_scale
 from tests.diagnose.conftest import by_function, diagnosis_of
 from tests.support import buildaudit, run
@@ -55,6 +55,9 @@ def german(cell):
         lambda text: resaved(text, german, delimiter=";").encode("utf-8-sig"),
         lambda text: resaved(text, lambda cell: german(cell).replace(".", "\u202f")).encode(),
         lambda text: resaved(text, delimiter="\t").encode(),
+        lambda text: resaved(
+            text, lambda cell: german(cell) if "." in cell[-3:] and len(cell) < 6 else cell
+        ).encode(),
         lambda text: f'==PROF== Connected\nsum "3\n{text}==PROF== Disconnected\n\n'.encode(),
         lambda text: gzip.compress(text.encode()),
     ],
@@ -76,7 +79,7 @@ def test_each_page_and_unit_of_ncu_gives_the_same_result(recording, diagnosed, t
     for name, kernel in by_function(diagnosis_of(page)).items():
         assert kernel["name"] == expected[name]["name"]
         assert kernel["duration_ns"] == pytest.approx(expected[name]["duration_ns"], rel=0.005)
-        if options[0] == "raw" or name in ("one_field", "transpose_tile"):
+        if options[0] == "raw" or name in ("one_field", "transpose_tile", "odd_and_even"):
             assert kernel["limiter"] == expected[name]["limiter"]
             assert kernel["max_speedup"] == pytest.approx(expected[name]["max_speedup"], rel=0.03)
         else:  # the details page leaves out the counters of these
@@ -177,3 +180,29 @@ def test_counters_and_a_timeline_of_one_program_combine(recording):
     step = document["kernels"][0]
     assert (step["launches"], step["limiter"]) == (1001, "compute")
     assert [finding["rule"] for finding in document["findings"]] == ["empty-kernel"]
+
+
+def test_a_report_without_durations_cannot_tell_and_one_without_metrics_is_refused(
+    recording, tmp_path
+):
+    def saved_with(prefix):
+        rows = list(csv.reader(recording("fixed.csv").read_text().splitlines()))
+        kept = [
+            at for at, name in enumerate(rows[0]) if "__" not in name or name.startswith(prefix)
+        ]
+        with open(tmp_path / "some.csv", "w", newline="") as file:
+            csv.writer(file).writerows([row[at] for at in kept] for row in rows)
+        return str(tmp_path / "some.csv")
+
+    document = diagnosis_of(saved_with("launch__"))
+    assert {kernel["limiter"] for kernel in document["kernels"]} == {None}
+    assert "SpeedOfLight" in document["unknown"][0]["reason"]
+    with pytest.raises(InputError, match="no known metric"):
+        diagnose([saved_with("none")])
+
+
+def test_a_large_report_gives_the_same_result_from_part_of_its_source_page(recording, monkeypatch):
+    path = str(recording("empty.ncu-rep"))
+    whole = ncu.read_report(path)
+    monkeypatch.setattr(ncu, "_SMALL_REPORT_BYTES", 0)
+    assert ncu.read_report(path) == whole and all(each.instructions for each in whole.kernels)
