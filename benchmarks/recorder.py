@@ -16,11 +16,14 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from buildaudit.wording import table
-
 PROGRAMS = Path(__file__).resolve().parent.parent / "tests/record/programs"
 PYTHON = (sys.executable, PROGRAMS / "frameworks.py")
 PROFILE = (sys.executable, "-m", "buildaudit", "profile")
+NATIVE_LOOPS = {
+    "3,000 kernels of 0.2 ms": ("bound", "3000"),
+    "100,000 tiny launches": ("tiny", "100000"),
+}
+TORCH_LOOPS = {"50 training steps": ("train", "50"), "10,000 tiny operations": ("tiny", "10000")}
 
 
 class Measurement(NamedTuple):
@@ -30,47 +33,55 @@ class Measurement(NamedTuple):
 
 
 def measure(command, env=None):
+    """A measurement for each loop that the command runs."""
     start = time.monotonic()
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with (
         tempfile.TemporaryDirectory() as scratch,
-        subprocess.Popen(
-            command,
-            cwd=scratch,
-            env={**os.environ, **(env or {})},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as process,
+        subprocess.Popen(command, cwd=scratch, env=os.environ | (env or {}), **options) as process,
     ):
-        for line in process.stderr:
-            if found := re.match(r"loop_ms (\S+)(?: peak_kib (\d+))?", line):
-                seconds = time.monotonic() - start
-                result = Measurement(float(found[1]), int(found[2] or 0) / 1024, seconds)
+        results = [
+            Measurement(float(found[1]), int(found[2] or 0) / 1024, time.monotonic() - start)
+            for line in process.stderr
+            if (found := re.match(r"loop_ms (\S+)(?: peak_kib (\d+))?", line))
+        ]
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    return result
+    return results
 
 
-def medians(ways, runs, field):
-    """The ways take turns, so that a drift in the machine's speed touches them all alike."""
-    rounds = [[getattr(measure(*way), field) for way in ways] for _ in range(runs)]
+def bare_and_profiled(command, runs, field):
+    """The two take turns, so that a drift in the machine's speed touches both alike."""
+    ways = (command, (*PROFILE, "--", *command))
+    rounds = [[getattr(measure(way)[0], field) for way in ways] for _ in range(runs)]
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
-def loop_rows(loops, runs):
-    workloads = {
-        "C++, 3,000 kernels of 0.2 ms": (loops, "bound", "3000"),
-        "C++, 100,000 tiny launches": (loops, "tiny", "100000"),
-        "PyTorch, 50 training steps": (*PYTHON, "train", "50"),
-        "PyTorch, 20,000 tiny operations": (*PYTHON, "tiny", "20000"),
-    }
-    for name, command in workloads.items():
-        ways = [(command,), ((*PROFILE, "--", *command),)]
-        if name.startswith("PyTorch"):
-            ways.append((command, {"TORCH_PROFILER": "1"}))
-        bare, *profiled = medians(ways, runs, "loop_ms")
-        ratios = [f"{each / bare:.3f}" for each in profiled]
-        yield name, f"{bare:.0f}", *(*ratios, "")[:2]
+def report_native(loops, runs):
+    once = (loops, "bound", "1")
+    measure((*PROFILE, "--", *once))  # builds the recorder
+    bare, profiled = bare_and_profiled(once, runs, "seconds_until_done")
+    print(f"start-up: {bare:.2f} s bare, {profiled:.2f} s under profile")
+    for name, arguments in NATIVE_LOOPS.items():
+        bare, profiled = bare_and_profiled((loops, *arguments), runs, "loop_ms")
+        print(f"C++, {name}: {bare:.0f} ms bare, profile {profiled / bare:.3f}x")
+
+
+def report_torch(runs):
+    """Each way is one process that repeats the loops, since importing torch takes longer than they."""
+    command = (*PYTHON, *(word for loop in TORCH_LOOPS.values() for word in loop * runs))
+    ways = [(command,), ((*PROFILE, "--", *command),), (command, {"TORCH_PROFILER": "1"})]
+    times = [[each.loop_ms for each in measure(*way)] for way in ways]
+    for number, name in enumerate(TORCH_LOOPS):
+        bare, ours, theirs = (statistics.median(t[number * runs :][:runs]) for t in times)
+        ratios = f"profile {ours / bare:.3f}x, torch.profiler {theirs / bare:.3f}x"
+        print(f"PyTorch, {name}: {bare:.0f} ms bare, {ratios}")
+
+
+def report_memory(loops):
+    for launches in (50_000, 500_000):
+        (result,) = measure((*PROFILE, "--", loops, "tiny", str(launches)))
+        print(f"the program's peak memory after {launches:,} launches: {result.peak_mib:.0f} MiB")
 
 
 def main():
@@ -81,18 +92,9 @@ def main():
         loops = f"{scratch}/loops"
         flags = ("-O2", "-g", "-lineinfo", "-arch=native", "-lcuda", "-ldl")
         subprocess.run(["nvcc", PROGRAMS / "loops.cu", "-o", loops, *flags], check=True)
-        once = (loops, "bound", "1")
-        measure((*PROFILE, "--", *once))  # builds the recorder
-
-        bare, profiled = medians([(once,), ((*PROFILE, "--", *once),)], runs, "seconds_until_done")
-        print(f"start-up: {bare:.2f} s bare, {profiled:.2f} s under profile", flush=True)
-        for launches in (50_000, 500_000):
-            peak = measure((*PROFILE, "--", loops, "tiny", str(launches))).peak_mib
-            print(
-                f"the program's peak memory after {launches:,} launches: {peak:.0f} MiB", flush=True
-            )
-        header = ("Loop", "Bare, ms", "profile", "torch.profiler")
-        print(table(header, loop_rows(loops, runs), right=(1, 2, 3)))
+        report_native(loops, runs)
+        report_torch(runs)
+        report_memory(loops)
 
 
 if __name__ == "__main__":

@@ -43,5 +43,5 @@ def command(path: str, output_format: str, output: str | None) -> int:
             timelines.append(profile._replace(events=chain(first, events)))
     if not timelines:
         raise InputError(path, "holds no timeline; `--format pprof` exports its kernels' samples")
-    emit_bytes((piece.encode() for piece in export_perfetto.trace_events(timelines)), output)
+    emit_bytes(export_perfetto.trace_events(timelines), output)
     return 0

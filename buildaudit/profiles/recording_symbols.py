@@ -148,7 +148,9 @@ def _frame(entry: Mapping[str, Any]) -> tuple[NativeFrame, list[SourceLine]]:
 
 def _kernel(entry: Mapping[str, Any]) -> KernelCode:
     facts = {
-        name: kind(entry[name]) for name, kind in _KERNEL_FACTS.items() if entry[name] is not None
+        name: kind(entry[name])
+        for name, kind in _KERNEL_FACTS.items()
+        if entry.get(name) is not None
     }
     instructions = [
         Instruction(_place(path, line) if path else None, offset=int(offset), text=str(text))

@@ -7,8 +7,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from buildaudit import tools
 from buildaudit.binary.elf.file import ElfFile
-from buildaudit.errors import InputError
+from buildaudit.errors import InputError, ToolError
 from buildaudit.model.verify import Problem
 from buildaudit.profilers import driver, explain, locate
 from buildaudit.profilers.explain import ProfilerError
@@ -24,6 +25,7 @@ _INCLUDE_DIRECTORIES = (
     "../../include",  # Debian's, from lib/x86_64-linux-gnu
 )
 _PYTHON = re.compile(r"python[\d.t]*")
+_PRINT_PATH = "import sys; print(*sys.path, sep=chr(10))"
 _RUNTIME_LIBRARY = re.compile(rb"libcudart\.so\.(\d{2})\0")
 
 
@@ -40,21 +42,24 @@ def find_compiler() -> str:
 
 
 def python_packages(command: Sequence[str]) -> list[str]:
-    """The site-packages directories of the Python that `command` most likely runs.
+    """The module path of the Python that `command` most likely runs; empty for a native program.
 
-    Any word may name it, as in `mpirun -n 2 venv/bin/torchrun`. If none does and the program is a
-    script, it is the one on PATH.
+    Any word may name it, as in `mpirun -n 2 venv/bin/torchrun`. If none does and the command runs
+    a script, it is the project's own, as under `uv run`, or the one on PATH.
     """
     programs = [path for word in command if (path := shutil.which(word))]
-    interpreters = [path for program in programs if (path := _interpreter(program))]
-    if not interpreters and programs and _first_line(programs[-1]).startswith("#!"):
-        interpreters = list(filter(None, map(shutil.which, ("python3", "python"))))
-    prefixes = (os.path.dirname(os.path.dirname(os.path.abspath(path))) for path in interpreters)
-    patterns = [os.path.join(glob.escape(p), "lib*/python3*/*-packages") for p in prefixes]
-    if interpreters and not any(glob.glob(f"{pattern}/nvidia") for pattern in patterns):
-        patterns += [os.path.expanduser("~/.local/lib/python3*/site-packages")]
-        patterns += ["/usr/local/lib/python3*/dist-packages"]
-    return [directory for pattern in patterns for directory in sorted(glob.glob(pattern))]
+    candidates = list(map(_interpreter, programs))
+    runs_script = any(_first_line(program).startswith("#!") for program in programs)
+    if runs_script or any(word.endswith(".py") for word in command):
+        candidates += map(shutil.which, (".venv/bin/python", "python3", "python"))
+    python = next(filter(None, candidates), None)
+    if not python:
+        return []
+    try:
+        listing = tools.run([python, "-c", _PRINT_PATH], timeout=locate.MAX_PROBE_SECONDS).stdout
+    except ToolError:  # running the command will say why
+        return []
+    return list(filter(os.path.isabs, listing.splitlines()))
 
 
 def _interpreter(program: str) -> str | None:

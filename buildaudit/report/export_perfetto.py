@@ -18,17 +18,23 @@ _FIRST_OWN_TRACK = 1 << 30  # above every thread's id
 _TIME_BEFORE_FIRST_EVENT = 86_400 * 10**9  # events come in any order, and none may start below 0
 
 
-def trace_events(profiles: Iterable[Profile]) -> Iterator[str]:
+def trace_events(profiles: Iterable[Profile]) -> Iterator[bytes]:
     """The document, a piece at a time: a timeline can be larger than memory."""
-    yield '{"displayTimeUnit": "ns", "traceEvents": ['
-    separator = "\n"
+    yield b'{"displayTimeUnit": "ns", "traceEvents": ['
+    separator = b"\n"
     for profile in profiles:
         writer = _TraceWriter(profile)
         for event in profile.events:
             for entry in writer.entries(event):
-                yield separator + json.dumps(entry)
-                separator = ",\n"
-    yield "\n]}\n"
+                yield separator + _encode(entry)
+                separator = b",\n"
+    yield b"\n]}\n"
+
+
+def _encode(entry: dict[str, object]) -> bytes:
+    """Perfetto's reader loses its place at a lone surrogate, or a backslash that ends a string."""
+    text = json.dumps(entry, ensure_ascii=False).replace(r"\\", r"\u005c")
+    return text.encode(errors="replace")
 
 
 class _TraceWriter:

@@ -68,28 +68,35 @@ def _encode(samples: Iterable[_PprofSample], start: int, duration: int) -> bytes
     def text(value: str) -> int:
         return strings.setdefault(value, len(strings))
 
-    time_type = _message((1, text("gpu_time")), (2, text("nanoseconds")))
-    fields: list[_Field] = [(1, time_type), (1, _message((1, text("samples")), (2, text("count"))))]
+    time_type = protobuf_message((1, text("gpu_time")), (2, text("nanoseconds")))
+    fields: list[_Field] = [
+        (1, time_type),
+        (1, protobuf_message((1, text("samples")), (2, text("count")))),
+    ]
     for kernel, place, stall, nanoseconds, pc_samples in samples:
         path, line, _ = place or SourceLine("")
         if (kernel, path) not in functions:
             functions[kernel, path] = len(functions) + 1
-            fields.append((5, _message((1, len(functions)), (2, text(kernel)), (4, text(path)))))
+            fields.append(
+                (5, protobuf_message((1, len(functions)), (2, text(kernel)), (4, text(path))))
+            )
         if (kernel, path, line) not in locations:
             locations[kernel, path, line] = len(locations) + 1
-            source = _message((1, functions[kernel, path]), (2, max(0, line or 0)))
-            fields.append((4, _message((1, len(locations)), (2, _MAPPING_ID), (4, source))))
-        labels = [(3, _message((1, text("stall")), (2, text(stall))))] if stall else []
+            source = protobuf_message((1, functions[kernel, path]), (2, max(0, line or 0)))
+            fields.append((4, protobuf_message((1, len(locations)), (2, _MAPPING_ID), (4, source))))
+        labels = [(3, protobuf_message((1, text("stall")), (2, text(stall))))] if stall else []
         location = locations[kernel, path, line]
-        fields.append((2, _message((1, location), (2, nanoseconds), (2, pc_samples), *labels)))
+        fields.append(
+            (2, protobuf_message((1, location), (2, nanoseconds), (2, pc_samples), *labels))
+        )
     # has_functions, has_filenames and has_line_numbers: a reader need not look for a binary.
-    fields.append((3, _message((1, _MAPPING_ID), (5, text("GPU")), (7, 1), (8, 1), (9, 1))))
+    fields.append((3, protobuf_message((1, _MAPPING_ID), (5, text("GPU")), (7, 1), (8, 1), (9, 1))))
     fields += [(9, start), (10, duration), (11, time_type), (12, 1), (14, text("gpu_time"))]
     fields += [(6, string.encode(errors="replace")) for string in strings]
-    return _message(*fields)
+    return protobuf_message(*fields)
 
 
-def _message(*fields: _Field) -> bytes:
+def protobuf_message(*fields: _Field) -> bytes:
     parts = []
     for number, value in fields:
         if isinstance(value, int):

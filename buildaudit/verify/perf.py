@@ -258,5 +258,5 @@ def _overwritten_frame_pointer(stats: stacks.StackStats, target: InputFile) -> P
     return Problem(
         f"stacks end in {functions}, where {target.name} does not keep the frame pointer",
         "in assembly, leave the frame pointer register alone or set up a frame, and add `.cfi` "
-        "directives for `--call-graph dwarf`; compile other code with -fno-omit-frame-pointer",
+        "directives for `--call-graph dwarf`; compile any other code with -fno-omit-frame-pointer",
     )

@@ -48,7 +48,7 @@ def machine(tmp_path, monkeypatch):
     """A CUDA 13 toolkit, and an environment with CUDA 12's wheels, as torch brings them."""
     wheels = "venv/lib/python3.12/site-packages/nvidia"
     programs = {
-        "venv/bin/python": "",
+        "venv/bin/python": f"#!/bin/sh\necho {tmp_path}/{os.path.dirname(wheels)}\n",
         "venv/bin/torchrun": f"#!{tmp_path}/venv/bin/python\n",
         "venv/bin/mpirun": "\x7fELF",
         "train.sh": "#!/bin/sh\n",
@@ -81,6 +81,7 @@ def machine(tmp_path, monkeypatch):
         ("torchrun --nproc-per-node 2 train.py", 12),
         ("mpirun -n 2 python train.py", 12),
         ("./train.sh", 12),
+        ("./app run train.py", 12),
         ("./app", 13),
         ("mpirun -n 2 ./app", 13),
     ],

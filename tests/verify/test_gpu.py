@@ -46,7 +46,7 @@ def names(result):
 
 
 def test_the_whole_path_from_a_stripped_release(tmp_path, arch):
-    need("make", "nvcc", "g++", "gdb")
+    need("cmake", "nvcc", locate.find_gdb() or "gdb")
     project = shutil.copytree(SAMPLES / "stripped-cmake", tmp_path / "nbody")
 
     def build(preset):

@@ -15,11 +15,20 @@
 #define MAX_BUFFERS 512
 
 /* CUpti_ActivityOverheadKind; older headers lack the names. */
-enum { DRIVER_COMPILER = 1, CUPTI_SETUP = 3 << 16, MODULE_LOADING = 4 << 16, FUNCTION_LOADING = 5 << 16 };
+enum {
+    DRIVER_COMPILER = 1,
+    CUPTI_SETUP = 3 << 16,
+    MODULE_LOADING = 4 << 16,
+    FUNCTION_LOADING = 5 << 16
+};
 
 static const CUpti_ActivityKind kinds[] = {
-    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD,
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+    CUPTI_ACTIVITY_KIND_MEMCPY,
+    CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_JIT,
+    CUPTI_ACTIVITY_KIND_OVERHEAD,
     CUPTI_ACTIVITY_KIND_MARKER,
 };
 static _Atomic uint64_t incomplete;
@@ -42,15 +51,23 @@ static bool is_kept(uint64_t start, uint64_t end) {
 
 static void write_kernel(const CUpti_ActivityKernel9 *k) {
     struct kernel_record record = {
-        k->start, k->end, k->deviceId, k->streamId, k->correlationId, output_string(k->name),
-        {k->gridX, k->gridY, k->gridZ}, {k->blockX, k->blockY, k->blockZ}, k->registersPerThread,
+        k->start,
+        k->end,
+        k->deviceId,
+        k->streamId,
+        k->correlationId,
+        output_string(k->name),
+        {k->gridX, k->gridY, k->gridZ},
+        {k->blockX, k->blockY, k->blockZ},
+        k->registersPerThread,
         k->staticSharedMemory + k->dynamicSharedMemory,
     };
     if (is_kept(k->start, k->end)) output_record(CHUNK_KERNELS, &record, sizeof record);
 }
 
-#define COPY_OF(c) .start = (c)->start, .end = (c)->end, .bytes = (c)->bytes, .device = (c)->deviceId, \
-                   .stream = (c)->streamId, .correlation = (c)->correlationId
+#define COPY_OF(c)                                                                                 \
+    .start = (c)->start, .end = (c)->end, .bytes = (c)->bytes, .device = (c)->deviceId,            \
+    .stream = (c)->streamId, .correlation = (c)->correlationId
 
 static void write_copy(struct copy_record record) {
     if (is_kept(record.start, record.end)) output_record(CHUNK_COPIES, &record, sizeof record);
@@ -58,12 +75,14 @@ static void write_copy(struct copy_record record) {
 
 static void write_overhead(uint64_t start, uint64_t end, enum overhead kind) {
     struct overhead_record record = {start, end, kind, 0};
-    if (is_wanted_time(start) && end >= start) output_record(CHUNK_OVERHEADS, &record, sizeof record);
+    if (is_wanted_time(start) && end >= start)
+        output_record(CHUNK_OVERHEADS, &record, sizeof record);
 }
 
 static void write_marker(const CUpti_ActivityMarker2 *m) {
     bool is_end = m->flags & CUPTI_ACTIVITY_FLAG_MARKER_END;
-    if (!is_wanted_time(m->timestamp) || !(is_end || m->flags & CUPTI_ACTIVITY_FLAG_MARKER_START)) return;
+    if (!is_wanted_time(m->timestamp) || !(is_end || m->flags & CUPTI_ACTIVITY_FLAG_MARKER_START))
+        return;
     uint32_t name = is_end ? 0 : output_string(m->name);
     struct marker_record record = {m->timestamp, m->id, m->objectId.pt.threadId, name, is_end};
     output_record(CHUNK_MARKERS, &record, sizeof record);
@@ -77,7 +96,8 @@ static void write_activity(const CUpti_Activity *activity) {
         const CUpti_ActivityMemcpy5 *copy = any;
         bool pageable = copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
                         copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
-        write_copy((struct copy_record){COPY_OF(copy), .kind = copy->copyKind, .is_pageable = pageable});
+        write_copy(
+            (struct copy_record){COPY_OF(copy), .kind = copy->copyKind, .is_pageable = pageable});
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         const CUpti_ActivityMemcpyPtoP4 *copy = any;
         write_copy((struct copy_record){COPY_OF(copy), .kind = copy->copyKind});
@@ -91,9 +111,11 @@ static void write_activity(const CUpti_Activity *activity) {
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_OVERHEAD) {
         const CUpti_ActivityOverhead *overhead = any;
         uint32_t kind = overhead->overheadKind;
-        bool loading = kind == DRIVER_COMPILER || kind == MODULE_LOADING || kind == FUNCTION_LOADING;
+        bool loading =
+            kind == DRIVER_COMPILER || kind == MODULE_LOADING || kind == FUNCTION_LOADING;
         if (loading || kind == CUPTI_SETUP)
-            write_overhead(overhead->start, overhead->end, loading ? OVERHEAD_MODULE_LOAD : OVERHEAD_PROFILER);
+            write_overhead(overhead->start, overhead->end,
+                           loading ? OVERHEAD_MODULE_LOAD : OVERHEAD_PROFILER);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MARKER) {
         write_marker(any);
     }
@@ -109,24 +131,28 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_re
     if (!is_busy && pool.size > SMALL_BUFFER_BYTES) pool.size /= 2;
     pool.last_request = time;
     *buffer = pool.spares ? pool.spare[--pool.spares] : NULL;
-    if (!*buffer && pool.allocated < MAX_BUFFERS && (*buffer = malloc(LARGE_BUFFER_BYTES))) pool.allocated++;
+    if (!*buffer && pool.allocated < MAX_BUFFERS && (*buffer = malloc(LARGE_BUFFER_BYTES)))
+        pool.allocated++;
     *size = *buffer ? pool.size : 0;
     *most_records = 0;
     pthread_mutex_unlock(&pool.lock);
 }
 
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used) {
     int saved_errno = errno;
     size_t dropped = 0;
     CUpti_Activity *activity = NULL;
-    while (used && cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) write_activity(activity);
+    while (used && cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS)
+        write_activity(activity);
     (void)size;
     pthread_mutex_lock(&pool.lock);
     if (buffer && pool.spares < MAX_BUFFERS) pool.spare[pool.spares++] = buffer;
     pthread_mutex_unlock(&pool.lock);
     cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
     struct dropped_record record = {dropped + atomic_exchange(&incomplete, 0), 0};
-    if (record.events && now() < settings.stop) output_record(CHUNK_DROPPED, &record, sizeof record);
+    if (record.events && now() < settings.stop)
+        output_record(CHUNK_DROPPED, &record, sizeof record);
     errno = saved_errno;
 }
 
@@ -137,8 +163,10 @@ bool activity_prepare(void) {
 
 void activity_enable(bool on) {
     for (size_t index = 0; index < COUNT(kinds); index++) {
-        CUptiResult result = on ? cuptiActivityEnable(kinds[index]) : cuptiActivityDisable(kinds[index]);
-        if (on && kinds[index] == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) output_check(NOTE_NO_TIMELINE, result);
+        CUptiResult result =
+            on ? cuptiActivityEnable(kinds[index]) : cuptiActivityDisable(kinds[index]);
+        if (on && kinds[index] == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            output_check(NOTE_NO_TIMELINE, result);
     }
 }
 

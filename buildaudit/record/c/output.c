@@ -30,8 +30,15 @@ static int file = -1;
 static struct stat identity;
 static uint64_t written, max_file_bytes;
 static _Atomic uint64_t cubin_bytes;
-static struct { pthread_mutex_t lock; size_t used; char bytes[STAGING_BYTES]; } staging[CHUNK_NOTES + 1];
-static struct { uint64_t key; uint32_t id; } definitions[DEFINITION_SLOTS];
+static struct {
+    pthread_mutex_t lock;
+    size_t used;
+    char bytes[STAGING_BYTES];
+} staging[CHUNK_NOTES + 1];
+static struct {
+    uint64_t key;
+    uint32_t id;
+} definitions[DEFINITION_SLOTS];
 static uint32_t last_id;
 
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size) {
@@ -48,7 +55,8 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size) {
 /* A program may close every descriptor, and then open a file of its own under our number. */
 static bool file_is_ours(void) {
     struct stat found;
-    return !fstat(file, &found) && found.st_dev == identity.st_dev && found.st_ino == identity.st_ino;
+    return !fstat(file, &found) && found.st_dev == identity.st_dev &&
+           found.st_ino == identity.st_ino;
 }
 
 static void end_file(enum ending ending, int error) {
@@ -56,7 +64,8 @@ static void end_file(enum ending ending, int error) {
     header.ending = ending;
     header.error = (uint32_t)error;
     header.size = written;
-    if (file_is_ours() && pwrite(file, &header, sizeof header, 0) < 0) header.error = (uint32_t)errno;
+    if (file_is_ours() && pwrite(file, &header, sizeof header, 0) < 0)
+        header.error = (uint32_t)errno;
 }
 
 /* `id` is 0 for a chunk that has none. */
@@ -69,8 +78,10 @@ static void write_chunk(enum chunk chunk, uint32_t id, const void *content, size
     if (!file_is_ours()) end_file(ENDING_WRITE, EBADF);
     if (!header.ending) {
         ssize_t done = pwritev(file, parts, COUNT(parts), (off_t)written);
-        if (done == (ssize_t)total) written += total;
-        else end_file(ENDING_WRITE, done < 0 ? errno : ENOSPC);
+        if (done == (ssize_t)total)
+            written += total;
+        else
+            end_file(ENDING_WRITE, done < 0 ? errno : ENOSPC);
     }
     pthread_mutex_unlock(&file_lock);
 }
@@ -83,13 +94,15 @@ static void write_staged(enum chunk chunk) {
 bool output_open(void) {
     char path[PATH_MAX];
     struct rlimit limit;
-    for (size_t chunk = 0; chunk < COUNT(staging); chunk++) pthread_mutex_init(&staging[chunk].lock, NULL);
+    for (size_t chunk = 0; chunk < COUNT(staging); chunk++)
+        pthread_mutex_init(&staging[chunk].lock, NULL);
     header.pid = (uint32_t)getpid();
     header.start = now();
     gethostname(header.host, sizeof header.host - 1);
     max_file_bytes = settings.max_bytes;
     /* To write past `ulimit -f` would kill the program. */
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < max_file_bytes) max_file_bytes = limit.rlim_cur;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < max_file_bytes)
+        max_file_bytes = limit.rlim_cur;
     if (max_file_bytes < sizeof header) return false;
     /* The time keeps apart two processes that had the same id. */
     snprintf(path, sizeof path, "%s/%u-%llx.events", settings.directory, header.pid,
@@ -155,7 +168,8 @@ bool output_check(enum note note, CUptiResult result) {
 /* All processes share the cubins, so each one appears whole or not at all. */
 void output_cubin(uint64_t crc, const void *data, size_t size) {
     char path[PATH_MAX], partial[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/cubins/%016llx.cubin", settings.directory, (unsigned long long)crc);
+    snprintf(path, sizeof path, "%s/cubins/%016llx.cubin", settings.directory,
+             (unsigned long long)crc);
     if (!access(path, F_OK) || atomic_load(&cubin_bytes) + size > max_file_bytes) return;
     snprintf(partial, sizeof partial, "%s.%u", path, header.pid);
     int out = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

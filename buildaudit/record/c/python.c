@@ -18,10 +18,10 @@
 /* Byte offsets in 64-bit builds that have a GIL. */
 static const struct layout {
     int minor;
-    int thread_frame, cframe_frame;          /* PyThreadState, through _PyCFrame if it has one */
-    int frame_previous, frame_code;          /* _PyInterpreterFrame; before 3.11, PyFrameObject */
-    int code_filename;                       /* PyCodeObject, where co_name follows it */
-    const char *line_function;               /* 3.11 exports none that takes such a frame */
+    int thread_frame, cframe_frame; /* PyThreadState, through _PyCFrame if it has one */
+    int frame_previous, frame_code; /* _PyInterpreterFrame; before 3.11, PyFrameObject */
+    int code_filename;              /* PyCodeObject, where co_name follows it */
+    const char *line_function;      /* 3.11 exports none that takes such a frame */
 } layouts[] = {
     {8, 24, ABSENT, 24, 32, 104, "PyFrame_GetLineNumber"},
     {9, 24, ABSENT, 24, 32, 104, "PyFrame_GetLineNumber"},
@@ -49,11 +49,12 @@ void python_prepare(void) {
     int minor = 0;
     if (!FIND(version, "Py_GetVersion")) return;
     bool has_gil = !dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount");
-    bool found = FIND(code_type, "PyCode_Type") && FIND(text_type, "PyUnicode_Type") &&
-                 FIND(is_initialized, "Py_IsInitialized") &&
-                 FIND(thread_state, "PyGILState_GetThisThreadState") &&
-                 FIND(address_line, "PyCode_Addr2Line") && FIND(text_length, "PyUnicode_GetLength") &&
-                 FIND(text_character, "PyUnicode_ReadChar") && sscanf(version(), "3.%d", &minor) == 1;
+    bool found =
+        FIND(code_type, "PyCode_Type") && FIND(text_type, "PyUnicode_Type") &&
+        FIND(is_initialized, "Py_IsInitialized") &&
+        FIND(thread_state, "PyGILState_GetThisThreadState") &&
+        FIND(address_line, "PyCode_Addr2Line") && FIND(text_length, "PyUnicode_GetLength") &&
+        FIND(text_character, "PyUnicode_ReadChar") && sscanf(version(), "3.%d", &minor) == 1;
     for (size_t index = 0; found && has_gil && index < COUNT(layouts); index++) {
         const struct layout *each = &layouts[index];
         if (each->minor == minor && (!each->line_function || FIND(frame_line, each->line_function)))
@@ -90,7 +91,8 @@ static uint32_t text_id(char *text) {
 
 static int line_of(char *frame, char *code) {
     if (frame_line) return frame_line(frame);
-    return address_line(code, (int)(field(frame, FRAME_INSTRUCTION_3_11) - code - CODE_INSTRUCTIONS_3_11));
+    return address_line(
+        code, (int)(field(frame, FRAME_INSTRUCTION_3_11) - code - CODE_INSTRUCTIONS_3_11));
 }
 
 size_t python_frames(struct frame *frames, size_t most) {

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -49,11 +48,17 @@ static bool wait_for(sem_t *semaphore, uint64_t nanoseconds) {
     return true;
 }
 
+/* So that the diagnosis does not charge our own time to the program. */
+static void write_own_time(uint64_t start) {
+    struct overhead_record record = {start, now(), OVERHEAD_PROFILER, 0};
+    if (is_wanted_time(start)) output_record(CHUNK_OVERHEADS, &record, sizeof record);
+}
+
 static void on_context_created(CUcontext context) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     CUresult (*get_name)(char *, int, CUdevice), (*get_uuid)(void *, CUdevice);
     CUresult (*get_attribute)(uint32_t *, CUdevice_attribute, CUdevice);
-    struct overhead_record overhead = {now(), 0, OVERHEAD_PROFILER, 0};
+    uint64_t start = now();
     struct device_record record = {0};
     char name[256] = "";
     if (!driver || cuptiGetDeviceId(context, &record.device)) return;
@@ -72,36 +77,39 @@ static void on_context_created(CUcontext context) {
     sampling_start(context, &record);
     /* Exit handlers run last in, first out, and CUPTI has only now set up what sampling needs. */
     atexit(finish_at_exit);
-    overhead.end = now();
-    if (is_wanted_time(overhead.start)) output_record(CHUNK_OVERHEADS, &overhead, sizeof overhead);
+    write_own_time(start);
 }
 
 /* The stack tells a library's kernels from the program's own. */
 static void on_module_loaded(const CUpti_ModuleResourceData *module) {
-    CUpti_GetCubinCrcParams crc = {CUpti_GetCubinCrcParamsSize, module->cubinSize, module->pCubin, 0};
-    struct overhead_record overhead = {now(), 0, OVERHEAD_PROFILER, 0};
+    CUpti_GetCubinCrcParams crc = {CUpti_GetCubinCrcParamsSize, module->cubinSize, module->pCubin,
+                                   0};
+    uint64_t start = now();
     if (!module->pCubin || !module->cubinSize || cuptiGetCubinCrc(&crc)) return;
     output_cubin(crc.cubinCrc, module->pCubin, module->cubinSize);
     struct cubin_record record = {crc.cubinCrc, stack_capture(), 0};
     output_record(CHUNK_CUBINS, &record, sizeof record);
-    overhead.end = now();
-    if (is_wanted_time(overhead.start)) output_record(CHUNK_OVERHEADS, &overhead, sizeof overhead);
+    write_own_time(start);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) sampling_stop(data->context, is_wanted_time(now()));
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        sampling_stop(data->context, is_wanted_time(now()));
     if (atomic_load(&requested_ending) || output_ending()) return;
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_context_created(data->context);
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) on_module_loaded(data->resourceDescriptor);
     if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) atomic_store(&code_unloaded, true);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data) {
     int saved_errno = errno;
     (void)unused;
     if (atomic_load(&is_child)) return;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) on_resource(id, data);
-    else calls_callback(domain, id, data);
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else
+        calls_callback(domain, id, data);
     errno = saved_errno;
 }
 
@@ -153,7 +161,8 @@ static void *flush_periodically(void *unused) {
 /* The flushing thread does the work, so that the program goes on even if CUPTI never returns. */
 void finish(enum ending ending) {
     enum ending none = ENDING_NONE;
-    if (getpid() != owner || !atomic_compare_exchange_strong(&requested_ending, &none, ending)) return;
+    if (getpid() != owner || !atomic_compare_exchange_strong(&requested_ending, &none, ending))
+        return;
     sem_post(&wake);
     wait_for(&finished, MAX_FINISH_TIME);
 }
@@ -183,8 +192,10 @@ static uint64_t moment(const char *variable, uint64_t otherwise) {
 
 static bool attach(void) {
     const CUpti_CallbackId resources[] = {
-        CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
     };
     CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
@@ -235,6 +246,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
             output_close(ENDING_EXIT);
         }
     }
+    dlerror(); /* the symbols that were not found are no error of the program's */
     errno = saved_errno;
     return 1;
 }

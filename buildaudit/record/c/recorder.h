@@ -24,10 +24,19 @@
 
 enum chunk {
     /* These hold any number of records of one size. */
-    CHUNK_CALLS = 1, CHUNK_KERNELS, CHUNK_COPIES, CHUNK_OVERHEADS, CHUNK_MARKERS, CHUNK_SAMPLES,
-    CHUNK_DROPPED, CHUNK_DEVICES, CHUNK_CUBINS, CHUNK_NOTES,
+    CHUNK_CALLS = 1,
+    CHUNK_KERNELS,
+    CHUNK_COPIES,
+    CHUNK_OVERHEADS,
+    CHUNK_MARKERS,
+    CHUNK_SAMPLES,
+    CHUNK_DROPPED,
+    CHUNK_DEVICES,
+    CHUNK_CUBINS,
+    CHUNK_NOTES,
     /* These hold one definition: its id, and then its content. */
-    CHUNK_STRING = 32, CHUNK_STACK,
+    CHUNK_STRING = 32,
+    CHUNK_STACK,
 };
 
 /* Why the recording ended. It is rewritten in the file's header, which needs no free space. */
@@ -36,7 +45,10 @@ enum overhead { OVERHEAD_JIT, OVERHEAD_MODULE_LOAD, OVERHEAD_PROFILER };
 enum note { NOTE_NO_TIMELINE, NOTE_NO_SAMPLES, NOTE_SAMPLES_LOST, NOTE_PYTHON_VERSION };
 
 /* Names, files and stacks are the ids of definitions; 0 is none. Times are nanoseconds. */
-struct call_record { uint64_t start, end; uint32_t thread, correlation, name, stack; };
+struct call_record {
+    uint64_t start, end;
+    uint32_t thread, correlation, name, stack;
+};
 struct kernel_record {
     uint64_t start, end;
     uint32_t device, stream, correlation, name, grid[3], block[3], registers, shared;
@@ -46,16 +58,37 @@ struct copy_record {
     uint32_t device, stream, correlation;
     uint8_t kind, is_memset, is_pageable, unused;
 };
-struct overhead_record { uint64_t start, end; uint32_t kind, unused; };
-struct marker_record { uint64_t time; uint32_t id, thread, name, is_end; };
-struct sample_record { uint64_t cubin; uint32_t function, offset, reason, count; };
-struct dropped_record { uint64_t events, samples; };
-struct device_record { uint8_t uuid[16]; uint32_t device, name, major, minor, multiprocessors, unused; };
-struct cubin_record { uint64_t cubin; uint32_t stack, unused; };
-struct note_record { uint32_t note, detail; };
+struct overhead_record {
+    uint64_t start, end;
+    uint32_t kind, unused;
+};
+struct marker_record {
+    uint64_t time;
+    uint32_t id, thread, name, is_end;
+};
+struct sample_record {
+    uint64_t cubin;
+    uint32_t function, offset, reason, count;
+};
+struct dropped_record {
+    uint64_t events, samples;
+};
+struct device_record {
+    uint8_t uuid[16];
+    uint32_t device, name, major, minor, multiprocessors, unused;
+};
+struct cubin_record {
+    uint64_t cubin;
+    uint32_t stack, unused;
+};
+struct note_record {
+    uint32_t note, detail;
+};
 /* In native code `detail` is the file's build-id and `position` an address in it. In Python they
  * are the function's name and the line. */
-struct frame { uint32_t file, detail, position, is_python; };
+struct frame {
+    uint32_t file, detail, position, is_python;
+};
 
 /* recorder.c */
 struct settings {
@@ -92,7 +125,8 @@ size_t python_frames(struct frame *frames, size_t most);
 
 /* calls.c */
 void calls_enable(CUpti_SubscriberHandle subscriber, bool on);
-void calls_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data);
+void calls_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const CUpti_CallbackData *data);
 
 /* activity.c */
 bool activity_prepare(void);

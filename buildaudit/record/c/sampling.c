@@ -15,7 +15,7 @@
 #define MAX_DEVICES 64
 #define MAX_REASONS 256
 #define PCS_PER_READ 2048
-#define PCS_AT_END 32768 /* room for what CUPTI hands over only as sampling stops */
+#define PCS_AT_END 32768                 /* room for what CUPTI hands over only as sampling stops */
 #define HARDWARE_BUFFER_BYTES (64 << 20) /* of GPU memory; CUPTI would take 512 MiB */
 #define FIRST_BLACKWELL_MAJOR 10
 #define STALL_PREFIX "smsp__pcsamp_warps_issue_stalled_"
@@ -30,7 +30,8 @@ static struct sampler {
 } samplers[MAX_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Callbacks run under the driver's locks, so they must not wait for ever for the flushing thread. */
+/* Callbacks run under the driver's locks, so they must not wait for ever for the flushing thread.
+ */
 static bool take_lock(void) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -59,8 +60,9 @@ static CUptiResult choose_reasons(struct sampler *sampler, CUcontext context, si
     static char texts[MAX_REASONS][CUPTI_STALL_REASON_STRING_SIZE];
     char *names[MAX_REASONS];
     uint32_t indexes[MAX_REASONS];
-    CUptiResult result = cuptiPCSamplingGetNumStallReasons(&(CUpti_PCSamplingGetNumStallReasonsParams){
-        CUpti_PCSamplingGetNumStallReasonsParamsSize, NULL, context, offered});
+    CUptiResult result =
+        cuptiPCSamplingGetNumStallReasons(&(CUpti_PCSamplingGetNumStallReasonsParams){
+            CUpti_PCSamplingGetNumStallReasonsParamsSize, NULL, context, offered});
     if (result) return result;
     if (!*offered || *offered > MAX_REASONS) return CUPTI_ERROR_NOT_SUPPORTED;
     for (size_t index = 0; index < *offered; index++) names[index] = texts[index];
@@ -68,24 +70,32 @@ static CUptiResult choose_reasons(struct sampler *sampler, CUcontext context, si
         CUpti_PCSamplingGetStallReasonsParamsSize, NULL, context, *offered, indexes, names});
     sampler->reason_count = 0;
     for (size_t index = 0; !result && index < *offered; index++) {
-        if (strncmp(names[index], STALL_PREFIX, strlen(STALL_PREFIX)) || strstr(names[index], "_not_issued")) continue;
+        if (strncmp(names[index], STALL_PREFIX, strlen(STALL_PREFIX)) ||
+            strstr(names[index], "_not_issued"))
+            continue;
         sampler->reasons[sampler->reason_count] = indexes[index];
-        sampler->reason_names[sampler->reason_count++] = output_string(names[index] + strlen(STALL_PREFIX));
+        sampler->reason_names[sampler->reason_count++] =
+            output_string(names[index] + strlen(STALL_PREFIX));
     }
     return result;
 }
 
-#define ATTRIBUTE(name, ...) \
-    {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##name, .attributeData = {__VA_ARGS__}}
+#define ATTRIBUTE(name, ...)                                                                       \
+    {                                                                                              \
+        .attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##name,                         \
+        .attributeData = {__VA_ARGS__}                                                             \
+    }
 
 static CUptiResult configure(struct sampler *sampler, CUcontext context, uint32_t major) {
     size_t offered = 0;
     CUptiResult result = choose_reasons(sampler, context, &offered);
     if (result) return result;
-    if (!allocate(&sampler->held, PCS_AT_END, offered) || !allocate(&sampler->read, PCS_PER_READ, offered))
+    if (!allocate(&sampler->held, PCS_AT_END, offered) ||
+        !allocate(&sampler->read, PCS_PER_READ, offered))
         return CUPTI_ERROR_OUT_OF_MEMORY;
-    CUpti_PCSamplingCollectionMode mode = settings.serialize ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
-                                                             : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS;
+    CUpti_PCSamplingCollectionMode mode = settings.serialize
+                                              ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
+                                              : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS;
     CUpti_PCSamplingConfigurationInfo attributes[] = {
         ATTRIBUTE(SAMPLING_PERIOD, .samplingPeriodData = {settings.period}),
         ATTRIBUTE(STALL_REASON, .stallReasonData = {sampler->reason_count, sampler->reasons}),
@@ -101,7 +111,8 @@ static CUptiResult configure(struct sampler *sampler, CUcontext context, uint32_
 }
 
 static void disable(CUcontext context) {
-    cuptiPCSamplingDisable(&(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, context});
+    cuptiPCSamplingDisable(
+        &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, context});
 }
 
 static void write_samples(const struct sampler *sampler, const CUpti_PCSamplingData *data) {
@@ -110,9 +121,11 @@ static void write_samples(const struct sampler *sampler, const CUpti_PCSamplingD
         uint32_t function = output_string(pc->functionName);
         for (size_t stall = 0; stall < pc->stallReasonCount; stall++) {
             for (size_t known = 0; known < sampler->reason_count; known++) {
-                if (sampler->reasons[known] != pc->stallReason[stall].pcSamplingStallReasonIndex) continue;
+                if (sampler->reasons[known] != pc->stallReason[stall].pcSamplingStallReasonIndex)
+                    continue;
                 struct sample_record record = {pc->cubinCrc, function, (uint32_t)pc->pcOffset,
-                                               sampler->reason_names[known], pc->stallReason[stall].samples};
+                                               sampler->reason_names[known],
+                                               pc->stallReason[stall].samples};
                 if (record.count) output_record(CHUNK_SAMPLES, &record, sizeof record);
             }
         }
@@ -122,14 +135,17 @@ static void write_samples(const struct sampler *sampler, const CUpti_PCSamplingD
 }
 
 static void drain(struct sampler *sampler, bool keep) {
-    CUpti_PCSamplingGetDataParams get = {CUpti_PCSamplingGetDataParamsSize, NULL, sampler->context, &sampler->read};
+    CUpti_PCSamplingGetDataParams get = {CUpti_PCSamplingGetDataParamsSize, NULL, sampler->context,
+                                         &sampler->read};
     if (sampler->has_failed) return;
     do {
-        sampler->read.totalNumPcs = sampler->read.remainingNumPcs = sampler->read.droppedSamples = 0;
+        sampler->read.totalNumPcs = sampler->read.remainingNumPcs = sampler->read.droppedSamples =
+            0;
         CUptiResult result = cuptiPCSamplingGetData(&get);
         /* A full hardware buffer loses samples and passes. Anything else is for good. */
         sampler->has_failed = result && result != CUPTI_ERROR_OUT_OF_MEMORY;
-        if (!output_check(sampler->has_failed ? NOTE_NO_SAMPLES : NOTE_SAMPLES_LOST, result)) return;
+        if (!output_check(sampler->has_failed ? NOTE_NO_SAMPLES : NOTE_SAMPLES_LOST, result))
+            return;
         if (keep) write_samples(sampler, &sampler->read);
     } while (sampler->read.totalNumPcs == PCS_PER_READ);
 }
@@ -142,7 +158,8 @@ static bool claim(const uint8_t uuid[16]) {
     char *digits = strchr(address.sun_path + 1, 0);
     for (int byte = 0; byte < 16; byte++) sprintf(digits + 2 * byte, "%02x", uuid[byte]);
     int held = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (held < 0 || !bind(held, (struct sockaddr *)&address, sizeof address) || errno != EADDRINUSE) return true;
+    if (held < 0 || !bind(held, (struct sockaddr *)&address, sizeof address) || errno != EADDRINUSE)
+        return true;
     close(held);
     return false;
 }
@@ -152,29 +169,34 @@ static bool claim(const uint8_t uuid[16]) {
 static CUptiResult check_counters(CUcontext context) {
     CUpti_Profiler_GetCounterAvailability_Params query = {
         .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
-    CUptiResult result = cuptiProfilerInitialize(
-        &(CUpti_Profiler_Initialize_Params){.structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE});
+    CUptiResult result = cuptiProfilerInitialize(&(CUpti_Profiler_Initialize_Params){
+        .structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE});
     if (!result) {
         result = cuptiProfilerGetCounterAvailability(&query); /* the first call gives the size */
-        if (!result && (query.pCounterAvailabilityImage = malloc(query.counterAvailabilityImageSize)))
+        if (!result &&
+            (query.pCounterAvailabilityImage = malloc(query.counterAvailabilityImageSize)))
             result = cuptiProfilerGetCounterAvailability(&query);
         free(query.pCounterAvailabilityImage);
-        cuptiProfilerDeInitialize(
-            &(CUpti_Profiler_DeInitialize_Params){.structSize = CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE});
+        cuptiProfilerDeInitialize(&(CUpti_Profiler_DeInitialize_Params){
+            .structSize = CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE});
     }
-    bool is_refused = result == CUPTI_ERROR_HARDWARE_BUSY || result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+    bool is_refused =
+        result == CUPTI_ERROR_HARDWARE_BUSY || result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
     return is_refused ? result : CUPTI_SUCCESS;
 }
 
 static CUptiResult enable(struct sampler *sampler, CUcontext context, uint32_t major) {
     CUptiResult result = check_counters(context);
     if (!result)
-        result = cuptiPCSamplingEnable(&(CUpti_PCSamplingEnableParams){CUpti_PCSamplingEnableParamsSize, NULL, context});
+        result = cuptiPCSamplingEnable(
+            &(CUpti_PCSamplingEnableParams){CUpti_PCSamplingEnableParamsSize, NULL, context});
     if (result) return result;
     result = configure(sampler, context, major);
     if (!result) {
-        /* Left to start by itself, a sampler that cannot reports nothing, and crashes the program. */
-        result = cuptiPCSamplingStart(&(CUpti_PCSamplingStartParams){CUpti_PCSamplingStartParamsSize, NULL, context});
+        /* Left to start by itself, a sampler that cannot reports nothing, and crashes the program.
+         */
+        result = cuptiPCSamplingStart(
+            &(CUpti_PCSamplingStartParams){CUpti_PCSamplingStartParamsSize, NULL, context});
         output_check(NOTE_NO_TIMELINE, result);
     }
     if (result) disable(context);
@@ -185,9 +207,12 @@ void sampling_start(CUcontext context, const struct device_record *device) {
     if (!settings.period || device->device >= MAX_DEVICES || !take_lock()) return;
     struct sampler *sampler = &samplers[device->device];
     sampler->is_claimed = sampler->is_claimed || claim(device->uuid);
-    if (sampler->context) output_note(NOTE_NO_SAMPLES, "SECOND_CONTEXT");
-    else if (!sampler->is_claimed) output_note(NOTE_NO_SAMPLES, "SECOND_PROCESS");
-    else if (output_check(NOTE_NO_SAMPLES, enable(sampler, context, device->major))) sampler->context = context;
+    if (sampler->context)
+        output_note(NOTE_NO_SAMPLES, "SECOND_CONTEXT");
+    else if (!sampler->is_claimed)
+        output_note(NOTE_NO_SAMPLES, "SECOND_PROCESS");
+    else if (output_check(NOTE_NO_SAMPLES, enable(sampler, context, device->major)))
+        sampler->context = context;
     pthread_mutex_unlock(&lock);
 }
 

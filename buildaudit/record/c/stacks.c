@@ -12,7 +12,11 @@
 #define MAX_PYTHON_FRAMES 64
 #define MAX_BUILD_ID_BYTES 64
 
-struct placing { void **addresses; struct frame *frames; size_t count; };
+struct placing {
+    void **addresses;
+    struct frame *frames;
+    size_t count;
+};
 
 void stacks_prepare(void) {
     void *address;
@@ -30,9 +34,11 @@ static uint32_t build_id(const struct dl_phdr_info *object) {
             const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
             const unsigned char *bytes = at + sizeof *note + ((note->n_namesz + 3) & ~3u);
             at = bytes + ((note->n_descsz + 3) & ~3u);
-            if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_descsz > MAX_BUILD_ID_BYTES) continue;
+            if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_descsz > MAX_BUILD_ID_BYTES)
+                continue;
             char hex[2 * MAX_BUILD_ID_BYTES + 1] = "";
-            for (size_t byte = 0; byte < note->n_descsz; byte++) sprintf(hex + 2 * byte, "%02x", bytes[byte]);
+            for (size_t byte = 0; byte < note->n_descsz; byte++)
+                sprintf(hex + 2 * byte, "%02x", bytes[byte]);
             return output_string(hex);
         }
     }

@@ -1,4 +1,4 @@
-"""`frameworks.py MODE [STEPS]`: Python workloads. Prints as loops.cu does."""
+"""`frameworks.py MODE STEPS [MODE STEPS...]`: Python workloads. Prints as loops.cu does."""
 
 import contextlib
 import os
@@ -113,4 +113,5 @@ MODES = {
 }
 
 if __name__ == "__main__":
-    print(f"{sys.argv[1]}: {MODES[sys.argv[1]](int(sys.argv[2])):.3f}")
+    for mode, steps in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+        print(f"{mode}: {MODES[mode](int(steps)):.3f}")

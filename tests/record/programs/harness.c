@@ -16,7 +16,8 @@ int harness_open(uint64_t max_bytes) {
 }
 
 int harness_call(const char *name, uint32_t number) {
-    struct call_record record = {number, number + 1, 1, number, output_string(name), stack_capture()};
+    struct call_record record = {number, number + 1,          1,
+                                 number, output_string(name), stack_capture()};
     output_record(CHUNK_CALLS, &record, sizeof record);
     return 0;
 }
