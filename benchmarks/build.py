@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.measure import BUILDAUDIT, time_together
 
 FILES = 12
-FLAGS = "-g -fno-omit-frame-pointer"
+FLAGS = "-g1 -fno-omit-frame-pointer"
 CMAKE_BUILD = "cmake -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b"
 CMAKELISTS = """\
 cmake_minimum_required(VERSION 3.20)

@@ -31,7 +31,7 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
     if not shutil.which(program) and not argv[0].startswith("PATH="):
         cause = "it is not executable" if os.path.exists(program) else "it was not found"
         raise ToolError(f"cannot run {program}: {cause}")
-    launcher = _OBSERVING_LAUNCHER if observe else render(LAUNCHER, {}, split=False)
+    launcher = _OBSERVING_LAUNCHER if observe else render(LAUNCHER, {}, ["LINES_ONLY"])
     with open_session(launcher) as session:
         earlier = None if observe else ProfilingObjects(session, launcher)
         command, settings = (argv, {}) if observe else without_built_wheels(argv, session)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
 
 from buildaudit.frontends.generated.builds import (
@@ -15,7 +15,7 @@ from buildaudit.frontends.generated.builds import (
 from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.generate.stamp import may_replace, stamp_of
 
-_SPLIT_ONLY = re.compile(r"^@IF SPLIT@\n(.*?)^@END@\n", re.MULTILINE | re.DOTALL)
+_OPTIONAL_PART = re.compile(r"^@IF (\w+)@\n(.*?)^@END@\n", re.MULTILINE | re.DOTALL)
 _PLACEHOLDER = re.compile(r"@([A-Z_]+)@")
 
 
@@ -39,11 +39,11 @@ def add_build_file(
     """Add profile.cmake or profile.mk, and the scripts that it `needs`."""
     shared = home(draft)
     for script in needs:
-        _add(draft, existing(shared, script), render(script, {}, split))
+        _add(draft, existing(shared, script), render(script, {}))
     scripts = os.path.relpath(os.path.join(shared, DIRECTORY), draft.directory)
-    fresh = render(name, {**values, "SCRIPTS": scripts}, split)
+    fresh = render(name, {**values, "SCRIPTS": scripts}, ["SPLIT"] if split else [])
     _add(draft, existing(draft.directory, name), fresh)
-    _add(draft, existing(shared, ".gitattributes"), render("gitattributes", {}, split))
+    _add(draft, existing(shared, ".gitattributes"), render("gitattributes", {}))
 
 
 def is_split(draft: Draft, name: str) -> bool:
@@ -53,9 +53,10 @@ def is_split(draft: Draft, name: str) -> bool:
     return "buildaudit split" in existing(draft.directory, name).text
 
 
-def render(name: str, values: Mapping[str, str], split: bool) -> str:
+def render(name: str, values: Mapping[str, str], parts: Collection[str] = ()) -> str:
+    """A template with `values` for its @NAME@s, and those of its @IF NAME@ `parts` named."""
     template = (resources.files(__package__) / "templates" / name).read_text("utf-8")
-    template = _SPLIT_ONLY.sub(r"\1" if split else "", template)
+    template = _OPTIONAL_PART.sub(lambda part: part[2] if part[1] in parts else "", template)
     return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
 
 

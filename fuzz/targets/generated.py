@@ -15,7 +15,7 @@ _LINK = Command(tuple(map(Word, ["cc", "-Wl,-s", "main.c"])), "/project", _PLACE
 def seeds() -> list[bytes]:
     presets = {"version": 3, "configurePresets": [{"name": "a", "vendor": {"b": ["}"]}}]}
     texts = [json.dumps(presets), json.dumps(presets, indent=2)]
-    return [text.encode() for text in (*texts, scripts.render("launch.sh", {}, split=False)[:900])]
+    return [text.encode() for text in (*texts, scripts.render("launch.sh", {})[:900])]
 
 
 def run(data: bytes) -> None:

@@ -64,6 +64,13 @@ def test_the_command_may_be_the_compiler(tmp_path, compiler):
     assert is_profilable(tmp_path / "app")
 
 
+@pytest.mark.parametrize(("flag", "has_types"), [("-g0", False), ("-g", True)])
+def test_only_line_tables_are_added_and_nothing_is_taken_away(tmp_path, flag, has_types):
+    build(c_project(tmp_path), "cc", flag, *ARGUMENTS.split())
+    assert is_profilable(tmp_path / "app")
+    assert ("DW_TAG_base_type" in run("readelf", "-wi", tmp_path / "app")) == has_types
+
+
 def test_observing_changes_no_byte(tmp_path):
     run("make", cwd=c_project(tmp_path))
     plain = snapshot(tmp_path)

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("build_tools")
 
 @pytest.fixture
 def launch(tmp_path):
-    write_tree(tmp_path, {"main.c": MAIN, "launch.sh": render("launch.sh", {}, split=False)})
+    write_tree(tmp_path, {"main.c": MAIN, "launch.sh": render("launch.sh", {})})
     return lambda *argv, **env: run("bash", "launch.sh", *argv, cwd=tmp_path, env=env)
 
 

@@ -96,6 +96,12 @@ while (($#)) && [[ -z $tool ]]; do
 done
 # For assembly under -Werror. Elsewhere it would change the answers to configure's tests of flags.
 [[ $tool == *clang* && " $* " == *@(.s |assembler| @)* ]] && host_flags+=(-Qunused-arguments)
+@IF LINES_ONLY@
+# Line tables alone cost a fraction of the compile time of -g. A project that asks for more keeps it.
+if [[ " $* " != *[\ =,]@(-g|-g[23]|-ggdb*|-gdwarf*|--debug)[\ ,]* ]]; then
+  host_flags=("${host_flags[@]/%-g/-g1}") nvcc_flags=("${nvcc_flags[@]/%-g/-Xcompiler=-g1}")
+fi
+@END@
 
 case "$tool: $* " in
   *" --version "* | *" --help "* | *": -"[vV]" " | *":  ") exec "${command[@]}" "$@" ;;
