@@ -68,7 +68,7 @@ def report_native(loops, runs):
 
 
 def report_torch(runs):
-    """Each way is one process that repeats the loops, since importing torch takes longer than they."""
+    """One process repeats the loops, since importing torch takes longer than they do."""
     command = (*PYTHON, *(word for loop in TORCH_LOOPS.values() for word in loop * runs))
     ways = [(command,), ((*PROFILE, "--", *command),), (command, {"TORCH_PROFILER": "1"})]
     times = [[each.loop_ms for each in measure(*way)] for way in ways]

@@ -54,8 +54,8 @@ READERS = (
         "build-log",
         "build_dir.build_log:read_build_log",
         name_pattern=r".*\.log",
-        content_pattern=r"(?m)Entering directory [`']/|^[ \t]*\[[ \d]+(%|/\d+)\] |^libtool: compile:"
-        r"|^(\+ )?[\w./-]*(cc|\+\+|clang|fortran)[\d.-]* [^$\n=]*-[co] ",
+        content_pattern=r"(?m)Entering directory [`']/|^[ \t]*\[[ \d]+(%|/\d+)\] "
+        r"|^libtool: compile:|^(\+ )?[\w./-]*(cc|\+\+|clang|fortran)[\d.-]* [^$\n=]*-[co] ",
         is_source_tree=False,
     ),
     BuildReader(
@@ -64,7 +64,8 @@ READERS = (
         file_names=("CMakeLists.txt",),
         suggest_fix="cmake.fixes:suggest_fix",
         build_command="sh -c 'cmake -B build && cmake --build build'",
-        content_pattern=r"(?im)^[ \t]*(cmake_minimum_required|project|add_executable|add_library)\s*\(",
+        content_pattern=r"(?im)^[ \t]*(cmake_minimum_required|project|add_executable|add_library)"
+        r"\s*\(",
         is_slow=True,
         can_generate=True,
     ),

@@ -19,7 +19,7 @@ def seeds():
         b"echo a.b | cut -d. -f2 | tr a-z A-Z | awk -F: '{print $1}' | head -n1 | sort -u | wc -l",
         b"expr 1 + 2; basename ~a~b.c~ .c; test -n ~x~ && which a",
         b"export A=$((1+2)); cat <<EOF\nx\nEOF\nprintf '%s\\n' a | xargs strip; eval ~a~",
-        b"f() { for a; do shift; done; until [ $# = 0 ]; do shift 2; done; }; f a b; . e; ./s.sh $X",
+        b"f() { for a; do shift; done; until [ $# = 0 ]; do shift 2; done; }; f a; . e; ./s.sh $X",
         b"find . \\( -name '*.c' -o -type d \\) -exec cp {} d \\; ; while read x; do ls *; done",
     ]
 
