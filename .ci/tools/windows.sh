@@ -11,5 +11,6 @@ export WINEPREFIX="$tools/wine" WINEDEBUG=-all WINEPATH='Z:$tools/windows/Librar
 exec wine "$tools/windows/python.exe" "\$@"
 END
   chmod +x "$tools/bin/windows-python"
-  "$tools/bin/windows-python" -c pass </dev/null # the first start makes Wine's directory
+  # The first start makes Wine's directory. Python under Wine may refuse streams that are not pipes.
+  true | "$tools/bin/windows-python" -c pass 2>&1 | cat
 fi
