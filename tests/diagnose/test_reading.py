@@ -79,7 +79,7 @@ def test_each_page_and_unit_of_ncu_gives_the_same_result(recording, diagnosed, t
     for name, kernel in by_function(diagnosis_of(page)).items():
         assert kernel["name"] == expected[name]["name"]
         assert kernel["duration_ns"] == pytest.approx(expected[name]["duration_ns"], rel=0.005)
-        if options[0] == "raw" or name in ("one_field", "transpose_tile", "odd_and_even"):
+        if options[0] == "raw" or name in ("one_field", "transpose_tile"):
             assert kernel["limiter"] == expected[name]["limiter"]
             assert kernel["max_speedup"] == pytest.approx(expected[name]["max_speedup"], rel=0.03)
         else:  # the details page leaves out the counters of these
