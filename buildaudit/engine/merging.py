@@ -43,9 +43,14 @@ def merge_findings(groups: Sequence[FindingGroup], scopes: Scopes) -> list[Findi
             return (top, lead.project is None, without_carrier(finding.flag)), 2
         return closely(group)
 
-    merged = _merge(groups, closely)
-    if sum(finding.severity != "note" for finding in merged) > _MOST_SHOWN_APART:
-        merged = _merge(groups, loosely)
+    def loosely_for_host_code(group: FindingGroup) -> tuple[Hashable, int]:
+        is_of_kernels = group.violations[0].rule.applies_to == "device"
+        return closely(group) if is_of_kernels else loosely(group)
+
+    for likeness in (closely, loosely_for_host_code, loosely):
+        merged = _merge(groups, likeness)
+        if sum(finding.severity != "note" for finding in merged) <= _MOST_SHOWN_APART:
+            break
     return [_with_places_noted(finding) for finding in merged]
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from buildaudit import jit
 from buildaudit.model.build import Language, Project, Role
 from buildaudit.model.fix import Fix
 from buildaudit.model.place import Location, Unknown
@@ -69,8 +70,10 @@ class Violation(NamedTuple):
 
     @property
     def jit_system(self) -> str:
-        """Each has its own switch, so two that lack the same thing are two causes."""
-        return self.build if self.project and self.project.system == "jit" else ""
+        """Each has its own switch, so two that lack the same thing are two causes. torch's
+        `load` has none: it takes a compiler's flags, often the very list that setup.py does."""
+        is_jit = self.project is not None and self.project.system == "jit"
+        return self.build if is_jit and self.build != jit.TORCH_LOAD.name else ""
 
     @property
     def fix_safety(self) -> str | None:

@@ -1,11 +1,20 @@
 """What ships, what is beside it, and one finding for one cause."""
 
+from collections import Counter
+
 import pytest
 
 from tests.engine.projects import SOUND, SOUND_NVCC, app, cmake, goal
 
 STRIPS = goal("demo:", f"gcc {SOUND} -s demo.c -o demo")
 BARE_KERNEL = goal("k:", "nvcc -O2 -g -Xcompiler -fno-omit-frame-pointer k.cu -o k")
+
+
+def extension(flags):
+    return (
+        "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+        f'setup(ext_modules=[CUDAExtension("k", ["k.cu"], extra_compile_args={{"nvcc": {flags}}})])'
+    )
 
 
 def verdicts(report):
@@ -110,14 +119,27 @@ def test_an_ignore_in_one_sibling_hides_nothing_in_the_others(audit):
     )
 
 
-def test_many_warnings_are_merged_across_build_systems(audit):
+def test_many_warnings_are_merged_across_build_systems_and_for_host_code_first(audit):
     files = {f"{name}/Makefile": goal("k:", "nvcc k.cu -o k") for name in "ab"}
     for name in "cd":
         files[f"{name}/CMakeLists.txt"] = cmake("CUDA", "add_library(k k.cu)")["CMakeLists.txt"]
-    rules = [each.rule for each in audit(files).findings]
-    assert sorted(rules) == sorted(set(rules))
+    host = {"no-debug-info": 1, "no-frame-pointers": 1, "unoptimized": 1}
+    assert Counter(each.rule for each in audit(files).findings) == {**host, "no-lineinfo": 4}
+    more = {f"{name}/setup.py": extension("[]") for name in "ef"}
+    assert Counter(each.rule for each in audit(more).findings) == {**host, "no-lineinfo": 1}
 
 
 def test_a_gpu_profiler_still_needs_gpu_lines(audit):
     (finding,) = audit(BARE_KERNEL + goal("look: k", "ncu ./k")).findings
     assert (finding.rule, finding.severity) == ("no-lineinfo", "error")
+
+
+def test_flags_that_a_wheel_and_torchs_load_share_are_one_cause(audit):
+    files = {
+        "flags.py": 'NVCC = ["-G"]',
+        "setup.py": "from flags import NVCC\n" + extension("NVCC"),
+        "lazy.py": "from torch.utils.cpp_extension import load\nfrom flags import NVCC\n"
+        'load("k", ["k.cu"], extra_cuda_cflags=NVCC)',
+    }
+    (finding,) = (each for each in audit(files).findings if each.rule == "device-debug")
+    assert (finding.path, len(finding.other_builds)) == ("flags.py", 1)
