@@ -84,8 +84,8 @@ def _not_shown(report: Report, notes_are_shown: bool, paint: Painter) -> Iterato
         f"{label} ({listed(list(dict.fromkeys(names)), 3)})"
         for label, names in (
             ("notes", notes),
-            ("unknowns", [each.path for each in report.unknown]),
-            ("what was skipped", [each.path for each in report.skipped]),
+            ("unknowns", [_place(each) for each in report.unknown]),
+            ("what was skipped", [_place(each) for each in report.skipped]),
         )
         if names
     ]

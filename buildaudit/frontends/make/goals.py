@@ -28,6 +28,7 @@ _AUTOMAKE_GOALS = (
 _TRAINS = r"(?i)profile[-_=]?(?:use|make|gen)|-fprofile-|\bpgo"
 _DEBUG_MARK = r"(?i)[-_.]?(?:debug|dbg|[atm]san|ubsan)"
 _MAY_BE_DEBUG = re.compile("debug|dbg|san", re.IGNORECASE)
+_TIDIES = r"[-@\s]*(?:(?:/bin/)?rm|\$[({]RM[)}]|echo)\s[^;&|`]*"
 _PROFILER = r"(?i)(?:^|[\s(/{])(?:ncu|nsys|nvprof|nv-nsight|rocprof|perf\)? +record)"
 
 
@@ -51,7 +52,7 @@ def typed_goals(rules: Rules) -> list[str]:
         if any(rule.recipe or rule.prerequisites or rule.deferred for rule in own)
     ]
     names += [name for name in rules.target_variables if name not in rules.explicit]
-    names = [name for name in names if _is_typed(name, rules)]
+    names = [name for name in names if _is_typed(name, rules) and not _only_tidies(name, rules)]
     tops = [name for name in names if name not in rules.prerequisites or name in USUAL_GOALS]
     tops.sort(key=lambda name: _priority(name, rules))
     wanted = set(names)
@@ -88,6 +89,13 @@ def _is_typed(name: str, rules: Rules) -> bool:
     if re.search(_BINARY_SUFFIX, name):
         return True
     return name not in rules.prerequisites and " -o " in _written_for(name, rules)
+
+
+def _only_tidies(goal: str, rules: Rules) -> bool:
+    """Whether its recipe plainly does no more than delete and print: nothing is left to audit."""
+    lines = [line.written for rule in rules.explicit.get(goal, ()) for line in rule.recipe]
+    is_alone = bool(lines) and not _needs(goal, rules)
+    return is_alone and all(re.fullmatch(_TIDIES, line) for line in lines)
 
 
 def is_automake_goal(name: str) -> bool:

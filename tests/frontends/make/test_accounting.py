@@ -197,3 +197,11 @@ def test_what_autotools_generated(tmp_path):
         "src/a.o",
         "app",
     ]
+
+
+def test_a_goal_that_plainly_only_deletes_leaves_nothing_to_list(tmp_path):
+    makefile = (
+        "app: ; cc a.c\nclean:\n\t-@$(RM) app\n\t@echo done\ndistclean: ; rm a; $(MAKE) -C b\n"
+    )
+    (skipped,) = project_of(tmp_path, makefile).skipped
+    assert skipped.reason == "`distclean` is named for housekeeping"
