@@ -12,7 +12,7 @@ Purpose = Literal["chore", "test", "foreign", "profile", "debug", "build"]
 
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PROFILE = r"prof|profile|profiled|profiling|ncu|nsys|nvprof|nsight"
-_DEBUG = r"debug|debugging|dbg|gdb|noopt|valgrind|memcheck|helgrind|drd"
+_DEBUG = r"(?!(?:n|no|non|lib)debug)\w*debug|debugging|dbg|gdb|noopt|valgrind|memcheck|helgrind|drd"
 _INSTRUMENTED = r"[atmlu]san|ubsan|sanitiz\w*|gprof|[gl]?cov|coverage|fuzz"
 _RELEASE_WITH_SYMBOLS = r"rel(ease)?[-_]?(with)?[-_]?(deb|dbg)|debug[-_]?(info|opt|sym)"
 _NOT_FOR_SHIPPING: dict[Purpose, str] = {

@@ -8,7 +8,7 @@ from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.scopes import Scopes
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
-from buildaudit.model.place import Location, Skipped, Unknown
+from buildaudit.model.place import Location, Skipped
 
 
 def skipped_build_files(
@@ -35,7 +35,7 @@ def skipped_build_files(
         yield Skipped(Location(path), f"{reason}; name it to audit it")
     for outcome in outcomes:
         yield from outcome.project.skipped
-        if not outcome.does_work and not _unknowns(outcome):
+        if not outcome.does_work and not outcome.unknowns:
             reason = "no build that was read from it compiles native or GPU code"
             yield Skipped(Location(outcome.project.root), reason)
 
@@ -49,11 +49,6 @@ def main_build_is_unread(
     unread += [
         outcome.project.root
         for outcome in outcomes
-        if not outcome.does_work and any(each.could_supply_flags for each in _unknowns(outcome))
+        if not outcome.does_work and any(each.could_supply_flags for each in outcome.unknowns)
     ]
     return any(scopes.of_file(path) == "own" and not path.startswith(audited) for path in unread)
-
-
-def _unknowns(outcome: ProjectOutcome) -> list[Unknown]:
-    in_builds = (unknown for build in outcome.builds for unknown, _ in build.unknowns)
-    return [*outcome.project.unknowns, *in_builds]

@@ -140,7 +140,11 @@ class Discovery:
                 return mode._replace(build_files=False, among_sources=False)
         if names & _SOURCE_TREE_MARKS:
             return mode._replace(filtered=True, among_sources=True)
-        return mode._replace(filtered=True) if ".git" in names else mode
+        if ".git" in names:
+            mode = mode._replace(filtered=True)
+        if mode.filtered and not mode.among_sources:
+            return mode._replace(among_sources=any(map(registry.unread_system, names)))
+        return mode
 
     def _without_ignored(self, entries: list[_Entry], mode: _WalkMode) -> list[_Entry]:
         ignored = self.path_filter.ignored_by_git(mode.root) if mode.filtered else ()

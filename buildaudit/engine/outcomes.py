@@ -55,6 +55,17 @@ class ProjectOutcome(NamedTuple):
     def does_work(self) -> bool:
         return any(build.parts for build in self.builds)
 
+    @property
+    def unknowns(self) -> list[Unknown]:
+        in_builds = (unknown for build in self.builds for unknown, _ in build.unknowns)
+        return [*self.project.unknowns, *in_builds]
+
+    @property
+    def may_do_work(self) -> bool:
+        """Under other options, as a header-only library does, or in what could not be read."""
+        is_unread = any(each.could_supply_flags for each in self.unknowns)
+        return self.does_work or is_unread or bool(self.project.referenced_files)
+
 
 class Violation(NamedTuple):
     """A fault, with the build that it was seen in and what the policy makes of it."""

@@ -26,7 +26,7 @@ class Scopes:
             other.location.path for outcome in outcomes for other in outcome.project.secondary
         }.difference(named)
         sources = [
-            o.project for o in outcomes if o.does_work and reader_of(o.project).is_source_tree
+            o.project for o in outcomes if o.may_do_work and reader_of(o.project).is_source_tree
         ]
         main = [project for project in sources if not self._is_beside_main_build(project.root)]
         self._main_files = {path for project in main for path in (project.root, *project.files)}

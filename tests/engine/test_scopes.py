@@ -59,6 +59,17 @@ def test_a_main_build_that_is_not_read_still_is_the_main_build(audit):
     assert set(report.overview.answers.values()) == {"unknown"}
 
 
+def test_a_header_only_library_is_a_main_build(audit):
+    files = cmake("C", "option(DEMOS demos OFF)\nif(DEMOS)\nadd_subdirectory(demos)\nendif()")
+    report = audit({**files, "demos/CMakeLists.txt": "", "examples/Makefile": STRIPS})
+    assert verdicts(report) == [("stripped", "note", "extra", "examples/Makefile")]
+
+
+def test_a_tree_whose_build_is_not_read_still_holds_sources_and_test_data(audit):
+    report = audit({"Makefile.am": "", "configure.ac": "", "a/Makefile": app(), "b.zip": b"PK\3\4"})
+    assert (report.errors, [each.path for each in report.unknown]) == ((), ["b.zip"])
+
+
 def test_a_goal_that_must_be_asked_for_is_extra_by_its_name(audit):
     report = audit(app() + goal("examples:", f"gcc {SOUND} -s main.c -o demo"))
     assert verdicts(report) == [("stripped", "note", "extra", "Makefile")]
