@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from buildaudit.flags.device import gpu_settings, nvhpc_settings
+from buildaudit.flags.device import gpu_settings, nvhpc_settings, offload_settings
 from buildaudit.flags.drivers import Driver
 from buildaudit.flags.facts import NO, YES, Fact, all_of, decide, votes
 from buildaudit.flags.host import DEBUG_INFO, host_settings
@@ -73,6 +73,8 @@ def read_compilation(
             device = nvhpc_settings(options.device, host, command)
     elif is_gpu_source and side != "host-only":
         device = gpu_settings(driver, options, language, from_ptx)
+    elif host and not is_gpu_source:
+        device = offload_settings(options.driver, command)
     if gnu_host and not compile_only and not meanings & {"device-link", "partial-link"}:
         link = _link(options.linker, build_id_by_default=YES)
         host = host or (_link_time_code(options.host) if driver.family == "gcc" else None)

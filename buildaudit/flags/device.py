@@ -1,5 +1,7 @@
 """What a compiler's options make of GPU code."""
 
+import re
+
 from buildaudit.flags.drivers import Driver
 from buildaudit.flags.facts import NO, YES, Fact, all_of, any_of, decide, optimizes, votes
 from buildaudit.flags.routing import Routed
@@ -9,6 +11,7 @@ from buildaudit.model.build import Command, Language
 from buildaudit.model.place import Unknown
 
 _DEVICE_DEBUG = votes(device_debug=False, device_optimize=True)
+_OFFLOADS = re.compile(r"-fopenmp-targets=|-foffload=(?!disable)|-fsycl$")
 
 
 def gpu_settings(
@@ -54,6 +57,18 @@ def nvhpc_settings(options: list[Option], host: HostSettings, command: Command) 
     not_debug = decide(options, _DEVICE_DEBUG, not_debug, unknown_may_help=False)
     lineinfo = decide(options, votes(lineinfo=True, no_lineinfo=False, device_debug=True), lineinfo)
     return GpuSettings(all_of(not_debug, host.optimized), lineinfo)
+
+
+def offload_settings(options: list[Option], command: Command) -> GpuSettings | None:
+    """OpenMP offloading and SYCL make GPU code by rules that no table here has."""
+    texts = [option.word.text for option in options]
+    has_openmp = any(text.startswith("-fopenmp") for text in texts)
+    for option, text in zip(options, texts, strict=True):
+        if _OFFLOADS.match(text) or (has_openmp and option.meaning == "offload-arch"):
+            reason = f"the GPU code that `{text}` makes is not judged from flags"
+            maybe = Fact(None, unknown=Unknown(option.place or command.location, reason, False))
+            return GpuSettings(maybe, maybe)
+    return None
 
 
 def _not_fast_compiled(options: list[Option]) -> Fact:

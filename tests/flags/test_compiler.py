@@ -226,6 +226,21 @@ def test_gpu_code_of_the_nvidia_hpc_compilers(flags, optimized, lineinfo):
     assert (device.optimized.holds, device.lineinfo.holds) == (optimized, lineinfo)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "clang -fopenmp -fopenmp-targets=nvptx64",
+        "clang -fopenmp --offload-arch=sm_90",
+        "gcc -fopenmp -foffload=nvptx-none",
+        "icpx -fsycl",
+    ],
+)
+def test_offloaded_code_is_unknown_and_not_passed(line):
+    device = step(f"{line} -O2 -g -c a.cpp").device
+    assert (device.optimized.holds, device.lineinfo.holds) == (None, None)
+    assert step("gcc -fopenmp -foffload=disable -c a.cpp").device is None
+
+
 def test_ptxas_takes_flags_from_a_file_and_from_the_environment(tmp_path):
     (tmp_path / "level").write_text("-O0\n")
     assert step("nvcc -Xptxas -optf=level -c a.cu", tmp_path).device.optimized.holds is False
