@@ -79,7 +79,7 @@ class Launched(NamedTuple):
 @functools.cache
 def _pattern() -> re.Pattern[str]:
     groups = "|".join(f"({names})" for names in _NAMES.values())
-    return re.compile(rf"(?:{groups}){_VERSION}(?:\.exe)?", re.IGNORECASE)
+    return re.compile(rf"(?:{groups}){_VERSION}(?:\.exe)?")
 
 
 def base_name(path: str) -> str:
@@ -89,7 +89,7 @@ def base_name(path: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def program_named(path: str) -> ProgramKind:
     name = base_name(path)
-    match = len(name) < 100 and not name.startswith("-") and _pattern().fullmatch(name)
+    match = len(name) < 100 and not name.startswith("-") and _pattern().fullmatch(name.lower())
     return list(_NAMES)[match.lastindex - 1] if match and match.lastindex else "unknown"
 
 
