@@ -13,8 +13,9 @@ from buildaudit.config import Config
 from buildaudit.errors import InputError
 from buildaudit.files import absolute_path, real_path
 from buildaudit.frontends import registry
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.projects import PRESET_FILES
-from buildaudit.frontends.registry import DIRECTORY_MARKS, MAKEFILE_NAMES, BuildReader
+from buildaudit.frontends.registry import DIRECTORY_MARKS, BuildReader
 from buildaudit.model.place import Location, Skipped
 
 EXCLUDED = "the config excludes it"

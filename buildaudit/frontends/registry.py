@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.model.build import Project
 
-MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
 ANY_BUILD_COMMAND = "YOUR-BUILD-COMMAND"
 _SNIFFED_CHARACTERS = 65536
 # After `Makefile.`, these mark a template, a document, a copy or a part of another makefile.

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from buildaudit.errors import InputError, UsageError
 from buildaudit.files import shown_path
 from buildaudit.flags.programs import COMPILERS, program_named
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.generated.builds import (
     DIRECTORY,
     LAUNCHER,
@@ -18,7 +19,6 @@ from buildaudit.frontends.generated.builds import (
     other_gpu_goal,
 )
 from buildaudit.frontends.make.project import read_project
-from buildaudit.frontends.registry import MAKEFILE_NAMES
 from buildaudit.generate import make_copy, release, scripts
 from buildaudit.generate.draft import Draft, TextFile
 from buildaudit.model.build import Build, Project, Request

@@ -10,9 +10,10 @@ from collections.abc import Callable, Sequence
 from buildaudit import tools
 from buildaudit.errors import InputError, ToolError, UsageError
 from buildaudit.files import read_text, shown_path
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.generated.builds import CMAKE_FILE, MAKE_FILE
 from buildaudit.frontends.projects import PRESET_FILES, read_projects
-from buildaudit.frontends.registry import MAKEFILE_NAMES, reader_for, reader_of
+from buildaudit.frontends.registry import reader_for, reader_of
 from buildaudit.generate import cmake, commands, guide, make, release, scripts
 from buildaudit.generate.draft import Draft, Layout
 from buildaudit.model.build import Project, Request

@@ -1,11 +1,8 @@
 """A CMake build directory: its cache, makefiles, and link, FindCUDA and install scripts."""
 
-import pathlib
-import re
-import tempfile
-
 from buildaudit.frontends.build_dir.build_directory import read_build_directory
 from buildaudit.model.build import Request
+from fuzz.folders import folder_of
 
 _FILES = {
     "CMakeCache.txt": b"CMAKE_GENERATOR:INTERNAL=Unix Makefiles\nCMAKE_C_FLAGS:STRING='-s '\n",
@@ -30,10 +27,5 @@ def seeds():
 
 
 def run(data):
-    data = re.sub(rb"(?<!\w)/|\.\.", b"_", data)  # so that every path stays in the folder
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in zip(_FILES, data.split(b"\f"), strict=False):
-            path = pathlib.Path(folder, name)
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content)
+    with folder_of(_FILES, data) as folder:
         read_build_directory(folder, Request())

@@ -5,15 +5,14 @@ import re
 
 from buildaudit.errors import InputError
 from buildaudit.frontends.common import filesystem
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.make.project import read_project
 from buildaudit.model.build import Command, Project, Request, Word
 from buildaudit.model.place import Location, Unknown
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-
 
 def read_autotools_directory(directory: str, request: Request) -> Project:
-    candidates = (posixpath.join(directory, name) for name in _MAKEFILES)
+    candidates = (posixpath.join(directory, name) for name in MAKEFILE_NAMES)
     makefile = next(filter(filesystem.is_file, candidates), None)
     if makefile is None:
         place = Location(posixpath.join(directory, "config.status"))

@@ -10,6 +10,7 @@ CUDA_VERSION = "13.0.88"
 CUDA_ROOT = "/usr/local/cuda"
 CUDA_ARCHITECTURES = ("75", "80", "86", "87", "88", "89", "90", "100", "103", "110", "120", "121")
 DEFAULT_CUDA_ARCHITECTURE = CUDA_ARCHITECTURES[0]
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
 
 # What `uname` prints for each of its options, in the order of its output.
 UNAME = {

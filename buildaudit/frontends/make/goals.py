@@ -3,8 +3,8 @@
 import posixpath
 import re
 
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.make.expression import as_written
-from buildaudit.frontends.make.invocation import MAKEFILE_NAMES
 from buildaudit.frontends.make.rules import Rules
 from buildaudit.frontends.shell.text import PLACEHOLDER, plain
 from buildaudit.frontends.shell.tree import Tree

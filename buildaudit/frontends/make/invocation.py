@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.shell.text import Text, cut, pieces_of, retext
 from buildaudit.frontends.shell.tree import Tree, resolve
 from buildaudit.model.build import Word
 from buildaudit.model.place import Unknown
-
-MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make tries them
 
 _SETTING = re.compile(r"([^\s:#=]+?)\s*(:{0,3}=|[+?]=)")
 _LONG_OPTIONS = {
