@@ -31,6 +31,8 @@ def read_packaging(path: str, request: Request) -> Project:
         from buildaudit.frontends.packaging.pyproject import read_pyproject
 
         project = read_pyproject(path, text, request)
+    if not project.builds:  # so that the setup.py beside it can take it as a part of itself
+        project = project._replace(system="setuptools")
     return project._replace(files=project.files | {path})
 
 
@@ -38,10 +40,13 @@ def _read_script(path: str, request: Request) -> Project:
     from buildaudit.frontends.python.project import read_setup_script
 
     beside = posixpath.join(posixpath.dirname(path), "pyproject.toml")
-    if filesystem.is_file(beside) and "cibuildwheel" in filesystem.read_text(beside):
+    if not filesystem.is_file(beside):
+        return read_setup_script(path, request)
+    if "cibuildwheel" in filesystem.read_text(beside):
         from buildaudit.frontends.common.toml import read_toml
         from buildaudit.frontends.packaging.cibuildwheel import assignments
 
         env = {**assignments(read_toml(beside), "environment"), **request.env}
         request = request._replace(env=env)
-    return read_setup_script(path, request)
+    project = read_setup_script(path, request)
+    return project._replace(files=project.files | {beside})

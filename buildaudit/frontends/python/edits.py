@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 
 from buildaudit.frontends.python.syntax import parse_source, read_source
 from buildaudit.model.fix import Edit
@@ -14,7 +15,7 @@ class PythonSource:
     def __init__(self, path: str) -> None:
         text = read_source(path)
         self.path = path
-        self.nodes = list(ast.walk(parse_source(text, path)))
+        self.nodes = _nodes_of(parse_source(text, path))
         self._lines = text.split("\n")
         self._quote = "'" if text.count("'-") > text.count('"-') else '"'
 
@@ -103,6 +104,12 @@ class PythonSource:
     def _position(self, line: int, offset: int) -> tuple[int, int]:
         """The parser counts bytes."""
         return line, len(self._lines[line - 1].encode()[:offset].decode())
+
+
+@lru_cache(maxsize=4)  # each command that lacks a flag asks for an edit of the same file
+def _nodes_of(tree: ast.Module) -> list[ast.AST]:
+    kinds = ast.List | ast.Tuple | ast.Call | ast.Assign
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
 
 
 def argument(call: ast.Call, keyword: str, position: int | None = None) -> ast.expr | None:

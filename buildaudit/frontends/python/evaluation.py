@@ -7,7 +7,10 @@ from typing import NamedTuple
 from buildaudit.frontends.python import tools
 from buildaudit.frontends.python.commands import extension_commands, is_nvcc
 from buildaudit.frontends.python.interpreter import PythonInterpreter
+from buildaudit.frontends.python.library import Process
 from buildaudit.model.build import Command, Request
+
+_LOADED_MODULE = "_JitModule"  # its class in models/torch.py.txt
 
 
 class ScriptRun(NamedTuple):
@@ -27,7 +30,17 @@ def evaluate_script(path: str, request: Request, settings: Sequence[str] = ()) -
     variables = dict(setting.split("=", 1) for setting in settings if setting not in options)
     script = PythonInterpreter(path, {**request.env, **variables}, options)
     script.run_script()
+    _drop_probes(script.library.processes)
     return finished_run(script, tuple(settings))
+
+
+def _drop_probes(processes: list[Process]) -> None:
+    """A script that has extensions calls torch's `load()` only to ask the machine something."""
+    kinds = [each.extension.cls.name if each.extension else "" for each in processes]
+    if set(kinds) - {"", _LOADED_MODULE}:
+        processes[:] = [
+            p for p, kind in zip(processes, kinds, strict=True) if kind != _LOADED_MODULE
+        ]
 
 
 def finished_run(script: PythonInterpreter, settings: tuple[str, ...] = ()) -> ScriptRun:

@@ -13,7 +13,7 @@ from buildaudit.frontends.common import filesystem
 from buildaudit.frontends.common.budget import LimitExceeded
 from buildaudit.frontends.python.builtin_functions import builtin_functions
 from buildaudit.frontends.python.expressions import spelling
-from buildaudit.frontends.python.library import ScriptLibrary
+from buildaudit.frontends.python.library import ScriptLibrary, may_give_flags
 from buildaudit.frontends.python.model_hooks import model_hooks
 from buildaudit.frontends.python.paths import OTHER_ACCELERATORS, ScriptPaths
 from buildaudit.frontends.python.state import ScriptState
@@ -251,10 +251,9 @@ class PythonInterpreter(StatementEvaluator):
         return self._models[name]
 
     def _unmodelled(self, dotted_name: str) -> UnknownValue:
-        value = self.library.result_of_call(dotted_name, [])
-        gives_flags = isinstance(value, UnknownValue) and value.unknown.could_supply_flags
-        unknown = self.state.unknown(f"the value of `{dotted_name}` is not known", gives_flags)
-        return UnknownValue(unknown.unknown, dotted_name)
+        reason = f"the value of `{dotted_name}` is not known"
+        unknown = Unknown(self.state.location, reason, may_give_flags(dotted_name))
+        return UnknownValue(unknown, dotted_name)
 
 
 def _import_roots(directory: str) -> list[str]:

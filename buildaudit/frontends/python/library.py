@@ -201,10 +201,13 @@ class ScriptLibrary:
 
     def result_of_call(self, dotted_name: str, arguments: list[Value]) -> Value:
         """For a function that has no model."""
-        if OTHER_ACCELERATORS.search(dotted_name) and "is_" in dotted_name:
-            return False
+        if OTHER_ACCELERATORS.search(dotted_name):
+            if "is_" in dotted_name:
+                return False
+            if self._state.open_try_blocks:
+                raise ScriptError
         name = dotted_name.rpartition(".")[2]
-        gives_flags = holds_flags(arguments) or not _GIVES_NO_FLAGS.search(dotted_name)
+        gives_flags = holds_flags(arguments) or may_give_flags(dotted_name)
         return self._state.unknown(f"the result of `{name}()` is not known", gives_flags)
 
     def _spawn(
@@ -243,7 +246,12 @@ class ScriptLibrary:
         self._spawn(args, cwd=options.get("cwd"), env=options.get("env"))
         spelled = " ".join(word for word in words if isinstance(word, str))
         reason = f"the output of `{program}` is not known"
-        return self._state.unknown(reason, not _GIVES_NO_FLAGS.search(spelled))
+        return self._state.unknown(reason, may_give_flags(spelled))
+
+
+def may_give_flags(name: str) -> bool:
+    """By the name of a function, a constant or a program that has no model."""
+    return not _GIVES_NO_FLAGS.search(name)
 
 
 def is_build_tool(process: Process) -> bool:

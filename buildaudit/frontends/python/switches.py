@@ -16,7 +16,9 @@ Evaluate = Callable[[tuple[str, ...]], ScriptRun]
 
 _MAX_TRIALS = 12  # each is one more evaluation of the script
 _MAX_CMAKE_TRIALS = 2
+_MAX_STEPS_FOR_GUESSES = 10_000  # in a longer script, a switch must be named for what it does
 _MAX_GPU_TRIALS = 40
+_MAX_GPU_ROUNDS = 2
 _FOR_SYMBOLS = re.compile(r"(?i)symbol|line_?info|profil|strip|deb(ug)?_?info")
 _FOR_PROFILING = re.compile(r"(?i)debug|dbg|symbol|line|prof|strip|deb_?info|trace|dev|release")
 _FOR_GPU_CODE = re.compile(r"(?i)cuda|gpu|nvcc|ext|ops\b|kernel|build|compile")
@@ -47,7 +49,10 @@ def profiling_switches(
             c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])
         ]
     trials = _Trials(evaluate)
+    is_slow = base.script.state.budget.steps > _MAX_STEPS_FOR_GUESSES
     for setting, place in likely[:_MAX_TRIALS]:
+        if is_slow and not _FOR_PROFILING.search(setting):
+            break
         trial = trials.run((*base.settings, setting))
         if not trial or len(trial.commands) < len(base.commands):
             continue
@@ -59,14 +64,29 @@ def profiling_switches(
 
 
 def run_with_gpu_code(base: ScriptRun, evaluate: Evaluate) -> ScriptRun | None:
-    """For a script whose default builds no GPU code: a run with the switches on that add some."""
-    candidates = [setting for setting, _ in _candidates(base) if not _TURNS_OFF.search(setting)]
-    candidates.sort(key=lambda setting: not _FOR_GPU_CODE.search(setting))
+    """For a script whose default builds no GPU code: a run with the switches on that add some.
+
+    Each is tried alone, which builds little and so is quick, and then those that add something are
+    tried together. A second round finds a switch that is only read once another is on.
+    """
     best, trials = base, _Trials(evaluate)
-    for setting in candidates[:_MAX_GPU_TRIALS]:
-        trial = trials.run((*best.settings, setting))
-        if trial and _extent(trial) > _extent(best):
-            best = trial
+    for _ in range(_MAX_GPU_ROUNDS):
+        start = best
+        settings = [setting for setting, _ in _candidates(start) if not _TURNS_OFF.search(setting)]
+        settings.sort(key=lambda setting: not _FOR_GPU_CODE.search(setting))
+        adding: dict[frozenset[str], ScriptRun] = {}  # an option often repeats a variable
+        for setting in settings[:_MAX_GPU_TRIALS]:
+            trial = trials.run((*start.settings, setting))
+            if trial and _extent(trial) > _extent(start):
+                adding.setdefault(frozenset(each.target for each in trial.commands), trial)
+        # The first switch names the build.
+        runs = sorted(adding.values(), key=lambda run: "cuda" not in run.settings[-1].lower())
+        together = tuple(dict.fromkeys(setting for run in runs for setting in run.settings))
+        if len(runs) > 1:
+            runs += filter(None, [trials.run(together)])
+        best = max(runs, key=_extent, default=start)
+        if best is start or best.compiles_cuda:
+            break
     return None if best is base else best
 
 

@@ -3,7 +3,7 @@
 import pytest
 from pybind11.setup_helpers import Pybind11Extension
 
-from tests.frontends.python.scripts import BUILD, HEAD, audit, lines_of, read
+from tests.frontends.python.scripts import BUILD, HEAD, audit, lines_of, nvcc_flags, read
 
 CMAKE = """cmake_minimum_required(VERSION 3.22)
 project(ops CUDA)
@@ -85,6 +85,38 @@ def test_a_switch_for_gpu_code_in_another_module_is_found(tmp_path):
     files = {"native.py": HEAD + "def extensions():\n    return [CUDAExtension('a', ['k.cu'])]"}
     script = "import native\nsetup(ext_modules=native.extensions() if os.getenv('OPS') else [])"
     assert [build.settings for build in read(tmp_path, script, files).builds] == [("OPS=1",)]
+
+
+def test_every_switch_that_adds_an_extension_is_turned_on(tmp_path):
+    script = """modules = []
+if os.getenv("BUILD_OPS"):
+    modules.append(CppExtension("host", ["host.cpp"]))
+    for name in ("CONTRIB", "CUDA"):
+        if os.getenv(name):
+            modules.append(CUDAExtension(name, ["k.cu"]))
+setup(ext_modules=modules, cmdclass={"build_ext": BuildExtension})
+"""
+    [build] = read(tmp_path, script).builds
+    assert build.settings == ("BUILD_OPS=1", "CUDA=1", "CONTRIB=1")
+    assert {command.target for command in build.commands} == {"host", "CONTRIB", "CUDA"}
+
+
+def test_a_module_that_the_script_loads_for_itself_does_not_ship(tmp_path):
+    probe = "torch.utils.cpp_extension.load('version', ['version.cu'])\n"
+    report = audit(tmp_path, probe + "flags = ['-O3', '-lineinfo']" + BUILD)
+    assert not lines_of(report, "no-lineinfo") + lines_of(report, "unoptimized")
+
+
+def test_a_call_into_another_accelerator_fails(tmp_path):
+    script = (
+        "try:\n    torch.mps.synchronize()\n    flags = []\nexcept Exception:\n    flags = ['-G']"
+    )
+    assert nvcc_flags(tmp_path, script) == ["-G"]
+
+
+def test_the_pyproject_beside_a_script_is_not_said_to_compile_nothing(tmp_path):
+    files = {"pyproject.toml": '[build-system]\nrequires = ["torch"]\n'}
+    assert not audit(tmp_path, "flags = []" + BUILD, files).skipped
 
 
 def test_an_extension_for_another_platform_is_listed_as_skipped(tmp_path):
