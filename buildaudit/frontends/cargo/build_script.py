@@ -20,6 +20,7 @@ _CONSTRUCTOR = re.compile(
 )
 _BINDING = re.compile(r"\b(?:let|const|static|for)\s+(?:mut\s+|&)?(\w+)|\A\s*(\w+)\s*=(?!=)")
 _RECEIVER = re.compile(r"(?<![\w.])(\w+)\s*\.\s*\w")
+_LOAN = re.compile(r"[(,]\s*&mut (\w+)\s*[,)]")
 _METHOD = re.compile(r"\.\s*(\w+)\(")
 _FLAG_METHODS = {"flag", "flags", "flag_if_supported", "arg", "args", "push", "extend"}
 _RUNS = {"compile", "try_compile", "compile_intermediates", "build_ptx", "build_lib"}
@@ -76,6 +77,7 @@ class BuildScript:
             )
         binding = _BINDING.search(statement.code)
         variable = (binding[1] or binding[2]) if binding else ""
+        self._note_loans(statement)
         compiler = self._compiler_in(statement)
         if compiler and "get_compiler" not in text:  # which only probes it
             if variable:
@@ -90,6 +92,14 @@ class BuildScript:
                 if name.startswith(("push", "extend")):
                     self._lists[receiver[1]] += self._flags_in(statement, start, end, True)
                     del self._lists[receiver[1]][_MAX_FLAGS:]
+
+    def _note_loans(self, statement: RustStatement) -> None:
+        """A function that borrows a builder may give it any flag."""
+        for loan in _LOAN.finditer(statement.code):
+            if compiler := self._builders.get(loan[1]):
+                place = self.location_at(statement.start + loan.start())
+                unknown = Unknown(place, f"what this call does to `{loan[1]}` is not followed")
+                compiler.flags.append(ScriptFlag(Word("{unknown}", place, unknown=unknown), ()))
 
     def _compiler_in(self, statement: RustStatement) -> ScriptCompiler | None:
         made = _CONSTRUCTOR.search(statement.text)

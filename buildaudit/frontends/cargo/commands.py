@@ -17,6 +17,8 @@ from buildaudit.model.place import Location, Unknown
 CC_DEBUG = "the cc crate when `debug` is on"
 
 _NO_DEBUG_INFO = ("false", "0", "none")
+_PHASES = {"ptx", "cubin", "fatbin", "c", "dc", "lib", "shared"}
+_KEEPS_FRAME_POINTERS = re.compile("-Cforce-frame-pointers(=(y|yes|on|true))?")
 _CFG_TEST = re.compile(r"(!?)\s*cfg!?(\([^&|]*\))")
 _PROFILE_TEST = re.compile(r'(?i)[^&|]*profile[^&|]*([=!])=\s*"(debug|release)"')
 _VARIABLE_TEST = re.compile(
@@ -109,15 +111,7 @@ class CrateBuild:
         if compiler.kind == "cc":
             words += self._cc_flags(compiler)
         words += filter(None, map(self._word, compiler.flags))
-        if not {word.text.lstrip("-") for word in words} & {
-            "ptx",
-            "cubin",
-            "fatbin",
-            "c",
-            "dc",
-            "lib",
-            "shared",
-        }:
+        if _PHASES.isdisjoint(word.text.lstrip("-") for word in words):
             words.append(Word("--ptx" if compiler.only_ptx else "-c"))
         words.append(Word("<sources>.cu" if compiler.is_cuda else "<sources>.c"))
         return Command(
@@ -135,17 +129,11 @@ class CrateBuild:
         chosen = {"opt_level": _as_word(self._level), "debug": _as_word(self._debug)}
         chosen |= {name: word for name, flag in compiler.settings if (word := self._word(flag))}
         level, debug = chosen["opt_level"], self._decided(chosen["debug"])
-        host = []
         if re.fullmatch("[0-3sz]", level.text):
-            host.append(
-                level._replace(text=f"-O{level.text.replace('z', 's')}", via="the cc crate")
-            )
+            host = [level._replace(text=f"-O{level.text.replace('z', 's')}", via="the cc crate")]
         else:
-            host.append(
-                Word(
-                    "{unknown}", unknown=Unknown(compiler.location, "the `opt_level` is not known")
-                )
-            )
+            unknown = Unknown(compiler.location, "the `opt_level` is not known")
+            host = [Word("{unknown}", unknown=unknown)]
         if debug.text not in _NO_DEBUG_INFO:
             if compiler.is_cuda:
                 yield debug._replace(text="-G", via=CC_DEBUG)
@@ -153,10 +141,7 @@ class CrateBuild:
                 debug._replace(text=text, via=CC_DEBUG)
                 for text in ("-g", "-fno-omit-frame-pointer")
             ]
-        elif any(
-            re.fullmatch("-Cforce-frame-pointers(=(y|yes|on|true))?", w.text)
-            for w in self._rustflags
-        ):
+        elif any(_KEEPS_FRAME_POINTERS.fullmatch(word.text) for word in self._rustflags):
             host.append(Word("-fno-omit-frame-pointer", via="the cc crate"))
         host += self._workspace.variable("CXXFLAGS" if compiler.is_cuda else "CFLAGS")
         for word in host:
@@ -164,11 +149,8 @@ class CrateBuild:
 
     def _decided(self, debug: Word) -> Word:
         """The argument of a script's `.debug(...)` may be any condition."""
-        if (
-            not debug.origin
-            or not debug.origin.path.endswith(".rs")
-            or debug.text in ("true", "false")
-        ):
+        is_in_script = debug.origin and debug.origin.path.endswith(".rs")
+        if not debug.origin or not is_in_script or debug.text in ("true", "false"):
             return debug
         holds = self._holds(debug.text)
         if holds is None:

@@ -2,9 +2,11 @@
 
 import fnmatch
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from buildaudit.errors import InputError
 from buildaudit.flags.words import split_word
 from buildaudit.frontends.cargo.cfg import TARGET, cfg_holds
 from buildaudit.frontends.common import filesystem
@@ -15,6 +17,12 @@ from buildaudit.model.place import Location
 MANIFEST = "Cargo.toml"
 
 _BUILT_IN_PARENTS = {"bench": "release", "test": "dev"}
+_VALUES = {
+    "opt-level": "[0-3sz]",
+    "debug": "true|false|[012]|none|limited|full|line-(tables|directives)-only",
+    "strip": "true|false|none|debuginfo|symbols",
+    "inherits": r"[\w-]+",
+}
 _DEFAULTS = {
     "release": {"opt-level": "3", "debug": "false", "strip": "none"},
     "dev": {"opt-level": "0", "debug": "true", "strip": "none"},
@@ -110,7 +118,10 @@ class CargoWorkspace:
             value = table.get(key).value
             if value is not None:
                 text = str(value).lower() if isinstance(value, bool) else str(value)
-                return ProfileSetting(text, table.get(key).place())
+                place = table.get(key).place()
+                if not re.fullmatch(_VALUES[key], text):
+                    raise InputError(place.path, f"Cargo rejects this value of `{key}`", place.line)
+                return ProfileSetting(text, place)
         return None
 
 

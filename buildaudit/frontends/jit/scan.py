@@ -19,13 +19,13 @@ _WORTH_PARSING = {
     b"nvrtc": rb"nvrtcCompileProgram\(",
     b"cuda.core": rb"\bProgram(Options)?\(",
     b"pycuda": rb"SourceModule|compile\(",
-    b"numba": rb"cuda\.jit|numba\.cuda import",
+    b"numba": rb"cuda\.jit|cuda as |numba\.cuda import",
 }
 _NVCC_OUTPUT = rb"""["' ]--?(cubin|ptx|fatbin|shared)\b"""
 _BUILD_LIBRARIES = (b"setuptools", b"distutils", b"cpp_extension", b"Cython")
 # These have no options in their calls, so the first sign of their use is enough.
 _USES = {
-    b"triton": (jit.TRITON, rb"@(triton|gluon)\.jit\b"),
+    b"triton": (jit.TRITON, rb"@(triton\.|gluon\.)?jit\b"),
     b"tilelang": (jit.TILELANG, rb"@(tilelang\.jit|T\.prim_func)\b"),
     b"warp": (jit.WARP, rb"@(wp|warp)\.kernel\b"),
     b"cute": (jit.CUTE_DSL, rb"@cute\.kernel\b"),

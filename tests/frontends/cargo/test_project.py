@@ -60,6 +60,12 @@ def test_the_advice_is_cargos_own(tmp_path):
     assert not any("-fno-omit" in text or "-g1" in text for text in help.values())
 
 
+@pytest.mark.parametrize("setting", ['strip = "all"', "debug = 3", "opt-level = [3]"])
+def test_a_value_that_cargo_rejects_is_an_error_at_its_line(tmp_path, setting):
+    [error] = audit(tmp_path, f"[profile.release]\n{setting}\n").errors
+    assert (error.line, "Cargo rejects" in error.reason) == (6, True)
+
+
 def test_profiles_that_inherit_in_a_circle_end(tmp_path):
     profiles = '[profile.a]\ninherits = "b"\n[profile.b]\ninherits = "a"\nstrip = true'
     assert lines_of(audit(tmp_path, profiles), "stripped") == ["strip = true"]
@@ -85,6 +91,7 @@ CC = 'let mut b = cc::Build::new();\nb.cuda(true).file("k.cu");\n{}\nb.compile("
         (CC.format('#[cfg(target_os = "windows")]\nb.flag("-G");'), "no-lineinfo"),
         (CC.format('if probe() { b.flag("-lineinfo"); }'), "unknown"),
         (CC.format("b.flags(extra_flags());"), "unknown"),
+        (CC.format("configure(&mut b);"), "unknown"),
         (CC.format('cc::Build::new().flag("-G").file("a.c").compile("a");'), "no-lineinfo"),
         (
             'let mut a = vec!["-ptx"];\na.push("-G");\nCommand::new("nvcc").args(&a).status();',

@@ -64,21 +64,26 @@ def test_a_fixed_crate_is_built_with_lines_and_frame_pointers(tmp_path, config):
     assert rules_in(check(cwd=tmp_path)) == faults_in(rustc_options(tmp_path)) == set()
 
 
-def test_the_cc_crate_passes_device_debug_until_the_fix_is_made(tmp_path):
+def cuda_crate(root, profile):
+    """A library whose kernel the cc crate compiles."""
     need("cargo", "nvcc", "ar")
     crate = next(iter(glob.glob("/usr/share/cargo/registry/cc-1*")), None)
     if not crate:
         unavailable("the cc crate (librust-cc-dev)")
     sources = '[source.crates-io]\nreplace-with = "debian"\n[source.debian]\n'
     files = {
-        "Cargo.toml": PACKAGE + '[build-dependencies]\ncc = "1"\n[profile.release]\ndebug = true\n',
+        "Cargo.toml": f'{PACKAGE}[build-dependencies]\ncc = "1"\n[profile.release]\n{profile}\n',
         CONFIG: sources + 'directory = "/usr/share/cargo/registry"\n',
         "build.rs": "fn main() {\n"
         'cc::Build::new().cuda(true).cudart("none").file("k.cu").compile("k");\n}',
         "k.cu": "__global__ void scale(float *x) { x[threadIdx.x] *= 2; }\n",
         "src/lib.rs": "",
     }
-    write_tree(tmp_path, files)
+    write_tree(root, files)
+
+
+def test_the_cc_crate_passes_device_debug_until_the_fix_is_made(tmp_path):
+    cuda_crate(tmp_path, "debug = true")
     select = "--select=device-debug,no-lineinfo"
 
     def verdicts():

@@ -33,6 +33,7 @@ def device_rules(report):
         (CUPY + 'cp.RawKernel(s, "k", ("-w",))', 'cp.RawKernel(s, "k", ("-w", "-lineinfo",))'),
         (CUPY + "O = ()\ncp.RawModule(code=s, options=O)", 'options=(*O, "-lineinfo"))'),
         (NUMBA + "@cuda.jit" + KERNEL, "@cuda.jit(lineinfo=True)"),
+        ("import numba.cuda as nc\n@nc.jit" + KERNEL, "@nc.jit(lineinfo=True)"),
         (NUMBA + "@cuda.jit(lineinfo=False)" + KERNEL, "@cuda.jit(lineinfo=True)"),
         (NUMBA + "@cuda.jit('void(f4)')" + KERNEL, "@cuda.jit('void(f4)', lineinfo=True)"),
         (NUMBA + "@cuda.jit(debug=True, opt=False)" + KERNEL, "(lineinfo=True, opt=True)"),
