@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from buildaudit.audit.run import audit_projects
 from buildaudit.build import outputs, reach
+from buildaudit.build.caches import installer_of
 from buildaudit.build.foreign_files import find_foreign_files
 from buildaudit.build.jobs import FinishedBuild
 from buildaudit.build.project import commands_of
@@ -20,10 +21,17 @@ from buildaudit.wording import counted
 _IN_PLACE = (
     "Clean this build before you make a release in the same place, which would reuse these files."
 )
-_NOTHING_COMPILED = (
-    "nothing to audit: the command compiled nothing. If the package is installed already, give "
-    "pip `--force-reinstall --no-deps`, or uv `--reinstall`. If the compiler runs under sudo, in a "
-    "container or on another machine, run `buildaudit build` there"
+_REINSTALL = (
+    "If the package is installed already, give pip `--force-reinstall --no-deps`, or uv "
+    "`--reinstall`."
+)
+_IN_PROGRAM = (
+    "CuPy, Numba, Triton and NVRTC compile inside the program: `buildaudit check` names their "
+    "switches."
+)
+_ELSEWHERE = (
+    "If the compiler runs under sudo, in a container or on another machine, run "
+    "`buildaudit build` there."
 )
 _ONLY_PROBES = (
     "nothing to audit: the command only tested the compiler, as a configure step does; "
@@ -39,7 +47,8 @@ def audit_build(build: FinishedBuild, config: Config) -> Report:
     if build.role == "profile":
         unreached += reach.stripped_outputs(build.outputs, outputs.results_of(build.jobs))
     if not unreached and not build.compiles:
-        raise UsageError(_ONLY_PROBES if build.probes else _NOTHING_COMPILED)
+        nothing = f"nothing to audit: the command compiled nothing. {_why_idle(build)}"
+        raise UsageError(_ONLY_PROBES if build.probes else nothing)
     recorded = Build(
         build.name,
         Location(here),
@@ -64,6 +73,12 @@ def audit_build(build: FinishedBuild, config: Config) -> Report:
     return _made_specific(report, build, is_complete=not unreached)
 
 
+def _why_idle(build: FinishedBuild) -> str:
+    if installer_of(build.argv):
+        return _REINSTALL
+    return _IN_PROGRAM if any(word.endswith(".py") for word in build.argv) else _ELSEWHERE
+
+
 def _made_specific(report: Report, build: FinishedBuild, is_complete: bool) -> Report:
     """Put the real command and program into the advice, and promise nothing of unseen code."""
     command = shlex.join(build.argv)
@@ -79,12 +94,15 @@ def _made_specific(report: Report, build: FinishedBuild, is_complete: bool) -> R
         replace(f, help=f.help.replace(ANY_BUILD_COMMAND, command)) for f in report.findings
     )
     next_command = next_command.replace(ANY_BUILD_COMMAND, command)
-    in_place = [_IN_PLACE] if build.role == "profile" and build.compiles else []
+    if build.compiles:
+        notices = [_IN_PLACE] if build.role == "profile" else []
+    else:
+        notices = [_REINSTALL] if installer_of(build.argv) else []
     return replace(
         report,
         findings=tuple(findings),
         overview=replace(overview, answers=answers, next_command=next_command),
-        notices=(*report.notices, *in_place),
+        notices=(*report.notices, *notices),
     )
 
 

@@ -32,7 +32,7 @@ def without_built_wheels(
     for variable, name, built in _WHEEL_CACHES:
         settings[variable] = private = os.path.join(session.directory, name)
         usual = os.environ.get(variable) or os.path.join(os.path.dirname(cache_directory("")), name)
-        if _installer_of(command) == name:
+        if installer_of(command) == name:
             usual = _take_option(command, "--cache-dir") or usual
         os.mkdir(private)
         # Downloads are shared: an isolated build may need gigabytes of them.
@@ -42,7 +42,7 @@ def without_built_wheels(
     return command, settings
 
 
-def _installer_of(command: Sequence[str]) -> str:
+def installer_of(command: Sequence[str]) -> str:
     names = (os.path.basename(word).rstrip("0123456789.") for word in command)
     return next((name for name in names if name in ("pip", "uv")), "")
 

@@ -23,7 +23,8 @@ def find_foreign_files(build: FinishedBuild) -> tuple[list[Skipped], list[Skippe
     """Those that the build should have compiled, and those that are prebuilt."""
     made = {os.path.realpath(path) for path in build.made}
     if not build.compiles and (cached := packaged_files(build.argv, build.start_ns, is_library)):
-        return summarized(cached, "came as a wheel, from a cache or an index, ready built"), []
+        reason = "came as a wheel, ready built: from an index, a cache or an earlier `build/`"
+        return summarized(cached, reason), []
     paths = [path for path in _candidates(build) if os.path.realpath(path) not in made]
     prebuilt = _prebuilt_among(paths, build)
     own = [path for path in paths if path not in prebuilt]

@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import itertools
 import os
 import re
 import shutil
@@ -13,8 +12,8 @@ from buildaudit.binary.read import has_artifact_format
 from buildaudit.build.jobs import BuildJob, is_newer
 from buildaudit.errors import InputError
 from buildaudit.files import read_text
+from buildaudit.generate.commands import project_files
 
-_MAX_FILES_SEARCHED = 20_000
 _WHEEL_PATTERNS = ("*.whl", "dist/*.whl", "target/wheels/*.whl")
 _INSTALLED_PATTERNS = ("*.dist-info", "lib*/python*/*-packages/*.dist-info")
 
@@ -40,18 +39,10 @@ def is_library(path: str) -> bool:
 def compiled_files_here() -> list[str]:
     return [
         path
-        for path in itertools.islice(_project_files(), _MAX_FILES_SEARCHED)
+        for path in project_files(os.getcwd())
         if path.endswith(".o") or is_library(path) or os.access(path, os.X_OK)
         if not os.path.islink(path) and has_artifact_format(path)
     ]
-
-
-def _project_files() -> Iterator[str]:
-    for directory, subdirectories, names in os.walk(os.getcwd()):
-        if "pyvenv.cfg" in names or "conda-meta" in subdirectories:
-            subdirectories.clear()
-        subdirectories[:] = sorted(n for n in subdirectories if n[0] != "." and n != "CMakeFiles")
-        yield from (os.path.join(directory, name) for name in sorted(names))
 
 
 def find_outputs(

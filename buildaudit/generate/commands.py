@@ -1,12 +1,15 @@
 """The `buildaudit build` commands for projects that have no preset or goal to add."""
 
+import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from buildaudit import jit
 from buildaudit.files import read_text
+from buildaudit.frontends.jit.project import read_jit
 from buildaudit.generate import release
-from buildaudit.model.build import Project
+from buildaudit.model.build import Project, Request
 from buildaudit.model.generation import ProfilingBuild
 from buildaudit.roles import is_extra_name
 
@@ -14,6 +17,7 @@ BAZEL_FLAGS = (
     "-c opt --strip=never --copt=-g --copt=-fno-omit-frame-pointer --linkopt=-Wl,--build-id"
 )
 
+_MAX_FILES_SEARCHED = 20_000
 _PREFIX = "buildaudit build -- "
 _PYTHON_FILES = ("setup.py", "pyproject.toml")
 _NATIVE_BACKEND = re.compile(r"""build-backend\s*=\s*["'](mesonpy|maturin|scikit_build_core)""")
@@ -68,7 +72,7 @@ def for_other_systems(
         is_extra = any(map(is_extra_name, os.path.relpath(directory, top).split(os.sep)))
         if directory.startswith(top + os.sep) and not is_covered and not is_extra:
             builds += [(directory, build) for build in builds_in(directory, projects, ())]
-    if not builds and any(p.system == "jit" and release.compiles(p) for p in projects):
+    if not builds and _runs_compilers(top):
         run = "python SCRIPT.py"
         builds.append((top, ProfilingBuild("python", "profile", "", _PREFIX + run, run)))
     return builds
@@ -92,6 +96,26 @@ def builds_in(
         command = command or _PREFIX + release_command
         builds.append(ProfilingBuild(system, "profile", output, command, release_command))
     return builds
+
+
+def project_files(top: str) -> Iterator[str]:
+    """The first files under `top`, less hidden directories and Python environments."""
+
+    def walk() -> Iterator[str]:
+        for directory, inner, names in os.walk(top):
+            if "pyvenv.cfg" in names or "conda-meta" in inner:
+                inner.clear()
+            inner[:] = sorted(name for name in inner if name[0] != "." and name != "CMakeFiles")
+            yield from (os.path.join(directory, name) for name in sorted(names))
+
+    return itertools.islice(walk(), _MAX_FILES_SEARCHED)
+
+
+def _runs_compilers(top: str) -> bool:
+    """Whether its Python starts one. CuPy, Triton and their like compile inside the program."""
+    scripts = [path for path in project_files(top) if path.endswith(".py")]
+    builds = (build for project in read_jit(top, scripts, Request()) for build in project.builds)
+    return any(build.name in (jit.TORCH_LOAD.name, jit.NVCC.name) for build in builds)
 
 
 def _has_extension(directory: str, projects: Sequence[Project]) -> bool:

@@ -14,6 +14,7 @@ from buildaudit.frontends.generated.builds import (
     LAUNCHER,
     MAKE_FILE,
     MAKE_SCRIPT,
+    goal_setting,
     make_goal,
     make_setting,
     other_gpu_goal,
@@ -65,7 +66,7 @@ def add(draft: Draft, makefile: str) -> None:
     if build and (gpu_goal := other_gpu_goal(builds, [build.name])):
         draft.notes.append(
             f"{shown_path(makefile)}: GPU code is in other goals; build one as in "
-            f"`{make} {name} BUILDAUDIT_GOALS={gpu_goal.name}`"
+            f"`{make} {name} {goal_setting(gpu_goal)}`"
         )
     program, gpu_program = release.example_programs(build)
     draft.builds.append(

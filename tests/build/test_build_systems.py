@@ -7,7 +7,8 @@ import zipfile
 
 import pytest
 
-from tests.build.support import PART, build, c_project, not_reached
+from tests.build.support import KERNEL, PART, build, c_project, not_reached
+from tests.frontends.cargo.test_real_cargo import cuda_crate
 from tests.frontends.python.test_real_tools import torch_env  # noqa: F401
 from tests.generate.projects import CMAKELISTS, is_profilable, is_stripped, sections
 from tests.support import SAMPLES, buildaudit, check, need, rules_in, run, write_tree
@@ -160,15 +161,42 @@ def test_the_wheel_cache_is_neither_used_nor_filled(tmp_path, package, installer
     assert not has_lines(tmp_path / "site")
 
 
+def assert_same_gpu_code_with_lines(root, pattern, *command, env=None):
+    """Of the one file that `pattern` finds, built for release and then for profiling."""
+    run(*command, cwd=root, env=env)
+    (built,) = root.glob(pattern)
+    release = shutil.copy(built, root.parent / f"release{built.suffix}")
+    assert not build(root, *command, env=env)["findings"]
+    assert "no-lineinfo" in rules_in(check(release))
+    assert not check("--role", "profile", built)["findings"]
+    comparison = buildaudit("compare", release, built)
+    assert comparison.returncode == 0
+    assert "identical: 1 kernel" in comparison.stdout
+
+
 def test_the_torch_extension_has_the_same_gpu_code_with_lines(tmp_path, torch_env):  # noqa: F811
     root = shutil.copytree(SAMPLES / "torch-extension", tmp_path / "extension")
     command = ("torch-python", "setup.py", "build_ext", "--inplace")
-    run(*command, cwd=root, env=torch_env)
-    (library,) = root.glob("*.so")
-    release = shutil.copy(library, tmp_path / "release.so")
-    assert not build(root, *command, env=torch_env)["findings"]
-    assert "no-lineinfo" in rules_in(check(release))
-    assert not check("--role", "profile", library)["findings"]
-    comparison = buildaudit("compare", release, library)
-    assert comparison.returncode == 0
-    assert "identical: 1 kernel" in comparison.stdout
+    assert_same_gpu_code_with_lines(root, "*.so", *command, env=torch_env)
+
+
+def test_torchs_load_compiles_again_with_lines(tmp_path, torch_env):  # noqa: F811
+    script = """from torch.utils.cpp_extension import load
+load("k", ["k.cu"], extra_cuda_cflags=["-O2"], is_python_module=False, build_directory=".")
+"""
+    root = write_tree(tmp_path / "program", {"run.py": script, "k.cu": KERNEL})
+    assert_same_gpu_code_with_lines(root, "k.so", "torch-python", "run.py", env=torch_env)
+
+
+def test_a_meson_project_has_the_same_gpu_code_with_lines(tmp_path):
+    need("meson", "ninja", "nvcc")
+    files = {"meson.build": "project('p', 'cuda')\nexecutable('app', 'k.cu')\n", "k.cu": KERNEL}
+    root = write_tree(tmp_path / "project", files)
+    run("meson", "setup", "--buildtype=release", "b", cwd=root)
+    assert_same_gpu_code_with_lines(root, "b/app", "meson", "compile", "-C", "b")
+
+
+def test_a_crate_has_the_same_gpu_code_with_lines(tmp_path):
+    cuda_crate(root := tmp_path / "crate", "strip = true")
+    command = ("cargo", "build", "--release", "--offline")
+    assert_same_gpu_code_with_lines(root, "target/release/build/app-*/out/k.o", *command)

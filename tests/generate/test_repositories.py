@@ -150,6 +150,28 @@ def test_a_torch_extension_beside_a_makefile_that_builds_nothing(tmp_path):
     assert not (tmp_path / ".buildaudit").exists()
 
 
+def test_a_program_that_loads_an_extension_gets_its_command(tmp_path):
+    write_tree(tmp_path, {"ops/k.py": "import cupy\ncupy.RawKernel(source, 'k')\n"})
+    assert "compiles anything" in refusal(tmp_path)  # `build` cannot reach CuPy's compiler
+    script = "from torch.utils.cpp_extension import load\nload('k', ['k.cu'])\n"
+    (build,) = generate(write_tree(tmp_path, {"ops/k.py": script}))["builds"]
+    assert build["command"] == "buildaudit build -- python SCRIPT.py"
+
+
+def test_gpu_code_in_a_goal_of_a_sub_make_is_built_by_the_command_in_the_note(tmp_path):
+    need("nvcc")
+    files = {
+        "Makefile": "all:\n\t$(MAKE) -C solver\n",
+        "solver/Makefile": "cpu:\n\tcc -O2 -o $@ main.c\ngpu:\n\tnvcc -O2 -o k.cubin -cubin k.cu\n",
+        "solver/main.c": MAIN,
+        "solver/k.cu": "__global__ void scale(float *x) { x[0] *= 2; }\n",
+    }
+    (note,) = generate(write_tree(tmp_path, files))["notes"]
+    assert not check(cwd=tmp_path)["findings"]
+    run("sh", "-c", note.split("`")[1], cwd=tmp_path)
+    assert ".debug_line" in sections(copy_in(tmp_path) / "solver/k.cubin")
+
+
 def test_a_wheel_keeps_the_library_that_cmake_links_into_the_package(tmp_path):
     need("cmake")
     files = {

@@ -5,6 +5,7 @@ Every project passes through here, so one without generated files costs a single
 
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Sequence
 
 from buildaudit.errors import InputError
@@ -152,7 +153,7 @@ def _make(project: Project, request: Request, generated: str) -> Project:
     launcher = _launcher_for(path)
     derived = [_derived(build, name, place, launcher) for build in own if build.name in goals]
     if gpu_goal := other_gpu_goal(own, goals):
-        settings = (*gpu_goal.settings, f"BUILDAUDIT_GOALS={gpu_goal.name}")
+        settings = (*gpu_goal.settings, goal_setting(gpu_goal))
         derived.append(_derived(gpu_goal, name, place, launcher)._replace(settings=settings))
     skipped = tuple(each for each in project.skipped if each.location.path != path)
     return project._replace(builds=(*own, *derived), skipped=skipped)
@@ -167,8 +168,17 @@ def other_gpu_goal(builds: Sequence[Build], followed: Collection[str]) -> Build 
     ]
     if any(build.name in followed for build in with_gpu_code):
         return None
-    goals = (build for build in with_gpu_code if "/" not in build.name)  # not those of a sub-make
-    return next((build for build in goals if purpose_of_goal(build.name) == "build"), None)
+    goals = (build for build in with_gpu_code if purpose_of_goal(build.name) == "build")
+    return min(goals, key=lambda build: "/" in build.name, default=None)
+
+
+def goal_setting(build: Build) -> str:
+    """What has `make profile` build this goal. That of a sub-make is named DIRECTORY/GOAL."""
+    directory, goal = posixpath.split(build.name)
+    is_sub_make = directory and build.commands[0].directory.endswith(f"/{directory}")
+    return "BUILDAUDIT_GOALS=" + shlex.quote(
+        f"-C {directory} {goal}" if is_sub_make else build.name
+    )
 
 
 def _wheel(project: Project, generated: str) -> Project:
