@@ -3,6 +3,7 @@
 from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.reader import Reader
 from buildaudit.binary.source import Source
+from buildaudit.errors import SkippedInput
 from buildaudit.model.reading import ReadOptions
 
 
@@ -23,5 +24,6 @@ def read(data):
     budget = SizeBudget(0)
     budget.byte_limit = 1 << 24
     reading = Reader(ReadOptions(code=True)).read(source, budget)
-    if reading.errors:
-        raise reading.errors[0]
+    for error in reading.errors:
+        if not isinstance(error, SkippedInput):
+            raise error

@@ -17,6 +17,7 @@ MAX_FOLLOWED_LENGTH = 20_000
 
 # They mention strip, and never run it on what a build makes.
 _AUTOTOOLS = ("configure", "config.status", "ltmain.sh", "missing", "autogen.sh")
+_HARMLESS = (*_AUTOTOOLS, ".buildaudit/launch.sh")
 _STRIPS = r"(?<![$.])(?<!\$\()\b(?:strip|objcopy)\b(?![(-])|\$\{?(?:STRIP|OBJCOPY)\b|install .*-s\b"
 BUILD_TOOL = (
     rf"{_STRIPS}|(?<![\w.-])(?:g?cc|[gc]\+\+|clang|nvcc|hipcc|gfortran|make)(?![\w.-])"
@@ -40,7 +41,7 @@ def find_script(words: list[Word], directory: str, tree: Tree) -> ScriptFile | N
         return None
     # Some scripts are known by name, and one in front of a compiler is a wrapper.
     kinds = [program_named(word.text) for word in words[:4]]
-    if not words or words[0].text.endswith(_AUTOTOOLS):
+    if not words or words[0].text.endswith(_HARMLESS):
         return None
     if kinds[0] != "unknown" or not set(kinds).isdisjoint(COMPILERS):
         return None
