@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from buildaudit.model.device import Kernel
 from buildaudit.model.profile import KernelProfile, LaunchShape, Profile
 from buildaudit.profilers import ncu_import
+from buildaudit.profilers.ncu import kernel_pattern
 from buildaudit.profilers.ncu_report import source_rows, split_row
 from buildaudit.profiles import ncu_source
-from buildaudit.profiles.names import kernel_name
+from buildaudit.profiles.names import is_library_kernel, kernel_name
 from buildaudit.profiles.ncu_csv import MeasuredLaunch, read_launches
 
 TOOL = "Nsight Compute"
@@ -19,6 +20,7 @@ TOOL = "Nsight Compute"
 _RAW = ("raw", "--print-units", "base")
 _SESSION = ("session",)
 _SOURCE = ("source", "--print-source", "cuda,sass")
+_MACHINE_CODE = ("source", "--print-source", "sass", "--kernel-name")
 _SMALL_REPORT_BYTES = 1 << 25
 _CONTROL = re.compile(r"--(clock|cache)-control[= ]+([\w-]+)")
 _BOOSTS_BY_DEFAULT = (2026, 1)
@@ -36,19 +38,31 @@ def read_report(path: str) -> Profile:
         path, (_RAW, _SESSION, _SOURCE) if is_small else (_RAW, _SESSION)
     )
     launches = read_launches(path, "".join(pages[0]))
-    if not is_small:  # its source page is printed only as far as the last launch that is needed
-        last = max(_usual_launches(launches, group)[0] for group in _groups(launches))
-        pages += ncu_import.print_pages(path, [(*_SOURCE, "--launch-count", str(last + 1))])
-    return read_pages(path, launches, session=pages[1], source=pages[2])
+    last = max(_usual_launches(launches, group)[0] for group in _groups(launches))
+    as_far_as_needed = ("--launch-count", str(last + 1))
+    if not is_small:
+        pages += ncu_import.print_pages(path, [(*_SOURCE, *as_far_as_needed)])
+    source = pages[2]
+    # ncu leaves out a kernel that has no lines, though its code still shows what limits it.
+    bare = [name for name in _without_lines(source) if not is_library_kernel(kernel_name(name))]
+    if bare:
+        page = (*_MACHINE_CODE, kernel_pattern(bare), *as_far_as_needed)
+        source += ncu_import.print_pages(path, [page])[0]
+    return read_pages(path, launches, session=pages[1], source=source)
+
+
+def _without_lines(source: Iterable[str]) -> set[str]:
+    symbols: set[str] = set()
+    list(source_rows((line for line in source if line.startswith("==")), symbols))
+    return symbols
 
 
 def read_pages(
     path: str, launches: Sequence[MeasuredLaunch], session: Iterable[str], source: Sequence[str]
 ) -> Profile:
     listings = ncu_source.split_launches(source, {launch.name for launch in launches})
-    without_lines: set[str] = set()
-    list(source_rows((line for line in source if line.startswith("==")), without_lines))
-    lineinfo = dict.fromkeys(map(kernel_name, without_lines), False) | dict.fromkeys(listings, True)
+    bare = map(kernel_name, _without_lines(source))
+    lineinfo = dict.fromkeys(listings, True) | dict.fromkeys(bare, False)
     kernels = []
     sources: dict[str, dict[int, str]] = defaultdict(dict)
     for group in _groups(launches):

@@ -77,7 +77,7 @@ def _rows(path: str, text: str, delimiter: str, first_line: int) -> _Rows:
 
 def _is_launch(row: Sequence[str]) -> bool:
     """False for a repeated header, and for what the program printed."""
-    return row[0].strip().isdecimal()
+    return row[0].strip().removesuffix(".0").isdecimal()  # pandas saves an id as "0.0"
 
 
 def _require_cells(path: str, line: int, row: Sequence[str], count: int) -> None:

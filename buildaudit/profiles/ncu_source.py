@@ -11,6 +11,10 @@ from buildaudit.profilers.paths import is_installed
 from buildaudit.profiles import metrics
 from buildaudit.profiles.names import kernel_name
 
+# "Kernel Name" heads the view of machine code alone, which has no files.
+_PART_HEADINGS = ('"File Path"', '"File Name"', '"Kernel Name"')
+_FUNCTION_HEADINGS = ('"Function Name"', '"Kernel Name"')
+
 
 class Listing(NamedTuple):
     """The source page of one launch."""
@@ -20,23 +24,24 @@ class Listing(NamedTuple):
 
 
 def split_launches(lines: Sequence[str], kernels: Collection[str]) -> dict[str, list[list[str]]]:
-    """Each kernel's launches, as lines of the page. A launch has a part for each file and function
-    that it runs, so the next one starts with another kernel's part, or with a part that repeats."""
+    """Each kernel's launches, as lines of the page. A launch has a part for each file that it runs,
+    so the next one starts with another kernel's part, or with a part that repeats."""
     launches: dict[str, list[list[str]]] = defaultdict(list)
-    starts = [
-        at for at, line in enumerate(lines) if line.startswith(('"File Path"', '"File Name"'))
-    ]
+    starts = [at for at, line in enumerate(lines) if line.startswith(_PART_HEADINGS)]
     kernel = ""
-    seen: set[tuple[str, ...]] = set()
+    seen: set[str] = set()
     for start, end in itertools.pairwise([*starts, len(lines)]):
-        heading = tuple(lines[start : start + 2])
-        function = kernel_name("".join(split_row(heading[-1])[1:2]))
-        if function in kernels and (function != kernel or heading in seen):
-            kernel, seen = function, set()
+        part = lines[start:end]
+        # A function that is not inlined can come before the kernel that calls it.
+        headings = (split_row(line) for line in part if line.startswith(_FUNCTION_HEADINGS))
+        functions = (kernel_name("".join(row[1:2])) for row in headings)
+        owner = next((name for name in functions if name in kernels), None)
+        if owner and (owner != kernel or part[0] in seen):
+            kernel, seen = owner, set()
             launches[kernel].append([])
         if kernel:
-            seen.add(heading)
-            launches[kernel][-1] += lines[start:end]
+            seen.add(part[0])
+            launches[kernel][-1] += part
     return launches
 
 
@@ -65,7 +70,9 @@ def _instruction_rows(
     seen = set()
     width = 4
     for row in filter(None, map(split_row, lines)):
-        if row[0] == "Line No":
+        if row[0] == "Address" or _is_address(row[0]):  # machine code alone lacks two columns
+            row[:0] = "", ""
+        if row[2:3] == ["Address"]:
             width = max(len(row), 4)
             stall_columns = [
                 (index, metrics.stall_reason(name.removeprefix("stall_")))

@@ -89,6 +89,8 @@ def _damage_reported(path: str) -> Iterator[None]:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(path, f"truncated or damaged SQLite file: {error}") from None
+    except MemoryError:  # how SQLite refuses a record whose size is damaged
+        raise InputError(path, "damaged SQLite file: a record is too large to read") from None
 
 
 def _events(path: str, tables: "_Export") -> Iterator[Event]:

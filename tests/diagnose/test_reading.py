@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import sqlite3
 
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from buildaudit.diagnose.run import diagnose
 from buildaudit.errors import InputError
-from buildaudit.profiles import json_stream, ncu
+from buildaudit.profiles import json_stream, ncu, ncu_source
 from buildaudit.profiles.numbers import unit_scale
 from tests.diagnose.conftest import by_function, diagnosis_of
 from tests.support import buildaudit, run
@@ -60,6 +61,7 @@ def german(cell):
         ).encode(),
         lambda text: f'==PROF== Connected\nsum "3\n{text}==PROF== Disconnected\n\n'.encode(),
         lambda text: gzip.compress(text.encode()),
+        lambda text: re.sub(r'(?m)^"?(\d+)"?,', r"\1.0,", text).encode(),
     ],
 )
 def test_csv_saved_another_way_gives_the_same_result(recording, tmp_path, save):
@@ -187,11 +189,9 @@ def test_a_report_without_durations_cannot_tell_and_one_without_metrics_is_refus
 ):
     def saved_with(prefix):
         rows = list(csv.reader(recording("fixed.csv").read_text().splitlines()))
-        kept = [
-            at for at, name in enumerate(rows[0]) if "__" not in name or name.startswith(prefix)
-        ]
+        rows[0] = [f"other_{n}" if "_" in n and not n.startswith(prefix) else n for n in rows[0]]
         with open(tmp_path / "some.csv", "w", newline="") as file:
-            csv.writer(file).writerows([row[at] for at in kept] for row in rows)
+            csv.writer(file).writerows(rows)
         return str(tmp_path / "some.csv")
 
     document = diagnosis_of(saved_with("launch__"))
@@ -206,3 +206,23 @@ def test_a_large_report_gives_the_same_result_from_part_of_its_source_page(recor
     whole = ncu.read_report(path)
     monkeypatch.setattr(ncu, "_SMALL_REPORT_BYTES", 0)
     assert ncu.read_report(path) == whole and all(each.instructions for each in whole.kernels)
+
+
+def test_a_kernel_with_no_lines_still_has_its_machine_code(recording):
+    [kernel] = ncu.read_report(str(recording("bare.ncu-rep"))).kernels
+    executed = sum(each.counters.get("instructions", 0) for each in kernel.instructions)
+    assert (kernel.code.lineinfo, executed) == (False, kernel.counters["instructions"])
+    assert not any(each.place for each in kernel.instructions)
+
+
+def test_a_launch_is_found_behind_a_function_that_was_not_inlined():
+    def launch(kernel):
+        return ['"File Path","a.cu"', '"Function Name","helper"', f'"Function Name","{kernel}"']
+
+    launches = ncu_source.split_launches([*launch("a"), *launch("b"), *launch("b")], {"a", "b"})
+    assert launches == {"a": [launch("a")], "b": [launch("b")] * 2}
+
+
+def test_a_database_with_a_damaged_size_is_refused(recording):
+    with pytest.raises(InputError, match="damaged"):
+        diagnose([str(recording("damaged-size.sqlite"))])
