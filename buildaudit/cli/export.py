@@ -28,11 +28,13 @@ def command(path: str, output_format: str, output: str | None) -> int:
     from itertools import chain, islice
 
     from buildaudit.profiles.read import read_profiles
+    from buildaudit.profiles.recording import is_recording, read_recording
     from buildaudit.report import export_perfetto, export_pprof
 
     if not output and sys.stdout.isatty():
         raise UsageError("name a file with -o, or redirect the output")
-    profiles = list(read_profiles(path))
+    # A recording's counters are of another run, and would count its samples twice.
+    profiles = [read_recording(path)] if is_recording(path) else list(read_profiles(path))
     if output_format == "pprof":
         emit_bytes(export_pprof.pprof_profile(profiles), output)
         return 0

@@ -70,9 +70,11 @@ def _differences(
             f"the tools differ ({before.tools[0]} against {after.tools[0]}), and {ncu.TOOL} sets "
             "the clocks, flushes the caches and runs each kernel alone"
         )
-    if before.time or after.time:  # then how the counters were collected does not matter
+    if before.time or after.time:  # the durations are then the timelines'
         if (_SERIALISED in before.settings) != (_SERIALISED in after.settings):
             yield "only one was recorded with its kernels serialised"
+        if _ran_at_own_clocks(before) and _ran_at_own_clocks(after):
+            yield from _clock_differences(changes, _UNLOCKED_CLOCK_TOLERANCE)
         return
     old_settings, new_settings = dict(before.settings), dict(after.settings)
     for name, value in old_settings.items():
@@ -83,6 +85,11 @@ def _differences(
         yield from _clock_differences(changes, _UNLOCKED_CLOCK_TOLERANCE)
     elif None in controls:  # a CSV does not say how it was collected
         yield from _clock_differences(changes, _CLOCK_TOLERANCE)
+
+
+def _ran_at_own_clocks(side: Diagnosis) -> bool:
+    """Only then do its counters show the clocks that a timeline of it ran at."""
+    return ("clock control", "none") in side.settings
 
 
 def _clock_differences(changes: Sequence[KernelChange], tolerance: float) -> Iterator[str]:
@@ -103,5 +110,6 @@ def _unchecked(
 ) -> Iterator[str]:
     if not (before.gpus and after.gpus):
         yield "the GPU"
-    if before.time or not any(old.clocks and new.clocks for old, new in changes):
+    counters_apply = not before.time or (_ran_at_own_clocks(before) and _ran_at_own_clocks(after))
+    if not (counters_apply and any(old.clocks and new.clocks for old, new in changes)):
         yield "the clocks"

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from buildaudit.errors import InputError
 from buildaudit.files import MAX_TEXT_BYTES, decode
 from buildaudit.model.profile import Profile
+from buildaudit.model.recording import COUNTERS
+from buildaudit.profilers import locate, nsys
 from buildaudit.profilers import ncu as ncu_tool
-from buildaudit.profilers import nsys
 from buildaudit.profiles import kineto, ncu, ncu_csv, nsys_sqlite, recording
 
 _HEAD_BYTES = 1 << 20
@@ -33,7 +34,12 @@ def read_profiles(path: str) -> Iterator[Profile]:
     if not is_recording and not files:
         raise InputError(path, f"holds no profile; expected {_KINDS}")
     if is_recording:
-        yield recording.read_recording(path)
+        recorded = recording.read_recording(path)
+        if os.path.join(path, COUNTERS) in files and not locate.find_ncu():
+            files.remove(os.path.join(path, COUNTERS))
+            note = f"`ncu` was not found, so its {COUNTERS} is not read; put `ncu` on PATH"
+            recorded = recorded._replace(notes=(*recorded.notes, note))
+        yield recorded
     for file in files:
         yield _reader(file)()
 
