@@ -9,6 +9,8 @@ from buildaudit.diagnose.measures import (
     HEAVY,
     LEAST_COST,
     MEMORY_UNITS,
+    MOST,
+    NEAR,
     PIPES,
     SM_UNITS,
     WARP,
@@ -23,13 +25,19 @@ from buildaudit.model.profile import SourceLine
 
 _DIVERGENT = 24 / WARP  # of the lanes, in NVIDIA's profiling guide
 _RUNNING = ("selected", "not_selected")  # the states of a warp that is not stalled
+_BUSY_FP64 = 1 / 3  # of its peak
+_FP64_TO_BUSIEST = 0.4  # below this share of the busiest pipe's load, FP64 is a side matter
+_MIXED = 0.1  # of the FP64 instructions: with more conversions, doubles have crept into floats
+_WAITING_IN_TURN = 0.4  # the share of the time that paths cost even where no pipe is busy
+_SOME_BARRIERS, _MANY_BARRIERS = 0.1, 0.3  # of the warps' time
 
 
 def fp64(kernel: KernelMeasures) -> Suspect | None:
     load = kernel["fp64"]
     converts = _converts_doubles(kernel)
     busy = max(load, kernel["special"]) if converts else load
-    if kernel.while_active(busy) < 1 / 3 or busy < 0.4 * kernel.busiest(SM_UNITS)[1]:
+    _, busiest = kernel.busiest(SM_UNITS)
+    if kernel.while_active(busy) < _BUSY_FP64 or busy < _FP64_TO_BUSIEST * busiest:
         return None
     loads = {unit: kernel.loads.get(unit, 0) for unit in MEMORY_UNITS}
     cost = min(kernel.while_active(busy), gain(loads))
@@ -44,8 +52,8 @@ def fp64(kernel: KernelMeasures) -> Suspect | None:
         f"FP32 is {slower:.0f} times as fast on this GPU" if slower else "",
         kernel.load_text("fp32"),
     )
-    doubles = [index for index, each in enumerate(kernel.code.operations) if each.is_fp64]
-    mixes = converts or _conversions(kernel.code) > 0.1 * sum(map(kernel.code.count, doubles))
+    doubles = kernel.code.doubles
+    mixes = converts or _conversions(kernel.code) > _MIXED * sum(map(kernel.code.count, doubles))
     fix = "literal" if mixes else "type"
     return Suspect(cost, loads, evidence, kernel.code.costliest_line(doubles), fix)
 
@@ -76,8 +84,7 @@ def divergence(kernel: KernelMeasures) -> Suspect | None:
         return None  # the few lanes may be waiting at a barrier, or retrying an atomic
     loads = kernel.scaled(**dict.fromkeys((*SM_UNITS, "l1"), used))
     busy = kernel.while_active(kernel.busiest((*SM_UNITS, "l1"))[1])
-    # Paths that wait for memory in turn cost time even though no pipe is busy.
-    waiting = 0.4 * (1 - kernel.stalled("barrier"))
+    waiting = _WAITING_IN_TURN * (1 - kernel.stalled("barrier"))
     cost = min((1 - used) * max(min(busy / AT_LIMIT, 1), waiting), gain(loads))
     if cost < LEAST_COST:
         return None
@@ -86,7 +93,9 @@ def divergence(kernel: KernelMeasures) -> Suspect | None:
         f"{lanes:.1f} of {possible:.0f} threads in a warp do each instruction",
         kernel.load_text(kernel.busiest(SM_UNITS)[0]),
     )
-    return Suspect(cost, loads, evidence, place, "loop" if is_loop else "branch")
+    has_steps = kernel["shared_wavefronts"] and kernel.stalled("barrier") >= _SOME_BARRIERS
+    fix = "steps" if has_steps else "loop" if is_loop else "branch"
+    return Suspect(cost, loads, evidence, place, fix)
 
 
 def _useful_lanes(kernel: KernelMeasures) -> float:
@@ -133,9 +142,9 @@ def _divergent_branch(code: Disassembly) -> tuple[SourceLine | None, bool]:
 def barrier(kernel: KernelMeasures) -> Suspect | None:
     share = kernel.stalled("barrier")
     worst = next((reason for reason in kernel.stalls if reason not in _RUNNING), None)
-    if worst != "barrier" or share < 0.3 or max(kernel.loads.values(), default=0) >= AT_LIMIT:
+    if worst != "barrier" or share < _MANY_BARRIERS or gain(kernel.loads) <= 1 - AT_LIMIT:
         return None
-    if kernel["tensor"] >= HEAVY / 2:
+    if kernel.uses_tensor_cores:
         return None  # the warps that feed tensor cores wait at barriers by design
     cost = share if kernel.is_starved else min(share, gain(kernel.loads))
     if cost < LEAST_COST:
@@ -147,7 +156,7 @@ def barrier(kernel: KernelMeasures) -> Suspect | None:
     )
     place = kernel.code.costliest_line(kernel.code.having({"BAR"}))
     # Barriers are issued through a slow pipe of their own, which only `sm` shows.
-    is_frequent = kernel["sm"] >= HEAVY and kernel["sm"] > kernel.busiest(SM_UNITS)[1] + 0.1
+    is_frequent = kernel["sm"] >= HEAVY and kernel["sm"] > kernel.busiest(SM_UNITS)[1] + NEAR
     is_serial = 0 < kernel["lanes"] < WARP / 2
     fix = "frequent" if is_frequent else "serial" if is_serial else "uneven"
     # Barriers are instructions too, and work that few lanes did takes fewer once it is shared.
@@ -164,8 +173,8 @@ def compute(kernel: KernelMeasures) -> Suspect | None:
     waits_for_results = kernel.stalled(
         "wait", "short_scoreboard", "math_pipe_throttle", "gmma", *_RUNNING
     )
-    uses_tensor_cores = kernel["tensor"] >= HEAVY / 2
-    if load < HEAVY and kernel.is_starved and waits_for_results < 0.5 and not uses_tensor_cores:
+    is_underused = load < HEAVY and kernel.is_starved
+    if is_underused and waits_for_results < MOST and not kernel.uses_tensor_cores:
         return None
     evidence = facts(
         kernel.load_text(pipe) if pipe_load else "",
@@ -176,12 +185,12 @@ def compute(kernel: KernelMeasures) -> Suspect | None:
     memory = sass.THROUGH_L1 | sass.SHARED | sass.BRANCHES
     arithmetic = [index for index, each in enumerate(code.operations) if each.opcode not in memory]
     at_limit = load >= AT_LIMIT
-    if uses_tensor_cores:
+    if kernel.uses_tensor_cores:
         fix = "tensor"
-    elif kernel.is_starved and load < HEAVY:
+    elif is_underused:
         fix = "dependent"
     else:
         fix = {"multiplier": "integer", "fp16": "fp32", "fp64": "fp32"}.get(pipe, pipe)
     # Samples of a saturated pipe gather on the youngest warps, wherever they are, so counts lead.
     place = code.heaviest_line((index, code.count(index)) for index in arithmetic)
-    return Suspect(0, kernel.loads, evidence, place, fix, at_limit)
+    return Suspect(0, kernel.loads, evidence, place, fix, at_limit, same_work=True)

@@ -12,7 +12,7 @@ from buildaudit.model.diagnosis import KernelDiagnosis, SampledLine
 from buildaudit.model.profile import SourceLine
 from buildaudit.profiles.names import is_library_kernel
 from buildaudit.report.diagnosis_wording import percent
-from buildaudit.wording import listed
+from buildaudit.wording import counted, listed
 
 _SHORTEST_KERNEL_NS = 1000  # what an empty kernel takes
 _MISSING = {
@@ -68,6 +68,7 @@ def diagnose_kernel(kernel: KernelMeasures, sources: SourceFiles, command: str) 
         source=sources.text(suspect.place),
         max_speedup=speedup,
         ceiling=ceiling,
+        bound_is_for_same_work=suspect.same_work,
         evidence=suspect.evidence,
         help=advice,
         others=tuple(other for other, each in suspects[1:] if each.cost > 0),
@@ -98,7 +99,7 @@ def _bound(kernel: KernelMeasures, suspect: Suspect) -> tuple[float | None, str]
 
 
 def _why_unknown(kernel: KernelMeasures) -> str:
-    if "sm" not in kernel.counters:
+    if not kernel.kernel.counters:
         if kernel.code.samples:
             return "stall reasons alone do not name a cause"
         return "the profile has no counters for it"
@@ -116,7 +117,7 @@ def _plain_facts(kernel: KernelMeasures) -> tuple[str, ...]:
     return facts(
         f"throughput against its peak: {measured}" if measured else "",
         kernel.stall_text(),
-        f"{kernel.code.samples:,.0f} samples" if kernel.code.samples else "",
+        counted(round(kernel.code.samples), "sample") if kernel.code.samples else "",
     )
 
 

@@ -16,6 +16,7 @@ from buildaudit.model.diagnosis import KernelOccupancy
 from buildaudit.model.profile import KernelProfile, SourceLine
 from buildaudit.profiles.metrics import STALL_PREFIX
 from buildaudit.report.diagnosis_wording import percent
+from buildaudit.wording import counted
 
 # The thresholds of NVIDIA's profiling guide.
 AT_LIMIT = 0.8
@@ -23,6 +24,8 @@ HEAVY = 0.6
 STARVED = 0.5  # instructions issued a cycle, below which stall reasons matter
 
 LEAST_COST = 0.2  # a waste that accounts for less of the time is not the kernel's limiter
+MOST = 0.5  # of the time, the samples or the traffic
+NEAR = 0.1  # two loads that differ by less are about equal
 
 WARP = 32
 SECTOR_BYTES = 32
@@ -47,6 +50,8 @@ UNIT_NAMES = {
     "launch": "the fixed cost of a launch",
 }
 
+# A unit that also does another's work counts only if it is this much busier than the other.
+_ALSO_SERVES = {"l2": ("dram", 1.5), "multiplier": ("fp32", 1.25)}
 _FITS = {
     "fit_registers": "registers",
     "fit_shared": "shared memory",
@@ -65,6 +70,7 @@ class Suspect(NamedTuple):
     place: SourceLine | None
     fix: str = ""  # a key of the limiter's [fix] table; empty for the first
     at_limit: bool = False
+    same_work: bool = False  # `loads` are for the same work, though the fix is to do less
 
 
 def ratio(part: float, whole: float) -> float:
@@ -118,8 +124,9 @@ class KernelMeasures:
     @functools.cached_property
     def loads(self) -> dict[str, float]:
         loads = {unit: self[unit] for unit in ("dram", "l2", *SM_UNITS) if unit in self.counters}
-        if loads.get("l2", 0) < 1.5 * self["dram"]:
-            loads.pop("l2", None)  # it only passes DRAM's traffic on, and keeps up with it
+        for unit, (other, factor) in _ALSO_SERVES.items():
+            if loads.get(unit, 0) < factor * self[other]:
+                loads.pop(unit, None)
         if "l1_while_active" in self.counters:
             loads["l1"] = max(self["l1_while_active"] * self.active, self["l1_wavefronts"])
         return loads
@@ -135,6 +142,10 @@ class KernelMeasures:
     @property
     def throughput(self) -> float:
         return max(self["sm"], self["memory"], *self.loads.values())
+
+    @property
+    def uses_tensor_cores(self) -> bool:
+        return self["tensor"] >= HEAVY / 2
 
     @property
     def is_starved(self) -> bool:
@@ -159,10 +170,9 @@ class KernelMeasures:
 
     @property
     def memory_time(self) -> float:
-        """The share of the time that loads and stores account for, by bandwidth or by latency."""
-        busy = max(
-            self.loads.get("dram", 0), self["l2"], self.while_active(self.loads.get("l1", 0))
-        )
+        """The share of the time that global and local memory take, by bandwidth or by latency."""
+        l1 = self.while_active(self.loads.get("l1", 0) - self.shared_load)
+        busy = max(self["dram"], self["l2"], l1)
         waiting = self.stalled(*MEMORY_STALLS) if self.is_starved else 0
         return max(busy if busy >= HEAVY else 0, waiting)
 
@@ -180,6 +190,11 @@ class KernelMeasures:
     def l1_cycles(self) -> float:
         """How many wavefronts all multiprocessors could have served in the launch."""
         return self["cycles"] * self["multiprocessors"]
+
+    @property
+    def shared_load(self) -> float:
+        """The part of L1's load that is shared memory's, which stays when other accesses go."""
+        return min(ratio(self["shared_wavefronts"], self.l1_cycles), self.loads.get("l1", 0))
 
     @functools.cached_property
     def occupancy(self) -> KernelOccupancy | None:
@@ -201,6 +216,12 @@ class KernelMeasures:
         if unit not in self.loads:  # an integrated GPU has no DRAM counters
             return ""
         return f"{UNIT_NAMES[unit]} at {percent(self.loads[unit])} of peak"
+
+    @property
+    def grid_text(self) -> str:
+        blocks = counted(round(self["blocks"]), "block")
+        threads = counted(round(self["block_size"]), "thread")
+        return f"{blocks} of {threads} for {self['multiprocessors']:.0f} multiprocessors"
 
     def stall_text(self, *reasons: str) -> str:
         """Of `reasons`, or of all, the one that warps spend most time on."""

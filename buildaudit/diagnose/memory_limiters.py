@@ -7,6 +7,9 @@ from buildaudit.diagnose.measures import (
     HEAVY,
     LEAST_COST,
     MEMORY_UNITS,
+    MOST,
+    NEAR,
+    SECTOR_BYTES,
     WARP,
     KernelMeasures,
     Suspect,
@@ -17,6 +20,17 @@ from buildaudit.diagnose.measures import (
 from buildaudit.profiles.metrics import OPERATIONS
 from buildaudit.report.diagnosis_wording import percent
 from buildaudit.wording import byte_size
+
+_SOME_ATOMICS = 0.1  # of the cycles of the busiest L2 slice
+_MANY_SHARED_ATOMICS = 0.4  # of L1's wavefronts
+_COALESCED = 0.7  # of the sectors that are asked for are needed
+_LIGHT = 0.4  # a memory unit with less load has no queue; so low an occupancy hides no latency
+_THROTTLED = 0.3  # of the warps' time, spent waiting for room in the memory queue
+# A walk along pointers, as the counters show it.
+_WALK_LOADS = 16  # for each warp, at least
+_WALK_WAITING = 0.95  # of the warps' time
+_WALK_LOADS_PER_STORE = 8
+_WALK_INSTRUCTIONS_PER_LOAD = 6
 
 
 def atomics(kernel: KernelMeasures) -> Suspect | None:
@@ -34,10 +48,10 @@ def _global_atomics(kernel: KernelMeasures) -> Suspect | None:
         busiest = min(kernel["atomic_unit"] * (kernel["l2_slices"] or 1), 1) if sectors else 0
         busiest = busiest if kernel.throughput < HEAVY / 2 else kernel["atomic_unit"]
     # A floating-point or 64-bit update of one address keeps its unit busy only one cycle in a few.
-    is_contended = busiest >= max(0.1, 2 * kernel.throughput)
-    is_busy = busiest >= HEAVY and busiest >= kernel.throughput - 0.1
-    is_most_traffic = share >= 0.5 and kernel.memory_time >= HEAVY and kernel["dram"] < HEAVY
-    if not (is_contended or is_busy or (is_most_traffic and busiest >= 0.1)):
+    is_contended = busiest >= max(_SOME_ATOMICS, 2 * kernel.throughput)
+    is_busy = busiest >= HEAVY and busiest >= kernel.throughput - NEAR
+    is_most_traffic = share >= MOST and kernel.memory_time >= HEAVY and kernel["dram"] < HEAVY
+    if not (is_contended or is_busy or (is_most_traffic and busiest >= _SOME_ATOMICS)):
         return None
     loads = kernel.scaled(l2=0, l1=1 - share)
     if gain(loads) < LEAST_COST:
@@ -56,7 +70,8 @@ def _shared_atomics(kernel: KernelMeasures) -> Suspect | None:
     load = ratio(kernel["shared_atomic_wavefronts"], kernel.l1_cycles)
     share = ratio(load, kernel["l1_wavefronts"])
     waits = kernel.stalled("short_scoreboard", "mio_throttle", "barrier")
-    if share < 0.4 or max(kernel.while_active(kernel["l1_wavefronts"]), waits) < HEAVY:
+    busy = kernel.while_active(kernel["l1_wavefronts"])
+    if share < _MANY_SHARED_ATOMICS or max(busy, waits) < HEAVY:
         return None
     loads = {unit: kernel[unit] for unit in ("dram", "l2")}  # retries make up most instructions
     if gain(loads) < LEAST_COST:
@@ -84,14 +99,16 @@ def register_spills(kernel: KernelMeasures) -> Suspect | None:
         load_store=1 - share,
         issue=1 - issue_share,
     )
+    loads["l1"] = max(loads.get("l1", 0), kernel.shared_load)
     cost = max(share * kernel.memory_time, issue_share * kernel["issue"])
     if kernel.code.samples and kernel.code.has_text and kernel.throughput < HEAVY:
         cost = min(cost, kernel.code.share_caused(accesses))  # most local loads may hit L1
     cost = min(cost, gain(loads))
     if cost < LEAST_COST:
         return None
+    size = byte_size(local * SECTOR_BYTES)
     evidence = facts(
-        f"local memory is {percent(share)} of its memory traffic ({byte_size(local * 32)})",
+        f"local memory is {percent(share)} of its memory traffic ({size})",
         f"{kernel['registers']:.0f} registers a thread" if kernel["registers"] else "",
         kernel.stall_text(*sass.MEMORY_STALLS),
     )
@@ -113,25 +130,22 @@ def uncoalesced_access(kernel: KernelMeasures) -> Suspect | None:
     actual, ideal = kernel["sectors"], kernel["ideal_sectors"]
     needed = ratio(ideal + kernel["local_sectors"], actual + kernel["local_sectors"]) or 1
     kept = kernel.dram_kept(ideal + kernel["local_sectors"])
-    # A scattered request can take 32 cycles of L1 in place of one, so L1's load is no ceiling.
-    loads = kernel.scaled(dram=kept, l2=min(needed, kept), l1=0)
+    # A scattered request can take 32 cycles of L1 in place of one, so none of those is a ceiling.
+    loads = kernel.scaled(dram=kept, l2=min(needed, kept)) | {"l1": kernel.shared_load}
     cost = min((1 - needed) * kernel.memory_time, gain(loads))
-    if cost < LEAST_COST or needed > 0.7:
+    if cost < LEAST_COST or needed > _COALESCED:
         return None
     code = kernel.code
-    excess = [
-        (index, code.count(index, "sectors") - code.count(index, "ideal_sectors"))
-        for index in range(len(code.instructions))
-    ]
-    worst = max(excess, key=lambda item: item[1], default=(None, 0))[0]
-    is_load = worst is not None and code.operations[worst].opcode in sass.GLOBAL_LOADS
-    if (worst is not None and is_load and code.chases_pointers(worst)) or _only_loads(kernel):
+    excess = code.excess("sectors")
+    worst, _ = max(excess, key=lambda item: item[1], default=(0, 0))
+    opcode = code.operations[worst].opcode if excess else ""
+    if (opcode in sass.GLOBAL_LOADS and code.chases_pointers(worst)) or _only_loads(kernel):
         return None  # no layout coalesces a walk along pointers
     unit, _ = kernel.busiest(MEMORY_UNITS)
     pressure = max(kernel["memory"], kernel.while_active(kernel.loads.get("l1", 0)))
-    if pressure < 0.4 and kernel.stalled("lg_throttle", "drain") < 0.3:
+    if pressure < _LIGHT and kernel.stalled("lg_throttle", "drain") < _THROTTLED:
         # The extra sectors queue up nowhere, so it is their latency that warps wait for.
-        if not code.has_text or kernel["achieved_occupancy"] < 0.4:
+        if not code.has_text or kernel["achieved_occupancy"] < _LIGHT:
             return None
         cost /= 2
     evidence = facts(
@@ -140,8 +154,8 @@ def uncoalesced_access(kernel: KernelMeasures) -> Suspect | None:
         kernel.load_text(unit),
         kernel.stall_text(*sass.MEMORY_STALLS),
     )
-    is_store = worst is not None and code.operations[worst].opcode in sass.STORES
-    return Suspect(cost, loads, evidence, code.heaviest_line(excess), "store" if is_store else "")
+    fix = "store" if opcode in sass.STORES else "load"
+    return Suspect(cost, loads, evidence, code.heaviest_line(excess), fix)
 
 
 def bank_conflicts(kernel: KernelMeasures) -> Suspect | None:
@@ -153,25 +167,18 @@ def bank_conflicts(kernel: KernelMeasures) -> Suspect | None:
     cost = min(kernel.while_active(load), gain(loads))
     if cost < LEAST_COST:
         return None
-    code = kernel.code
-    excess = (
-        (
-            index,
-            code.count(index, "shared_wavefronts") - code.count(index, "ideal_shared_wavefronts"),
-        )
-        for index in range(len(code.instructions))
-    )
     evidence = facts(
         f"shared memory takes {actual / ideal:.1f} times the ideal wavefronts" if ideal else "",
         f"conflicts keep it busy for {percent(load)} of the time",
         kernel.stall_text("mio_throttle", "short_scoreboard"),
     )
-    return Suspect(cost, loads, evidence, code.heaviest_line(excess))
+    place = kernel.code.heaviest_line(kernel.code.excess("shared_wavefronts"))
+    return Suspect(cost, loads, evidence, place)
 
 
 def memory_bandwidth(kernel: KernelMeasures) -> Suspect | None:
     unit, load = kernel.busiest((*MEMORY_UNITS, "load_store"))
-    if kernel["dram"] >= max(HEAVY, load - 0.1):
+    if kernel["dram"] >= max(HEAVY, load - NEAR):
         unit, load = "dram", kernel["dram"]
     if (
         load < HEAVY
@@ -189,7 +196,11 @@ def memory_bandwidth(kernel: KernelMeasures) -> Suspect | None:
     fix = {"dram": "at-limit" if at_limit else "near-limit", "l2": "l2"}.get(unit, "l1")
     opcodes = sass.THROUGH_L1 | sass.SHARED if fix == "l1" else sass.THROUGH_L1
     place = kernel.code.costliest_line(kernel.code.having(opcodes))
-    return Suspect(0, kernel.loads, evidence, place, fix, at_limit)
+    if unit == "dram":
+        return Suspect(0, kernel.loads, evidence, place, fix, at_limit, same_work=True)
+    # Reuse takes away loads and their index arithmetic, and leaves the data and the real work.
+    left = {name: kernel[name] for name in ("dram", "fp32", "fp16", "fp64", "special", "tensor")}
+    return Suspect(0, left, evidence, place, fix)
 
 
 def memory_latency(kernel: KernelMeasures) -> Suspect | None:
@@ -219,7 +230,7 @@ def _chased_loads(kernel: KernelMeasures) -> list[int] | None:
         return None
     loads = [index for index in code.having(sass.GLOBAL_LOADS) if code.caused.get(index)]
     chased = [index for index in loads if code.chases_pointers(index)]
-    return chased if code.share_caused(chased) >= 0.5 or _only_loads(kernel) else None
+    return chased if code.share_caused(chased) >= MOST or _only_loads(kernel) else None
 
 
 def _only_loads(kernel: KernelMeasures) -> bool:
@@ -227,9 +238,14 @@ def _only_loads(kernel: KernelMeasures) -> bool:
     and does next to nothing with them."""
     loads = kernel["load_requests"]
     warps = kernel["blocks"] * kernel["block_size"] / WARP
-    if kernel.code.has_text or "ffma" not in kernel.counters or not 0 < 16 * warps <= loads:
+    if (
+        kernel.code.has_text
+        or "ffma" not in kernel.counters
+        or not 0 < _WALK_LOADS * warps <= loads
+    ):
         return False
     computes = any(kernel[name] for name in OPERATIONS if name[0] != "h")
-    is_serial = kernel.stalled("long_scoreboard") >= 0.95
-    few_stores = kernel["store_requests"] <= loads / 8
-    return is_serial and few_stores and not computes and kernel["instructions"] <= 6 * loads
+    is_serial = kernel.stalled("long_scoreboard") >= _WALK_WAITING
+    few_stores = kernel["store_requests"] <= loads / _WALK_LOADS_PER_STORE
+    few_instructions = kernel["instructions"] <= _WALK_INSTRUCTIONS_PER_LOAD * loads
+    return is_serial and few_stores and few_instructions and not computes

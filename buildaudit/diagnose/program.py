@@ -21,6 +21,7 @@ from buildaudit.wording import listed
 
 _WARNING_SHARE = 0.02  # of the loop's time; below it a finding is a note
 _MOST_PER_STEP = 8  # a habit that occurs more often between two of another is an inner loop's
+_LITTLE_WORK = 0.1  # of the wall time, the rest being start-up
 
 
 class _Habit(NamedTuple):
@@ -155,7 +156,9 @@ def _start_up(process: ProcessTimeline, window: int) -> _Habit | None:
         return None
     cost = process.start[0] - process.call_start[0]
     first_launch = process.call_end[launch] - process.call_start[launch]
-    if cost < 9 * window and first_launch < window / 2:
+    has_loop = process.kind.count(WorkKind.KERNEL) >= LEAST_REPEATS
+    does_little = not has_loop and window <= _LITTLE_WORK * (cost + window)
+    if not does_little and first_launch < window / 2:
         return None
     site = process.sites.by_number[process.site_of(launch if first_launch > cost / 2 else 0)]
     return _Habit("cold-start", site, [0], HabitTally(1, cost, cost / window, "", 0), "")

@@ -1,5 +1,6 @@
 """One diagnosis, from paths to the result."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 
@@ -17,10 +18,14 @@ from buildaudit.model.profile import Profile
 from buildaudit.model.report import Remark
 from buildaudit.profilers.ncu_import import collect_command
 from buildaudit.profiles import kineto, ncu, nsys_sqlite
+from buildaudit.profiles.names import is_communication_kernel
 from buildaudit.profiles.read import read_profiles
 from buildaudit.report.diagnosis_wording import duration
 
 _EMPTY_KERNEL_NS = 1500  # an empty kernel takes about a microsecond
+_EMPTY_KERNEL_INSTRUCTIONS = 4  # for each warp; storing a value takes more
+_EMPTY_KERNEL_REGISTERS = 4  # an address and a value take more
+_LONG_IDLE_NS = 10_000_000
 _HOW_TO_GET_SITES = {
     kineto.TOOL: "profile with `with_stack=True`",
     nsys_sqlite.TOOL: "record with `--cudabacktrace=all:0`, or with `buildaudit profile`",
@@ -74,9 +79,13 @@ def _diagnosed(
 ) -> KernelDiagnosis:
     diagnosis = diagnose_kernel(kernel, sources, _counters_command(kernel.kernel.name, profiles))
     if is_unoptimized(kernel):
-        reason, advice = "it is debug code", "rebuild with `-lineinfo` in place of `-G`"
+        reason = "it is debug code"
+        advice = "rebuild with `-lineinfo` in place of `-G`, and profile again"
     elif _is_empty(kernel):
-        reason, advice = "it does nothing", "store its result or drop its launch"
+        reason, advice = "it does nothing", "store its result, or drop its launch"
+    elif is_communication_kernel(kernel.kernel.name):
+        reason = "its time includes waiting for other ranks"
+        advice = "look at the rank that spends the least time in it, which the others wait for"
     else:
         return diagnosis
     return diagnosis._replace(
@@ -87,16 +96,15 @@ def _diagnosed(
         ceiling="",
         evidence=(),
         others=(),
-        help=f"cannot tell, since {reason}; {advice}, and profile again",
+        help=f"cannot tell, since {reason}; {advice}",
     )
 
 
 def _counters_command(kernel: str, profiles: Sequence[Profile]) -> str:
-    """In backquotes. Users of the recorder are told of its shorter way first."""
+    """In backquotes. Users of the recorder are told of its shorter way."""
     program = next((profile.command for profile in profiles if profile.command), "PROGRAM")
-    command = f"`{collect_command(kernel, program)}`"
     if profiles[0].tool in (kineto.TOOL, ncu.TOOL, nsys_sqlite.TOOL):
-        return command
+        return f"`{collect_command(kernel, program)}`"
     return f"`buildaudit profile --counters 3 -- {program}`, which runs `ncu`"
 
 
@@ -114,10 +122,11 @@ def _is_empty(kernel: KernelMeasures) -> bool:
     profile = kernel.kernel
     if kernel.code.has_text:
         return kernel.code.has_no_effect()
-    if kernel["instructions"]:  # the fewest that store a value are more than four
-        return kernel["instructions"] <= 4 * kernel["blocks"] * -(-kernel["block_size"] // WARP)
+    if kernel["instructions"]:
+        warps = kernel["blocks"] * math.ceil(kernel["block_size"] / WARP)
+        return kernel["instructions"] <= _EMPTY_KERNEL_INSTRUCTIONS * warps
     if profile.code and profile.code.registers is not None:
-        return profile.code.registers <= 4  # an address and a value take more
+        return profile.code.registers <= _EMPTY_KERNEL_REGISTERS
     has_no_parameters = profile.name.endswith(("()", "(void)"))
     return has_no_parameters and 0 < profile.duration_ns <= _EMPTY_KERNEL_NS * profile.launches
 
@@ -151,7 +160,8 @@ def _unknowns(
         if profile is profiles[0] and time and _has_unexplained_idle_time(time, findings):
             reasons.append(
                 f"the GPU is idle for {duration(time.parts['idle'])}, mostly for no habit of the "
-                "host: queued work may wait for another GPU or stream, or events are missing"
+                "host: the program may be shutting down, queued work may wait for another GPU, "
+                "or events may be missing"
             )
         yield from (Remark(path=shown_path(profile.path), line=None, reason=r) for r in reasons)
 
@@ -159,4 +169,4 @@ def _unknowns(
 def _has_unexplained_idle_time(time: TimeSplit, findings: Sequence[ProgramFinding]) -> bool:
     idle = time.parts["idle"]
     explained = sum(finding.cost_ns for finding in findings) / time.processes
-    return idle >= max(time.wall_ns / 4, 1e7) and explained < idle / 2
+    return idle >= max(time.wall_ns / 4, _LONG_IDLE_NS) and explained < idle / 2

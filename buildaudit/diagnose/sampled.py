@@ -5,12 +5,10 @@ named only where the instructions that are waited for leave no doubt.
 """
 
 from buildaudit.diagnose import sass
-from buildaudit.diagnose.measures import KernelMeasures, Suspect, facts
+from buildaudit.diagnose.measures import MOST, KernelMeasures, Suspect, facts
 from buildaudit.report.diagnosis_wording import percent
-from buildaudit.wording import counted
 
 _LEAST_SAMPLES = 100
-_MOST = 0.5  # of the samples
 _LEAST_NS = 20_000  # a shorter kernel may be small because its work is
 
 
@@ -24,12 +22,10 @@ def suspect_without_counters(kernel: KernelMeasures) -> tuple[str, Suspect] | No
 def _by_shape(kernel: KernelMeasures) -> tuple[str, Suspect] | None:
     blocks, multiprocessors = kernel["blocks"], kernel["multiprocessors"]
     mean_ns = kernel.kernel.duration_ns / max(kernel.kernel.launches, 1)
-    communicates = kernel.kernel.name.startswith("nccl")  # it leaves room for others on purpose
-    if not 0 < blocks <= multiprocessors / 2 or mean_ns < _LEAST_NS or communicates:
+    if not 0 < blocks <= multiprocessors / 2 or mean_ns < _LEAST_NS:
         return None
     evidence = facts(
-        f"{counted(round(blocks), 'block')} of {counted(round(kernel['block_size']), 'thread')} "
-        f"for {multiprocessors:.0f} multiprocessors",
+        kernel.grid_text,
         f"{percent(1 - blocks / multiprocessors)} of them get none of its work",
     )
     return "small-grid", Suspect(1, {}, evidence, kernel.code.first_line)
@@ -37,16 +33,15 @@ def _by_shape(kernel: KernelMeasures) -> tuple[str, Suspect] | None:
 
 def _by_instructions(kernel: KernelMeasures) -> tuple[str, Suspect] | None:
     code = kernel.code
-    doubles = [index for index, operation in enumerate(code.operations) if operation.is_fp64]
     candidates = (
         ("atomics", "atomics", code.having(sass.ATOMICS)),
         ("register-spills", "local memory", code.having(sass.LOCAL)),
-        ("fp64", "double-precision instructions", doubles),
+        ("fp64", "double-precision instructions", code.doubles),
         ("barrier", "barriers", code.having({"BAR"})),
     )
     for limiter, noun, indexes in candidates:
         share = code.share_caused(indexes)
-        if share >= _MOST:
+        if share >= MOST:
             evidence = facts(
                 f"{percent(share)} of {code.samples:,.0f} samples are in or wait for {noun}",
                 kernel.stall_text(),

@@ -69,6 +69,17 @@ class Disassembly:
     def having(self, opcodes: Collection[str]) -> list[int]:
         return [index for index, each in enumerate(self.operations) if each.opcode in opcodes]
 
+    @property
+    def doubles(self) -> list[int]:
+        return [index for index, each in enumerate(self.operations) if each.is_fp64]
+
+    def excess(self, counter: str) -> list[tuple[int, float]]:
+        """Each instruction, with how far `counter` is above its ideal."""
+        return [
+            (index, self.count(index, counter) - self.count(index, f"ideal_{counter}"))
+            for index in range(len(self.instructions))
+        ]
+
     def count(self, index: int, counter: str = "instructions") -> float:
         return self.instructions[index].counters.get(counter, 0)
 

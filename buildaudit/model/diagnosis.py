@@ -62,6 +62,7 @@ class KernelDiagnosis(NamedTuple):
     source: str = ""  # that line's text
     max_speedup: float | None = None
     ceiling: str = ""  # what stops the gain at `max_speedup`
+    bound_is_for_same_work: bool = False  # a fix that does less work can gain more
     evidence: tuple[str, ...] = ()
     help: str = ""
     others: tuple[str, ...] = ()  # limiters that also apply, and may come next

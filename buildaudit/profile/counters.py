@@ -11,14 +11,12 @@ from buildaudit.model.verify import VerifyRequest
 from buildaudit.profile.record import jit_variables
 from buildaudit.profilers import explain, ncu
 from buildaudit.profilers.ncu_import import COLLECT_OPTIONS
+from buildaudit.profiles.names import is_communication_kernel
 from buildaudit.profiles.recording_format import Chunk, ProcessFile
 
 
 def costliest_kernels(processes: Sequence[ProcessFile], count: int) -> dict[str, int]:
-    """The symbols of the kernels with the most time, each with its most launches in one process.
-
-    NCCL's kernels are left out: they wait for other ranks, and so hang when they are replayed.
-    """
+    """The symbols of the kernels with the most time, each with its most launches in one process."""
     times: Counter[str] = Counter()
     launches: Counter[str] = Counter()
     for file in processes:
@@ -27,7 +25,7 @@ def costliest_kernels(processes: Sequence[ProcessFile], count: int) -> dict[str,
             times[file.strings[name]] += end - start
             in_process[file.strings[name]] += 1
         launches |= in_process
-    ranked = [symbol for symbol, _ in times.most_common() if "nccl" not in symbol.lower()]
+    ranked = [symbol for symbol, _ in times.most_common() if not is_communication_kernel(symbol)]
     return {symbol: launches[symbol] for symbol in ranked[:count]}
 
 

@@ -29,6 +29,11 @@ def is_library_kernel(name: str) -> bool:
     return bool(_LIBRARY_KERNEL.match(name))
 
 
+def is_communication_kernel(name: str) -> bool:
+    """Such a kernel waits for other ranks, so it hangs when a profiler replays it."""
+    return kernel_name(name).removeprefix("void ").startswith("nccl")
+
+
 def overhead_kind(name: str) -> OverheadKind | None:
     """What CUPTI's name for an overhead means. None for a full command buffer, which is a wait."""
     words = name.lower()

@@ -90,7 +90,7 @@ def _head(diagnosis: Diagnosis) -> Markup:
 def _header(diagnosis: Diagnosis) -> Markup:
     gpus = listed([gpu.name or gpu.arch for gpu in diagnosis.gpus if gpu.name or gpu.arch])
     origin = f"{listed(diagnosis.paths)}, from {listed(diagnosis.tools)}"
-    title = tag("h1.answer", answer(diagnosis))
+    title = tag("h1.answer", prose(answer(diagnosis)))
     about = tag("p", f"{origin} on {gpus}" if gpus else origin)
     return tag("header", tag("div", tag("p.brand", "buildaudit diagnose"), title, about))
 

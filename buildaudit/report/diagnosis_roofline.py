@@ -9,7 +9,7 @@ from buildaudit.report.diagnosis_wording import flops, roofline_text, short_kern
 from buildaudit.report.html_markup import Markup, legend, tag
 
 _WIDTH, _HEIGHT = 900, 420
-_LEFT, _RIGHT, _TOP, _BOTTOM = 96, 884, 14, 374
+_LEFT, _RIGHT, _TOP, _BOTTOM = 96, 864, 14, 374
 _COLORS = {"FP32": "c0", "FP64": "c1", "FP16": "c2", "tensor": "c3"}
 
 

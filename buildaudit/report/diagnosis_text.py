@@ -1,9 +1,10 @@
-"""A diagnosis for the terminal: the answer, then the findings, then about eight lines a kernel."""
+"""A diagnosis for the terminal: the answer, the warnings, about eight lines a kernel, the notes."""
 
 from collections.abc import Iterator, Sequence
 
 from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding, TimeSplit
 from buildaudit.model.profile import SourceLine
+from buildaudit.profilers.ncu_import import function_name
 from buildaudit.report.diagnosis_wording import (
     duration,
     occupancy_text,
@@ -17,35 +18,46 @@ from buildaudit.report.paint import Painter, painter
 from buildaudit.wording import counted, printable, shortened, table
 
 _LONGEST_SOURCE = 100
+_MINOR_SHARE = 0.05  # of kernel time; below it a kernel whose gain is not known gets one row
 
 
 def render(diagnosis: Diagnosis, color: bool, top: int) -> str:
     paint = painter(color)
     total = sum(kernel.duration_ns for kernel in diagnosis.kernels) or 1
     shown = diagnosis.kernels[:top]
-    detailed = [kernel for kernel in shown if kernel.limiter or kernel.evidence or kernel.place]
+    detailed = [kernel for kernel in shown if _deserves_block(kernel, total)]
+    notes = [finding for finding in diagnosis.findings if finding.severity == "note"]
     opening = [paint("bold", printable(answer(diagnosis)))]
     if diagnosis.time:
         opening.append(time_text(diagnosis.time))
     blocks = [
         opening,
-        *(_finding(finding, paint) for finding in diagnosis.findings),
+        *(_finding(finding, paint) for finding in diagnosis.findings if finding not in notes),
         *(_kernel(kernel, total, paint) for kernel in detailed),
-        _timed_kernels([kernel for kernel in shown if kernel not in detailed], total),
-        _closing(diagnosis, top, total, paint),
+        _kernel_table([kernel for kernel in shown if kernel not in detailed], total),
+        (*_left_out(diagnosis.kernels[top:], total), *_how_to_tell(shown, detailed)),
+        *(_finding(finding, paint) for finding in notes),
+        _unknowns(diagnosis, paint),
     ]
     return "\n\n".join(filter(None, map("\n".join, blocks)))
+
+
+def _deserves_block(kernel: KernelDiagnosis, total: int) -> bool:
+    has_details = bool(kernel.limiter or kernel.evidence or kernel.place)
+    return bool(kernel.max_speedup) or (has_details and kernel.duration_ns >= _MINOR_SHARE * total)
 
 
 def answer(diagnosis: Diagnosis) -> str:
     """What to do first, in one sentence."""
     first = next((k for k in diagnosis.kernels if k.name == diagnosis.first_kernel), None)
     worst = next((each for each in diagnosis.findings if each.severity != "note"), None)
-    if worst and worst.cost_ns >= (first.gain_ns if first else 0):
+    then = f" Then look at `{function_name(first.name)}`." if first else ""
+    if worst and worst.cost_ns > (first.gain_ns if first else 0):
         where = f" at {place_text(worst.place)}" if worst.place else ""
-        cost = f", which costs {duration(worst.cost_ns)}" if worst.cost_ns else ""
-        then = f" Then look at {short_kernel_name(first.name)}." if first else ""
-        return f"Start with {worst.rule}{where}{cost}.{then}"
+        return f"Start with {worst.rule}{where}, which costs {duration(worst.cost_ns)}.{then}"
+    time = diagnosis.time
+    if time and time.parts["copies"] > time.wall_ns / 2:
+        return f"Start with the copies: move less, or overlap them with kernels.{then}"
     if not first:
         if diagnosis.kernels:
             return "Every kernel is at the hardware's limit: leave them alone."
@@ -54,7 +66,9 @@ def answer(diagnosis: Diagnosis) -> str:
     where = f" at {place_text(first.place)}" if first.place else ""
     if not first.limiter:
         return f"Start with {name}{where}; this profile cannot tell what limits it."
-    gain = f", up to {speedup(first.max_speedup)} faster" if first.max_speedup else ""
+    # The advice is then to do less work, whose gain the bound does not cover.
+    has_bound = first.max_speedup and not first.bound_is_for_same_work
+    gain = f", up to {speedup(first.max_speedup or 1)} faster" if has_bound else ""
     return f"Start with {name}: {first.limiter}{where}{gain}."
 
 
@@ -115,12 +129,11 @@ def kernel_time(kernel: KernelDiagnosis, total: int) -> str:
 def gain_text(kernel: KernelDiagnosis) -> str:
     if not kernel.max_speedup:
         return ""
-    same_work = " for the same work" if kernel.limiter in ("memory-bandwidth", "compute") else ""
+    same_work = " for the same work" if kernel.bound_is_for_same_work else ""
     return f"at most {speedup(kernel.max_speedup)}{same_work}; the ceiling is {kernel.ceiling}"
 
 
-def _timed_kernels(kernels: Sequence[KernelDiagnosis], total: int) -> Iterator[str]:
-    """Those of which only the time is known."""
+def _kernel_table(kernels: Sequence[KernelDiagnosis], total: int) -> Iterator[str]:
     if not kernels:
         return
     rows = [
@@ -128,17 +141,28 @@ def _timed_kernels(kernels: Sequence[KernelDiagnosis], total: int) -> Iterator[s
             duration(kernel.duration_ns),
             percent(kernel.duration_ns / total),
             f"{kernel.launches:,}",
-            short_kernel_name(kernel.name),
+            short_kernel_name(kernel.name) + (f": {kernel.limiter}" if kernel.limiter else ""),
         )
         for kernel in kernels
     ]
     yield table(("time", "share", "launches", "kernel"), rows, right=(0, 1, 2))
-    yield printable(f"What limits the first: {kernels[0].help}")
 
 
-def _closing(diagnosis: Diagnosis, top: int, total: int, paint: Painter) -> Iterator[str]:
-    if rest := diagnosis.kernels[top:]:
+def _how_to_tell(
+    shown: Sequence[KernelDiagnosis], detailed: Sequence[KernelDiagnosis]
+) -> Iterator[str]:
+    """Said once, of the longest kernel with no limiter, unless its own block says it."""
+    kernel = next((each for each in shown if not each.limiter), None)
+    if kernel and kernel not in detailed:
+        yield printable(f"What limits `{function_name(kernel.name)}`: {kernel.help}")
+
+
+def _left_out(rest: Sequence[KernelDiagnosis], total: int) -> Iterator[str]:
+    if rest:
         share = percent(sum(kernel.duration_ns for kernel in rest) / total)
         yield f"{counted(len(rest), 'more kernel')}, {share} of kernel time; `--top N` shows more."
+
+
+def _unknowns(diagnosis: Diagnosis, paint: Painter) -> Iterator[str]:
     for remark in diagnosis.unknown:
         yield f"{paint('unknown', 'unknown')}: {printable(f'{remark.path}: {remark.reason}')}"

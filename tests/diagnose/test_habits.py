@@ -15,6 +15,7 @@ from buildaudit.model.profile import (
     Profile,
     SourceLine,
 )
+from buildaudit.report.diagnosis_text import answer
 
 HABITS = SAMPLE / "habits"
 US = 1000
@@ -223,3 +224,18 @@ def test_an_nvtx_range_places_a_finding_that_has_no_site():
     program.events.append(HostRange("solver", 0, program.host * US, 1, 1))
     [finding] = diagnose_profiles([Profile("trace", "buildaudit", events=program.events)]).findings
     assert finding.place is None and "`solver`" in finding.message
+
+
+def test_a_short_gpu_bound_loop_is_no_cold_start():
+    def after_start_up(steps):
+        program = Program()
+        program.wait(call="cudaMalloc", extra=400_000)
+        return findings(loop(lambda p: p.launch(300), steps, program))
+
+    assert (after_start_up(1), after_start_up(50)) == ([("cold-start", None, 1)], [])
+
+
+def test_copies_that_take_most_of_the_time_are_the_answer():
+    program = loop(lambda p: (p.copy("to-device", 10**7, 1, False, False), p.launch(50, 2)))
+    diagnosis = diagnose_profiles([Profile("trace", "buildaudit", events=program.events)])
+    assert answer(diagnosis).startswith("Start with the copies")

@@ -13,6 +13,7 @@ from buildaudit.diagnose.sass import Disassembly
 from buildaudit.model.profile import Gpu, Instruction, KernelProfile, Profile, SourceLine
 from buildaudit.profilers import ncu_import
 from buildaudit.profiles import metrics
+from buildaudit.profiles.read import read_profiles
 from fuzz.targets.ncu_pages import render_all
 from tests.diagnose.conftest import RECORDINGS, by_function
 from tests.support import run
@@ -194,3 +195,50 @@ def test_a_chain_of_loads_is_told_from_a_gather_through_two_tables():
     gather = listing((1, load), (2, address), (2, load), (2, address), (2, load))
     walk = listing((2, address), (2, load), (3, "@P0 BRA 0x0"))
     assert walk.chases_pointers(1) and not gather.chases_pointers(4)
+
+
+def test_float_work_on_the_integer_multipliers_pipe_is_not_called_integer(diagnosed):
+    kernels = by_function(diagnosed("planted.csv"))
+    assert kernels["polynomial"]["evidence"][0].startswith("the FP32 pipe")
+    assert kernels["remainders"]["evidence"][0].startswith("the integer multiplier")
+
+
+@pytest.fixture
+def altered(recording):
+    """The diagnosis of a planted kernel, with some of its counters changed."""
+
+    def diagnose(name, **counters):
+        [profile] = read_profiles(str(recording("planted.csv")))
+        [kernel] = (each for each in profile.kernels if each.name.startswith(f"{name}("))
+        kernel = kernel._replace(counters={**kernel.counters, **counters})
+        return diagnose_profiles([profile._replace(kernels=(kernel,))]).kernels[0]
+
+    return diagnose
+
+
+TILED = {"dram": 0.1, "l2": 0.1, "issue": 0.55, "fp32": 0.25, "dram_rate": 3e11}
+
+
+@pytest.mark.parametrize("waste", [{}, {"sectors": 3e7}, {"local_sectors": 3e7}])
+def test_shared_memorys_load_is_not_blamed_on_other_accesses(altered, waste):
+    unconflicted = {"shared_wavefronts": 7e7, "ideal_shared_wavefronts": 7e7}
+    kernel = altered("transpose_tile", **TILED, **unconflicted, **waste)
+    assert (kernel.limiter, kernel.others) == ("memory-bandwidth", ())
+    assert (kernel.max_speedup, kernel.ceiling) == (4, "the FP32 pipe")  # what reuse can reach
+
+
+def test_occupancy_is_not_advised_near_the_bandwidth_that_can_be_had(altered):
+    assert altered("oversized_staging").limiter == "low-occupancy"
+    kernel = altered("oversized_staging", dram=0.75, memory=0.75)
+    assert (kernel.limiter, kernel.others) == ("memory-bandwidth", ())
+
+
+def test_idle_lanes_between_barriers_are_taken_for_a_reduction(altered):
+    kernel = altered("odd_and_even", shared_wavefronts=1e5, stall_barrier=0.2)
+    assert kernel.help == catalog.limiters()["divergence"].fix["steps"]
+
+
+def test_a_kernel_that_waits_for_other_ranks_is_not_sent_to_ncu():
+    kernel = KernelProfile("ncclDevKernel_SendRecv(ncclDevKernelArgs)", 1, 10**6)
+    [diagnosed] = diagnose_profiles([Profile("trace", "PyTorch", kernels=(kernel,))]).kernels
+    assert "other ranks" in diagnosed.help and "ncu" not in diagnosed.help

@@ -9,7 +9,7 @@ from selenium.webdriver.common.by import By
 from benchmarks.diagnosis_score import SAMPLE
 from buildaudit.diagnose import catalog
 from buildaudit.diagnose.run import diagnose
-from buildaudit.model.diagnosis import ProgramFinding, SampledLine
+from buildaudit.model.diagnosis import Diagnosis, KernelDiagnosis, ProgramFinding, SampledLine
 from buildaudit.model.profile import SourceLine
 from buildaudit.profiles.metrics import METRICS
 from buildaudit.report import diagnosis_html, diagnosis_text
@@ -34,6 +34,24 @@ def test_the_text_is_the_answer_and_then_about_eight_lines_a_kernel(diagnosis):
     assert finding.startswith("warning[ping-pong]")
     assert {len(block.split("\n")) for block in kernels[:-1]} == {8}
     assert closing.startswith("5 more kernels")
+
+
+def test_minor_kernels_get_a_row_each_and_notes_come_last():
+    main = KernelDiagnosis("main", 1, 9000, evidence=("samples",), help="collect")
+    minor = [main._replace(name=f"minor{number}", duration_ns=50) for number in range(7)]
+    note = ProgramFinding("cold-start", "note", None, 1, 10**6, "", "")
+    diagnosis = Diagnosis(("rec",), kernels=(main, *minor), first_kernel="main", findings=(note,))
+    text = diagnosis_text.render(diagnosis, False, 10)
+    _, block, table, last = text.split("\n\n")
+    assert block.startswith("main") and last.startswith("note[cold-start]")
+    assert (len(table.split("\n")), text.count("collect")) == (8, 1)
+
+
+def test_missing_lines_do_not_come_before_leaving_a_kernel_alone():
+    kernel = KernelDiagnosis("k", 1, 9000, "memory-bandwidth", at_limit=True)
+    finding = ProgramFinding("no-lineinfo", "warning", None, 1, 0, "", "")
+    diagnosis = Diagnosis(("report",), kernels=(kernel,), findings=(finding,))
+    assert diagnosis_text.answer(diagnosis).endswith("leave them alone.")
 
 
 def test_the_json_meets_its_schemas(diagnosed, recording):
