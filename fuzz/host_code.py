@@ -2,8 +2,7 @@
 
 from buildaudit.binary.containers.limits import SizeBudget
 from buildaudit.binary.reader import Reader
-from buildaudit.binary.source import Source
-from buildaudit.errors import SkippedInput
+from buildaudit.binary.source import SkippedInput, Source
 from buildaudit.model.reading import ReadOptions
 
 

@@ -59,7 +59,7 @@ def test_builds_are_the_goals_that_add_something(tmp_path):
     assert names(project) == ["all", "profile", "install", "small", "debug"]
     assert [build.default for build in project.builds] == [True, False, False, False, False]
     assert project.builds[3].location.line == 6
-    assert {each.location.line for each in project.skipped} == {9, 10, 12, 13}
+    assert {each.location.line for each in project.skipped} == {9, 12, 13}
 
 
 def test_a_configured_role_outweighs_a_name(tmp_path):
