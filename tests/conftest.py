@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import leave_out_if_quick  # noqa: E402  (once its asserts are rewritten)
+
 # Seeded, and never timed, so that a busy machine cannot fail a test.
 settings.register_profile(
     "seeded",
@@ -12,6 +14,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def quick_subset(request):
+    if request.node.get_closest_marker("slow") or hasattr(request.function, "hypothesis"):
+        leave_out_if_quick()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -31,7 +31,7 @@ def unavailable(what):
 
 def leave_out_if_quick():
     if os.environ.get("BUILDAUDIT_QUICK_TESTS"):
-        pytest.skip("the quick subset starts no other program")
+        pytest.skip("not in the quick subset")
 
 
 def need(*tools):

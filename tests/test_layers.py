@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import functools
 import graphlib
 import re
 
@@ -44,6 +45,7 @@ LAYERS = {
 ONLY_USER = {"click": "cli", "subprocess": "tools", "lief": "binary", "elftools": "binary"}
 
 
+@functools.cache
 def imports_by_module():
     modules = {
         ".".join(path.relative_to(REPOSITORY).with_suffix("").parts): path

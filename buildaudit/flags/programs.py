@@ -100,7 +100,7 @@ def is_windows_nvcc(launched: Launched) -> bool:
 
 def find_program(command: Command) -> Launched:
     """Look past launchers and wrapper scripts."""
-    words = command.words or (Word(""),)
+    words = command.words
     first = program_named(words[0].text)
     if first == "cmake" and [word.text for word in words[1:3]] in (["-E", "env"], ["-E", "time"]):
         first = "launcher"

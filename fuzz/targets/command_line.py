@@ -36,7 +36,8 @@ def _command(line):
 def run(data):
     # No "/" or "..", so that a response file is never a real one.
     text = data.decode("latin-1").replace("/", "_").replace("..", "_")
-    commands = tuple(map(_command, text.split("\n")))
+    lines = map(_command, text.split("\n"))
+    commands = tuple(each for each in lines if each.words)  # the Make reader gives no empty one
     builds = (Build("all", PLACE, commands, default=True), Build("profile", PLACE, commands[1:]))
     project = Project(PLACE.path, "make", builds)
     config = Config("/", arch=("sm_90", "gfx90a"))

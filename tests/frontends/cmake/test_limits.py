@@ -11,6 +11,8 @@ from buildaudit.errors import InputError
 from buildaudit.frontends.cmake import evaluate
 from tests.frontends.cmake.reading import APP, place, read, texts
 
+pytestmark = pytest.mark.slow
+
 REFUSALS = {
     "open call": ("set(a\n", 3, "never closed"),
     "open quote": ('\nset(a "b)\n', 4, "quote"),

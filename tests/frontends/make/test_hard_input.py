@@ -11,6 +11,8 @@ from buildaudit.model.build import Request
 from tests.frontends.make.oracle import project_of, texts, tree_of, word_of
 from tests.support import write_tree
 
+pytestmark = pytest.mark.slow
+
 CLEAN = "# caf\xe9\ninclude flags.mk\nF += -O2 \\\n  -s\nall:\n\t$(MAKE) -C s F='$(F)'\n"
 OTHERS = {"flags.mk": "F = -g\n", "s/Makefile": "app: a.c\n\tcc $(F) $<\n", "s/a.c": ""}
 
