@@ -24,7 +24,7 @@ _LINE_INFO_SHIPS = (
 )
 
 
-@click.command("check")
+@click.command("check", short_help="Audit sources, build directories and built files.")
 @click.argument("paths", nargs=-1, type=PATH, callback=absolute, metavar="[PATH]...")
 @build_options
 @click.option(

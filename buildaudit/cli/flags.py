@@ -11,7 +11,7 @@ from buildaudit.files import absolute_path
 from buildaudit.wording import suggestion
 
 
-@click.command("flags")
+@click.command("flags", short_help="Show each command, and where its flags come from.")
 @click.argument("path", required=False, type=click.Path(readable=False), callback=absolute)
 @build_options
 @click.option("--build", "wanted", metavar="NAME", help="Only this configuration, preset or goal.")

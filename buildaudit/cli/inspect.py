@@ -24,7 +24,7 @@ from buildaudit.report import inspect_json, inspect_text
 from buildaudit.report.kernel_table import SORT_KEYS, KernelQuery
 
 
-@click.command("inspect")
+@click.command("inspect", short_help="Show the facts of a built file, with no verdict.")
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
 )
