@@ -4,7 +4,7 @@ if [ ! -x "$tools/bin/windows-python" ]; then
   CONDA_SUBDIR=win-64 micromamba create -q -y -p "$tools/windows" -c conda-forge --platform win-64 python=3.11
   python3 -m pip install -q --target "$tools/windows/Lib/site-packages" --upgrade \
     --platform win_amd64 --python-version 3.11 --only-binary :all: \
-    click colorama lz4 msgpack pyelftools tomli zstandard
+    click colorama cramjam msgpack pyelftools tomli zstandard
   cat >"$tools/bin/windows-python" <<END
 #!/bin/sh
 export WINEPREFIX="$tools/wine" WINEDEBUG=-all WINEPATH='Z:$tools/windows/Library/bin'

@@ -22,7 +22,7 @@ def without(tmp_path):
 def test_lz4(tmp_path, without):
     packed = entry(cubin(), codec="lz4")
     write_tree(tmp_path, {"k": fatbin(packed, entry(cubin(sm=90, options="-g"), sm=90))})
-    result = without("lz4", "check", "--verbose", "k")
+    result = without("cramjam", "check", "--verbose", "k")
     assert (result.returncode, "error[device-debug]" in result.stdout) == (1, True)
 
 

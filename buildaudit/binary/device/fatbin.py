@@ -81,8 +81,8 @@ def _entry(data: memoryview, path: str, at: int) -> Payload:
         problem = "it is obfuscated"
     elif packed and codec == "none":
         problem = "it is compressed in a way that is not known"
-    elif codec == "lz4" and kind != "lto" and not is_installed("lz4.block"):
-        problem = f"unpacking it {needs_package('lz4')}"
+    elif codec == "lz4" and kind != "lto" and not is_installed("cramjam"):
+        problem = f"unpacking it {needs_package('cramjam')}"
     return Payload(
         kind,
         f"sm_{sm}{suffix}",

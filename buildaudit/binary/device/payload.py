@@ -76,12 +76,12 @@ def unpack(payload: Payload, path: str) -> memoryview:
         _check_size(payload.size, MAX_LZ4_IMAGE_BYTES, path)
         data = _unpack_lz4(payload)
     elif payload.size <= _IN_MEMORY_BYTES:
-        data = next(_zstd_pieces(payload, payload.size + 1), b"")
+        data = memoryview(next(_zstd_pieces(payload, payload.size + 1), b""))
     else:
         return streams.spool(streams.unpack(payload.stored, "zstd"), payload.size)
     if len(data) != payload.size:
         raise streams.StreamError(f"does not hold the {payload.size:,} bytes that it declares")
-    return memoryview(data)
+    return data
 
 
 def pieces(payload: Payload, path: str) -> Iterator[bytes]:
@@ -91,15 +91,17 @@ def pieces(payload: Payload, path: str) -> Iterator[bytes]:
     return map(bytes, streams.pieces(unpack(payload, path), _PIECE_BYTES))
 
 
-def _unpack_lz4(payload: Payload) -> bytes:
-    import lz4.block
+def _unpack_lz4(payload: Payload) -> memoryview:
+    import cramjam  # unlike the lz4 package, it has wheels for musl
 
     if payload.size > _LZ4_BEST_RATIO * len(payload.stored):
         raise streams.StreamError(f"cannot hold the {payload.size:,} bytes that it declares")
+    image = bytearray(payload.size)
     try:
-        return bytes(lz4.block.decompress(payload.stored, uncompressed_size=payload.size))
-    except (lz4.block.LZ4BlockError, ValueError):
+        size = cramjam.lz4.decompress_block_into(payload.stored, image, output_len=payload.size)
+    except cramjam.DecompressionError:
         raise streams.StreamError("is not valid LZ4 data") from None
+    return memoryview(image)[:size]
 
 
 def _zstd_pieces(payload: Payload, size: int) -> Iterator[bytes]:
