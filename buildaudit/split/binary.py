@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import DebugLink, ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.errors import InputError
@@ -178,8 +177,7 @@ class _BinarySplitter(NamedTuple):
         """A debug file's path for each hard link. They share a debug link, so a base name."""
         outputs = [name.output for name in self.job.names]
         if self.session.options.debug_dir:
-            build_id = self.original.elf.build_id or ""
-            return [build_id_path(self.session.options.debug_dir, build_id)] * len(outputs)
+            return placing.in_tree(self.original.elf, self.session.options) * len(outputs)
         name = os.path.basename(link.name if link else f"{outputs[0]}.debug")
         return [os.path.join(os.path.dirname(output), name) for output in outputs]
 

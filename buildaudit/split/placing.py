@@ -30,7 +30,18 @@ class DebugMove(NamedTuple):
 def in_tree(elf: ElfFile, options: SplitOptions) -> list[str]:
     """The place of its debug file under --debug-dir, if it has one."""
     directory, build_id = options.debug_dir, elf.build_id
-    return [build_id_path(directory, build_id)] if directory and build_id else []
+    return [tree_file(directory, build_id)] if directory and build_id else []
+
+
+def tree_file(debug_dir: str, build_id: str) -> str:
+    """A build's debug file itself, to which the usual name may be only a symlink."""
+    moved = in_own_directory(debug_dir, build_id)
+    return moved if is_plain_file(moved) else build_id_path(debug_dir, build_id)
+
+
+def in_own_directory(debug_dir: str, build_id: str) -> str:
+    """Where the debug file goes of a build whose .dwp file would take the name of another's."""
+    return os.path.join(build_id_path(debug_dir, build_id, ""), f"{build_id[2:]}.debug")
 
 
 def build_id_lock(debug_dir: str, build_id: str) -> str:

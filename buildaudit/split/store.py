@@ -8,7 +8,6 @@ from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.source import file_source
 from buildaudit.errors import InputError
-from buildaudit.files import shown_path
 from buildaudit.model.split import SplitResult
 from buildaudit.split import pair, placing, preflight, proof, sections, workspace
 from buildaudit.split.attributes import FileAttributes
@@ -35,12 +34,15 @@ class StoreWriter:
         self._build_id, self._before = build_id, before
         self._manifest, self._session = manifest, session
         self._root = session.options.debug_dir or ""
-        self._stored = [build_id_path(self._root, build_id)]
+        self._stored = [placing.tree_file(self._root, build_id)]
         self._notes: list[str] = []
+        self._dwp_names: set[str] = set()
         self._copies: list[tuple[str, str]] = []  # a file beside the binary, and its place here
 
     def finish(self, result: SplitResult) -> SplitResult:
         """Call it once the binary is split: only then may its files be removed from beside it."""
+        if self._dwp_names and not self._session.options.dry_run:
+            self._link_dwp_by_name()
         for path, target in self._copies:
             self._mark_if_stored(path, target)
         notes = result.notes
@@ -115,22 +117,32 @@ class StoreWriter:
             self._stored.append(target)
         if source:
             self._copies.append((source, target))
-        if source and not self._session.options.dry_run:
-            for name in {*names, os.path.basename(sections.soname(binary)) or names[0]}:
-                self._link_dwp_by_name(target, name)
+            self._dwp_names = {*names, os.path.basename(sections.soname(binary)) or names[0]}
 
-    def _link_dwp_by_name(self, dwp: str, name: str) -> None:
-        """gdb knows no build-id for it, and looks beside the debug file under the binary's name."""
-        alias = os.path.join(os.path.dirname(dwp), f"{name}.dwp")
-        with self._workspace(f"{self._build_id[:2]}-{name}") as space:
-            if placing.holds(alias, dwp):
-                return
-            if os.path.lexists(alias):
-                self._notes.append(
-                    f"takes over {shown_path(alias)} from an earlier release; to debug that one "
-                    "in gdb, give that name to its own .dwp file with `ln -f`"
-                )
-            space.publish(space.link_or_copy(dwp), alias, replace=True)
+    def _link_dwp_by_name(self) -> None:
+        """gdb looks for it beside the debug file, under the binary's name and by no build-id.
+
+        If another build has that name, the two files go in a directory of their own.
+        """
+        dwp, debug = (build_id_path(self._root, self._build_id, end) for end in (".dwp", ".debug"))
+        moved = placing.in_own_directory(self._root, self._build_id)
+        with self._workspace(f"{self._build_id[:2]}.names") as space:
+            aliases = [f"{os.path.dirname(dwp)}/{name}.dwp" for name in self._dwp_names]
+            is_taken = any(os.path.lexists(a) and not placing.holds(a, dwp) for a in aliases)
+            links = dict.fromkeys(aliases, dwp)
+            if is_taken:
+                links = {f"{os.path.dirname(moved)}/{name}.dwp": dwp for name in self._dwp_names}
+                links[moved] = debug
+            for link, file in links.items():
+                if not os.path.lexists(link):
+                    workspace.make_directories(os.path.dirname(link))
+                    space.publish(space.link_or_copy(file), link, replace=False)
+                    workspace.sync_with_name(link)
+            if is_taken and placing.holds(debug, moved) and placing.is_plain_file(moved):
+                symlink = space.new_path()
+                os.symlink(os.path.relpath(moved, os.path.dirname(debug)), symlink)
+                os.replace(symlink, debug)
+                workspace.sync(os.path.dirname(debug))
 
     def _copy(self, source: str, target: str, lock: str) -> bool:
         """Returns whether `target` has the bytes of `source`. A file that is there is kept."""

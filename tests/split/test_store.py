@@ -149,12 +149,13 @@ def test_two_releases_whose_dwp_files_share_a_name(program, tmp_path):
     old = with_split_dwarf(program, tmp_path / "old", "-Wl,--build-id=0xaa01")
     new = with_split_dwarf(program, tmp_path / "new", "-Wl,--build-id=0xaa02", "-O1")
     split("old", *STORE, cwd=tmp_path)
-    assert "takes over" in split("new", *STORE, cwd=tmp_path)["new/app"]["notes"][0]
-    store = tmp_path / "symbols"
-    assert "rounds is" in gdb(new, "info scope hidden", store=store)
+    again = shutil.copytree(new.parent, tmp_path / "again")
+    split("new", *STORE, cwd=tmp_path)
+    assert split("new", again, *STORE, cwd=tmp_path)["new/app"]["status"] == "already-split"
+    for app in (old, new, again / "app"):
+        assert os.listdir(app.parent) == ["app"]
+        assert "rounds is" in gdb(app, "info scope hidden", store=tmp_path / "symbols")
     assert not rules_in(check("old", "new", "--debug-dir", "symbols", cwd=tmp_path)) & LOST
-    run("ln", "-f", "01.dwp", "app.dwp", cwd=store / ".build-id/aa")
-    assert "rounds is" in gdb(old, "info scope hidden", store=store)
 
 
 def test_a_dwp_file_of_another_build_is_not_stored(program, tmp_path):
