@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from buildaudit.audit.path_filter import PathFilter
+from buildaudit.binary.formats import IMAGE_MARKS
 from buildaudit.binary.read import is_for_windows_or_macos, looks_like_artifact
 from buildaudit.config import Config
 from buildaudit.errors import InputError
@@ -121,7 +122,7 @@ class Discovery:
                 self.errors.append(InputError.from_os_error(directory, error))
                 continue
             names = {entry.name for entry in entries}
-            if "oci-layout" in names and looks_like_artifact(directory):
+            if names & IMAGE_MARKS and looks_like_artifact(directory):
                 self.artifacts.append(FoundArtifact(directory, mode.root))
                 continue
             mode = self._enter(directory, names, mode)

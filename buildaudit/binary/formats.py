@@ -10,8 +10,11 @@ from typing import Literal
 from buildaudit.binary.codecs import codec_of
 from buildaudit.binary.elf.constants import ELF_MAGIC, EM_AMDGPU, EM_CUDA, ET_CORE
 from buildaudit.binary.magic import has_cupy_checksum, is_coff_object
+from buildaudit.binary.mapping import map_file
+from buildaudit.errors import InputError
 
 HEAD_BYTES = 4096
+IMAGE_MARKS = frozenset(("oci-layout", "manifest.json"))  # an image directory has one of these
 THIN_ARCHIVE_MAGIC = b"!<thin>\n"
 LFS_POINTER = b"version https://git-lfs"
 # These count by name too, so that an empty or overwritten one is an error and not ignored.
@@ -65,6 +68,7 @@ _BY_MAGIC: dict[bytes, Format] = {
     b"Microsoft C/C++ MSF 7.00\r\n\x1aDS": "pdb",
 }
 _MAGIC = tuple(_BY_MAGIC)
+_DOCKER_MANIFEST = re.compile(rb'\s*\[\s*\{[^{}]{,4096}"Layers"\s*:\s*\[')
 _DEVICE_STARTS = (b"\x50\xed\x55\xba", b"__CLANG_OFFLOAD", b"CCOB")
 _GPU_MACHINES = (bytes([EM_CUDA]), bytes([EM_AMDGPU]))
 _MOST_UNIVERSAL_SLICES = 30  # a Java class starts alike, and has its version, 45 or more, here
@@ -111,8 +115,13 @@ def unread_package_kind(head: bytes, name: str) -> str:
 
 
 def is_image_directory(path: str) -> bool:
-    """Whether it is a container image in the OCI layout."""
-    return all(os.path.isfile(os.path.join(path, name)) for name in ("oci-layout", "index.json"))
+    """Whether it is a container image in the OCI layout, or what `docker save` writes, unpacked."""
+    if all(os.path.isfile(os.path.join(path, name)) for name in ("oci-layout", "index.json")):
+        return True
+    try:
+        return bool(_DOCKER_MANIFEST.match(map_file(os.path.join(path, "manifest.json"))))
+    except InputError:
+        return False
 
 
 def _is_device_file(head: bytes) -> bool:

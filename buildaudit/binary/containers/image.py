@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from buildaudit.binary import streams
 from buildaudit.binary.containers import system_packages, tar
 from buildaudit.binary.containers.limits import MAX_PATH_BYTES, SizeBudget, SizeLimitError
 from buildaudit.binary.containers.tar import TarEntry
@@ -20,6 +21,7 @@ MAX_MANIFESTS = 1000
 
 _IMAGE_PART = re.compile(r"(manifest|index)\.json|oci-layout|blobs/.*|([^/]+/)?[^/]+\.tar")
 _DIGEST = re.compile(r"(\w+):([0-9a-f]+)")
+_LAYER_HASH = re.compile(r"blobs/sha256/([0-9a-f]{64})")
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 # What indexing or looping over JSON of the wrong shape raises.
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
@@ -41,10 +43,10 @@ def members(source: Source, data: memoryview, budget: SizeBudget) -> Iterator[So
     """The members of an image that is a directory."""
 
     def read(name: str) -> memoryview | None:
-        path = os.path.join(source.path, name)
+        path = os.path.join(source.path, normal_name(f"/{name}"))
         return map_file(path) if os.path.isfile(path) else None
 
-    yield from _members(source, _oci_images(read, source.path), read, budget)
+    yield from _members(source, _images(read, source.path), read, budget)
 
 
 def members_in_tar(
@@ -60,11 +62,14 @@ def members_in_tar(
             entry = by_name.get(normal_name(posixpath.join(home, entry.info.linkname)))
         return entry.load() if entry and entry.load else None
 
-    images = _docker_images(read, source.path)
-    if not images and "oci-layout" in by_name:
-        images = _oci_images(read, source.path)
+    images = _images(read, source.path)
     yield from _members(source, images, read, budget)
     return bool(images)
+
+
+def _images(read: _ReadPart, path: str) -> list[_ImageLayers]:
+    images = _docker_images(read, path)
+    return images if images or read("oci-layout") is None else _oci_images(read, path)
 
 
 def _json(read: _ReadPart, name: str, path: str) -> Any:
@@ -131,6 +136,10 @@ def _members(
         data, path = read(layer), f"{source.path}!{layer}"
         if data is None:
             raise InputError(path, "damaged container image: this layer is missing")
+        # A layer that lost its end can still be a sound tar file.
+        named = _LAYER_HASH.fullmatch(layer)
+        if named and _sha256(data) != named[1]:
+            raise InputError(path, "damaged container image: this layer does not match its digest")
         # Some builders end a layer with its last file's last byte, and runtimes accept that.
         keep = system_packages.is_database
         entries = list(tar.entries(data, path, budget, keep, needs_end_mark=False))
@@ -162,6 +171,15 @@ def _members(
                 member = Source(prefix + name, entry.info.size, entry.load, source)
                 member.why_skipped = skipped.get(name, "")
                 yield member
+
+
+def _sha256(data: memoryview) -> str:
+    import hashlib  # slow to import, and every tar file comes through this module
+
+    digest = hashlib.sha256()
+    for piece in streams.pieces(data):
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def _apply_layer(root: _Directory, entries: list[TarEntry]) -> None:

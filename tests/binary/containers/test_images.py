@@ -75,6 +75,15 @@ def test_the_walk_takes_an_image_directory_as_one_input(made):
     assert "blobs" not in json.dumps(report)
 
 
+def test_an_unpacked_docker_archive(made, tmp_path):
+    source = f"oci:{made[0]}:1"
+    run("skopeo", "--insecure-policy", "copy", source, "docker-archive:image.tar", cwd=tmp_path)
+    run("tar", "--one-top-level", "-xf", "image.tar", cwd=tmp_path)
+    found = {a.path.partition("!")[2]: a.size for a in read(tmp_path / "image").artifacts}
+    assert found == made[1]
+    assert "deleted" not in json.dumps(check("image", cwd=tmp_path))
+
+
 def test_a_layer_without_an_end_mark(tmp_path):
     """`umoci insert` writes such layers."""
     run("umoci", "init", "--layout", "oci", cwd=write_tree(tmp_path, {"app": NEW}))
@@ -103,7 +112,8 @@ def test_damage_is_an_error(tmp_path):
     files = oci_files({"amd64": [{"a": OLD}, {"b": NEW}]})
     top = next(name for name, data in files.items() if data == layer({"b": NEW}))
     for change, cause in (
-        ({top: files[top][:700]}, "cut off"),
+        ({top: files[top][:700]}, "digest"),
+        ({top: bytes(len(files[top]))}, "digest"),
         ({top: None}, "layer is missing"),
         ({"index.json": b"[1]"}, "not valid"),
         ({"index.json": b'{"manifests": [{"digest": "sha256:../../x"}]}'}, "not valid"),
