@@ -12,6 +12,7 @@ MAX_NAME_BYTES = 1 << 16  # a longer name is cut; C++ symbols reach tens of thou
 ZERO_FILLED = "its end is filled with zeros, as an unfinished copy's is"
 
 _TAIL_CHUNK_BYTES = 1 << 16
+_NONZERO_BYTE = re.compile(rb"[^\0]")
 _C_STRING = re.compile(rb"[^\0]*")
 
 
@@ -61,6 +62,11 @@ def zero_tail_start(data: memoryview) -> int:
             return start + kept
         end, size = start, _TAIL_CHUNK_BYTES
     return 0
+
+
+def is_blank(data: memoryview | bytes) -> bool:
+    """Whether it has bytes, and all are zeros."""
+    return bool(data) and not _NONZERO_BYTE.search(data)
 
 
 def c_bytes(data: memoryview | bytes, offset: int) -> bytes:

@@ -1,6 +1,7 @@
 """The entry points: telling whether a file is an artifact, and reading artifacts."""
 
 import os
+import re
 import stat
 from collections.abc import Sequence
 
@@ -14,16 +15,21 @@ from buildaudit.binary.formats import (
     is_image_directory,
     why_not_read,
 )
+from buildaudit.binary.mapping import is_blank, map_file
 from buildaudit.errors import InputError
 from buildaudit.files import absolute_path
 from buildaudit.model.progress import Progress, no_progress
 from buildaudit.model.reading import Reading, ReadOptions
+
+_LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|a|dll|pyd|dylib|cubin|fatbin)$")
 
 
 def looks_like_artifact(path: str) -> bool:
     """Whether `path` is for read_artifacts, which reads it or says why it does not."""
     if has_artifact_format(path):
         return True
+    if _LIBRARY_NAME.search(path):  # an empty one is a placeholder, as container runtimes leave
+        return is_blank(_head(path) or b"")
     return path.endswith(PACKAGE_SUFFIXES + TAR_SUFFIXES) and os.path.isfile(path)
 
 
@@ -62,8 +68,6 @@ def _format_at(path: str, head: bytes) -> Format | None:
     kind = format_of(head)
     if kind != "compressed":
         return kind
-    from buildaudit.binary.mapping import map_file
-
     try:
         return format_inside(map_file(path), path)
     except InputError:

@@ -10,7 +10,7 @@ from buildaudit.binary.debug_files import DebugFinder, DebugKey
 from buildaudit.binary.facts import DeviceCode, HostFacts
 from buildaudit.binary.formats import HEAD_BYTES, why_not_read
 from buildaudit.binary.host_formats import read_host
-from buildaudit.binary.mapping import release_pages
+from buildaudit.binary.mapping import is_blank, release_pages
 from buildaudit.binary.source import Address, SkippedInput, Source
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import Artifact
@@ -119,6 +119,7 @@ class Reader:
         if reason := why_not_read(bytes(data[:HEAD_BYTES]), source.base_name):
             raise SkippedInput(source.path, reason)
         if not source.archive:
-            cause = "not a binary or an archive that buildaudit reads"
-            raise InputError(source.path, cause if data else "the file is empty")
+            if not data or is_blank(data):
+                raise InputError(source.path, f"the file is {'all zeros' if data else 'empty'}")
+            raise InputError(source.path, "not a binary or an archive that buildaudit reads")
         return None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
 from buildaudit.binary.elf.file import ElfFile, UnknownCompression, parse_errors
 from buildaudit.binary.elf.memory import Memory
+from buildaudit.binary.mapping import is_blank
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import DebugFault
 
@@ -74,7 +75,7 @@ def read_units(memory: Memory) -> Sequence[Unit]:
 
 
 def missing_section_fault(error: MissingSection) -> DebugFault:
-    detail = f"its DWARF refers to `.debug_{error}`, which is missing or cut short"
+    detail = f"its DWARF refers to `.debug_{error}`, which is missing, blank or cut short"
     return DebugFault("missing-section", detail)
 
 
@@ -102,6 +103,9 @@ def _read(memory: Memory, shared: ElfFile | None) -> DebugInfo:
         return DebugInfo()
     from buildaudit.binary.elf.dwarf_info import MappedDwarfInfo
 
+    strings = memory.elf.debug_section("str")
+    if strings and strings.size > 1 and is_blank(memory.elf.raw(strings)):
+        raise MissingSection("str")
     info = memory.elf.contents(section)
     starts = list(unit_starts(info, memory.elf.order))
     if memory.is_object and starts:

@@ -1,7 +1,8 @@
 """Whether debug information that is present can be used: by gdb, by perf, and by older tools."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 from buildaudit.binary.elf.cursor import Cursor, MalformedTable, MissingSection, UnsupportedDwarf
 from buildaudit.binary.elf.dwarf import (
@@ -17,6 +18,7 @@ from buildaudit.model.artifact import DebugFault
 from buildaudit.wording import counted
 
 SAMPLED_UNITS = 24  # a C++ unit's list of files takes pyelftools several milliseconds
+_LONGEST_PREFIX = 256
 _LEVELS_ABOVE = 3  # how far above a binary its source tree is looked for
 
 
@@ -75,28 +77,40 @@ def mangled_paths(binary: Source, units: Sequence[Unit]) -> Iterator[DebugFault]
     """
     if binary.archive:
         return
-    roots = [os.path.dirname(binary.name)]
+    above = [os.path.dirname(binary.name)]
     for _ in range(_LEVELS_ABOVE):
-        roots.append(os.path.dirname(roots[-1]))
+        above.append(os.path.dirname(above[-1]))
+    names_in = cache(_names_in)
     for unit in _sample(units):
+        roots = {root: names_in(root) for root in (unit.directory, *above) if os.path.isabs(root)}
         if real := _path_before_mapping(unit, roots):
             detail = f"its DWARF names the source {real} as {unit.name}, so tools cannot find it"
             yield DebugFault("source-path", detail)
             return
 
 
-def _path_before_mapping(unit: Unit, roots: Sequence[str]) -> str:
+def _path_before_mapping(unit: Unit, roots: Mapping[str, Collection[str]]) -> str:
+    """The longest end of its name that is a file under a root, if that starts within a name."""
     name = unit.name
-    built_in = [unit.directory] if os.path.isabs(unit.directory) else []
-    if any(os.path.exists(os.path.join(root, name)) for root in (*built_in, *roots)):
+    if os.path.isabs(name) and os.path.exists(name):
         return ""
-    if name.startswith(".") and not name.startswith(("./", "../")):
-        places = [(root, name.lstrip(".")) for root in (*built_in, *roots)]
-    else:  # any other prefix may end anywhere in a directory's name
-        joints = range(1, min(name.rfind("/"), 256))
-        tails = [name[at:] for at in joints if "/" not in name[at - 1 : at + 1]]
-        places = [(root, tail) for root in built_in for tail in tails]
-    return next((tail for root, tail in places if os.path.isfile(os.path.join(root, tail))), "")
+    for at in range(min(len(name), _LONGEST_PREFIX)):
+        prefix, tail = name[:at], name[at:]
+        first, in_directory, _ = tail.partition("/")
+        homes = [root for root, names in roots.items() if first in names or first == ".."]
+        if not any(os.path.isfile(os.path.join(home, tail)) for home in homes):
+            continue
+        # A generated file that is gone, such as test_main.c, often ends like another.
+        is_joined = in_directory or prefix == "." or (name[0] == "/" and prefix[-1:].isalnum())
+        return tail if prefix and not prefix.endswith("/") and is_joined else ""
+    return ""
+
+
+def _names_in(directory: str) -> Collection[str]:
+    try:
+        return set(os.listdir(directory))
+    except (OSError, ValueError):
+        return ()
 
 
 def lacks_aranges(memory: Memory, units: Sequence[Unit]) -> bool:

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from buildaudit.binary.elf.file import ElfFile
-from tests.binary.builds import artifact, read, read_data, sh
+from tests.binary.builds import PROGRAM, artifact, read, read_data, sh
 from tests.binary.device import writers as gpu
+from tests.support import buildaudit, write_tree
 
 LIBRARY = "gcc -O2 -g -shared -fPIC work.c -o out"
 
@@ -61,6 +62,46 @@ def test_segments_are_judged_as_the_loader_does(tmp_path, library, kind, field, 
     load = [sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(tmp_path / 'input')!r})"]
     loads = subprocess.run(load, capture_output=True).returncode == 0
     assert loads == (not change) == (not errors)
+
+
+@pytest.mark.parametrize(
+    ("kind", "at", "field", "value"),
+    [
+        (None, 16, "H", 9),
+        (None, 24, "Q", 1 << 30),
+        (None, 56, "H", 0),
+        (3, 32, "Q", 5),
+        (2, 0, "I", 0),
+        (None, 16, "H", 3),
+    ],
+    ids=["type", "entry", "no segments", "interpreter", "no dynamic segment", "unchanged"],
+)
+def test_programs_are_judged_as_the_kernel_does(tmp_path, kind, at, field, value):
+    sh(tmp_path, f"gcc -O2 -pie -fPIE {PROGRAM} -o out")
+    data = bytearray((tmp_path / "out").read_bytes())
+    if kind:
+        at += 64 + 56 * [segment.type for segment in ElfFile(data, "").segments].index(kind)
+    struct.pack_into(f"<{field}", data, at, value)
+    (tmp_path / "out").write_bytes(data)
+    try:
+        runs = subprocess.run([tmp_path / "out"], capture_output=True).returncode >= 0
+    except OSError:
+        runs = False
+    assert runs == (value == 3) == (not read(tmp_path / "out").errors)
+
+
+@pytest.mark.parametrize("name", [".text", ".dynamic", ".dynsym", ".strtab", ".debug_str"])
+def test_a_hole_of_zeros(tmp_path, library, name):
+    section = ElfFile(library, "").section(name)
+    end = section.offset + section.size
+    reading = read_data(tmp_path, zeroed_from(library[:end], section.offset) + library[end:])
+    assert reading.errors or reading.artifacts[0].host.debug_faults
+
+
+def test_a_library_that_is_all_zeros(tmp_path, library):
+    write_tree(tmp_path, {"dist/libx.so.1": bytes(len(library)), "dist/liby.so": library})
+    result = buildaudit("check", "dist", cwd=tmp_path)
+    assert result.returncode == 2 and "libx.so.1" in result.stderr
 
 
 def test_firmware_need_not_be_page_aligned(tmp_path):

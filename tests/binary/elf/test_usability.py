@@ -184,6 +184,16 @@ def test_a_prefix_map_that_swallows_a_slash(tmp_path, new):
     assert f"src/main.c as {new}src/main.c" in fault.detail
 
 
+@pytest.mark.parametrize("source", ["main.c", "lib/main.c"])
+@pytest.mark.parametrize(("new", "found"), [("/src", ["source-path"]), ("/src/", [])])
+def test_a_prefix_map_in_a_build_directory(tmp_path, source, new, found):
+    write_tree(tmp_path, {source: "int twice(int n) { return 2 * n; }"})
+    flags = [f"-ffile-prefix-map={tmp_path}/={new}", "-g", "-shared", "-o", "out"]
+    (tmp_path / "build").mkdir()
+    run("gcc", *flags, tmp_path / source, cwd=tmp_path / "build")
+    assert faults(tmp_path / "build/out") == found
+
+
 @pytest.mark.parametrize("options", ["", "--dwarf-5"])
 def test_a_shared_dwz_file(tmp_path, options):
     sh(tmp_path, f"{GCC} {PROGRAM} -o out", "cp out twin", f"dwz {options} -m common out twin")
