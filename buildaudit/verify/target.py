@@ -71,8 +71,9 @@ class InputFile:
 
     @property
     def debug_path(self) -> str | None:
+        """Its sound debug file, unless that is inside an archive, where no tool can read it."""
         found = self.host.debug_file
-        return found.path if found and not found.problem else None
+        return found.path if found and not found.problem and os.path.isfile(found.path) else None
 
     @property
     def debug_file_is_beside(self) -> bool:
@@ -114,6 +115,9 @@ class InputFile:
         if host.debug_file and host.debug_file.problem:
             cause = f"its debug file {short_path(host.debug_file.path)} {host.debug_file.problem}"
             return Problem(cause, "build with -g, and run `buildaudit split` on that very build")
+        if host.debug_file and not self.debug_path:
+            cause = f"its debug file is in an archive: {short_path(host.debug_file.path)}"
+            return Problem(cause, f"unpack that file beside {self.name}")
         if host.debug_link and not host.debug_file and not host.lines:
             return Problem(
                 f"{self.name} is stripped, and its debug file {host.debug_link} was not found",

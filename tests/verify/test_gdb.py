@@ -74,3 +74,10 @@ def test_what_is_not_linked_is_not_tested(app, tmp_path):
     run("objcopy", "--only-keep-debug", app, tmp_path / "app.debug")
     check = one("gdb", tmp_path / "app.debug", expect="not-tested")
     assert check["detail"] == "app.debug is a debug file"
+
+
+def test_a_debug_file_inside_an_archive_must_be_unpacked(app, tmp_path):
+    split(app)
+    (tmp_path / "symbols").mkdir()
+    run("tar", "--remove-files", "-cf", "symbols/all.tar", "app.debug", cwd=tmp_path)
+    assert "unpack" in one("gdb", app, "--debug-dir", "symbols", expect="failed")["help"]
