@@ -65,6 +65,7 @@ _BY_MAGIC: dict[bytes, Format] = {
     b"\xfe\xed\xfa\xcf": "mach-o",
     b"BC\xc0\xde": "bitcode",
     b"\xde\xc0\x17\x0b": "bitcode",
+    b"\xed\x43\x4e\x7f": "bitcode",  # NVIDIA's LTO-IR and OptiX-IR
     b"Microsoft C/C++ MSF 7.00\r\n\x1aDS": "pdb",
 }
 _MAGIC = tuple(_BY_MAGIC)
@@ -141,7 +142,7 @@ def _is_tar(head: bytes) -> bool:
     checksum = head[148:156]
     if not checksum.endswith(b"\0 "):
         return False
-    return checksum[:6] == b"%06o" % (sum(head[:512]) - sum(checksum) + sum(b" " * 8))
+    return checksum[:6].lstrip(b" 0") == b"%o" % (sum(head[:512]) - sum(checksum) + sum(b" " * 8))
 
 
 def format_inside(data: memoryview, name: str) -> Format | None:

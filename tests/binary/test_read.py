@@ -14,7 +14,7 @@ from buildaudit.model.reading import ReadOptions
 from tests.binary import writers
 from tests.binary.builds import names, read, read_data
 from tests.binary.device import writers as gpu
-from tests.support import run, write_tree
+from tests.support import need, run, write_tree
 
 LIBRARY = writers.library()
 ARTIFACTS = {
@@ -77,6 +77,13 @@ def test_what_is_not_read_is_skipped_with_a_reason(tmp_path, name, data, reason)
         assert [(s.location.path, reason in s.reason) for s in reading.skipped] == [
             (str(path), True)
         ]
+
+
+def test_optix_ir_is_unknown(tmp_path):
+    need("g++")
+    write_tree(tmp_path, {"k.cu": "__global__ void k() {}"})
+    run("nvcc", "-optix-ir", "k.cu", "-o", "k", cwd=tmp_path)
+    assert read(tmp_path / "k").artifacts[0].unknowns
 
 
 def test_a_member_that_is_not_read_is_skipped_too(tmp_path):
