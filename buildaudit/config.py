@@ -9,8 +9,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar, get_args
 
-import tomli
-
 from buildaudit.errors import InputError
 from buildaudit.files import absolute_path, read_bytes
 from buildaudit.model.build import Role
@@ -128,6 +126,8 @@ def _read(path: str) -> str:
 
 
 def _table_in(path: str) -> object:
+    import tomli  # most runs of `split` have no config
+
     try:
         document = tomli.loads(_read(path))
     except (tomli.TOMLDecodeError, RecursionError) as error:
