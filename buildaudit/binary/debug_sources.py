@@ -8,6 +8,7 @@ from buildaudit.binary.elf.file import ElfFile
 from buildaudit.binary.elf.line_tables import source_paths
 
 _FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
+_NO_SOURCE = re.compile(r">$|(^|/)tmpxft_[^/]*$")  # "<built-in>", and nvcc's temporary files
 _PTX_FILE = re.compile(rb'^[ \t]*\.file[ \t]+\d+[ \t]+"([^"\n]+)"', re.MULTILINE)
 
 
@@ -22,4 +23,4 @@ def named_sources(binary: ElfFile, debug: ElfFile, shared: ElfFile | None) -> se
             elif image.kind == "ptx" and not image.problem:
                 names = _PTX_FILE.findall(payload.unpack(image, binary.path))
                 paths.update(name.decode(errors="surrogateescape") for name in names)
-    return {path for path in paths if not path.endswith(">")}  # "<built-in>" is no file
+    return {path for path in paths if not _NO_SOURCE.search(path)}

@@ -61,10 +61,7 @@ def _examine(path: str, options: SplitOptions) -> tuple[FileAttributes, ElfFile,
 
 
 def _linked_places(elf: ElfFile) -> list[str]:
-    if not elf.debug_link:
-        return []
-    directory, name = os.path.dirname(elf.path), os.path.basename(elf.debug_link.name)
-    return [os.path.join(directory, name), os.path.join(directory, ".debug", name)]
+    return pair.linked_places(elf, os.path.dirname(elf.path))
 
 
 def _require_no_link_to(path: str) -> None:
@@ -152,10 +149,17 @@ class _BinarySplitter(NamedTuple):
             made = self._make_pair(debug_paths[0])
         self.session.report_progress(job, 0.7)
         moves = self._debug_moves(made.debug, debug_paths)
+        companions = [] if self.session.options.debug_dir else list(self._dwp_copies())
         names = placing.outputs_to_write(job.names, made.stripped, self.manifest)
         writer = _add_to_tree(job, elf, made, self.before, self.manifest, self.session)
         placing.commit(
-            moves, made.stripped, names, self.before, self.space, self.manifest, self.session
+            [*moves, *companions],
+            made.stripped,
+            names,
+            self.before,
+            self.space,
+            self.manifest,
+            self.session,
         )
         notes = self._notes(moves) if made.tool and names else ()
         results = [
@@ -200,6 +204,16 @@ class _BinarySplitter(NamedTuple):
         space = self.debug_space
         staged = space.copy_of(debug.path) if targets and not space.has(debug.path) else debug.path
         return [DebugMove(staged, target, space, os.path.lexists(target)) for target in targets]
+
+    def _dwp_copies(self) -> Iterator[DebugMove]:
+        """A copy in --output-dir needs its .dwp file beside it too."""
+        for source, output in self.job.names:
+            dwp, target = store.file_beside(source, f"{source}.dwp"), f"{output}.dwp"
+            if dwp and output != source and not placing.holds(target, dwp):
+                is_taken = os.path.lexists(target)
+                if is_taken and not self.manifest.entry(output):
+                    raise placing.in_the_way(target, "its .dwp file")
+                yield DebugMove(self.space.copy_of(dwp), target, self.space, is_taken)
 
     def _require_obsolete(self, path: str) -> None:
         """Refuse to replace `path`, unless we wrote it for an earlier build that is now gone."""

@@ -83,7 +83,7 @@ class SplitInputs:
                     pending.append(entry.path)
 
     def _why_not_walked(self, directory: str, names: set[str], root: str) -> str:
-        if names & formats.IMAGE_MARKS and formats.is_image_directory(directory):
+        if "oci-layout" in names or formats.is_image_directory(directory):
             return str(OtherPackage("a container image"))  # its layers are known by their hashes
         if directory == root:
             return ""

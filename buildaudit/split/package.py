@@ -139,7 +139,8 @@ class _PackageSplitter:
         preflight.require_linked_program(elf)
         earlier = self.debug_zip.extract(name, self.package.debug_entries(name))
         in_tree = placing.in_tree(elf, options)
-        if linked := pair.linked_debug_file(elf, earlier, in_tree):
+        beside = (self._file_beside(name, place) for place in pair.linked_places(elf))
+        if linked := pair.linked_debug_file(elf, [*earlier, *filter(None, beside)], in_tree):
             preflight.require_movable_debug_file(elf, options)
             return SplitPair(original.copy, len(elf.data), linked)
         preflight.require_splittable(elf, options)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from buildaudit.binary.elf.constants import NAMES_ONLY_SECTION
 from buildaudit.binary.elf.file import DebugLink, ElfFile
 from buildaudit.binary.mapping import map_file
 from buildaudit.binary.streams import crc32
@@ -80,6 +81,14 @@ def result(
     )
 
 
+def linked_places(elf: ElfFile, directory: str = "") -> list[str]:
+    """Where its debug link leads, if it is in `directory`."""
+    if not elf.debug_link:
+        return []
+    name = os.path.basename(elf.debug_link.name)
+    return [os.path.join(directory, name), os.path.join(directory, ".debug", name)]
+
+
 def linked_debug_file(
     elf: ElfFile, by_link: Sequence[str], by_build_id: Sequence[str]
 ) -> DebugData | None:
@@ -143,10 +152,10 @@ def run_both(
 
 def _make_debug_file(original: Original, space: Workspace, session: Session) -> DebugData:
     mark = None
-    if not sections.has_dwarf(original.elf):
+    if not (original.elf.debug_section("info") and original.elf.debug_section("line")):
         with open(space.new_path(), "xb") as file:
             file.write(_NAMES_ONLY_VERSION)
-        mark = f"{sections.NAMES_ONLY}={file.name}"
+        mark = f"{NAMES_ONLY_SECTION}={file.name}"
 
     def attempt(tool: Objcopy, target: str) -> DebugData:
         tool.keep_debug(original.copy, target, session.options.compress, mark)

@@ -1,10 +1,11 @@
 """Checks on a binary, before any tool runs, for reasons not to split it."""
 
 import os
-import re
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile
+from buildaudit.binary.elf.loader import require_loadable
+from buildaudit.binary.mapping import is_blank
 from buildaudit.model.split import SplitOptions
 from buildaudit.split import sections
 from buildaudit.split.header import header_of
@@ -15,10 +16,9 @@ MAX_PADDING_BYTES = 4096  # zeros at the end, as patchelf leaves them, are not a
 MAX_FILLER_BYTES = 1 << 16  # linkers fill up to a page after the code with trap instructions
 SPLIT_DWARF_NOTE = (
     "was built with -gsplit-dwarf, so keep its .dwo files too; "
-    "a NAME.dwp beside it, from llvm-dwp, goes in a --store or --debug-dir"
+    "a NAME.dwp beside it, from llvm-dwp, goes with its debug file"
 )
 
-_NONZERO_BYTE = re.compile(rb"[^\0]")
 _SIGNATURE_SECTIONS = (".signature", ".sig", ".note.sig", ".sha256_sig", ".SUNW_signature")
 _SIGNATURE_TRAILER = b"~Module signature appended~\n"
 _PYINSTALLER_SECTION = "pydata"
@@ -36,6 +36,7 @@ def require_linked_program(elf: ElfFile) -> None:
         raise UnsupportedFile("is not an executable or a shared library")
     if sections.is_debug_file(elf):
         raise IsDebugFile("is a debug file")
+    require_loadable(elf)
 
 
 def _why_not_an_object(elf: ElfFile) -> str:
@@ -128,8 +129,8 @@ def _appended_bytes(elf: ElfFile) -> int:
     ]
     end = 0
     for start, size in sorted(span for span in spans if span[1]):
-        if start - end > MAX_FILLER_BYTES and _NONZERO_BYTE.search(
-            elf.data, end + MAX_FILLER_BYTES, start
+        if start - end > MAX_FILLER_BYTES and not is_blank(
+            elf.data[end + MAX_FILLER_BYTES : start]
         ):
             return start - end
         end = max(end, start + size)

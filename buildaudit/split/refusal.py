@@ -11,6 +11,7 @@ from buildaudit.split import workspace
 
 EXCLUDED = "is excluded"
 BUNDLED = "is bundled"
+SPLIT_ELSEWHERE = "was split before, by someone else or into another --debug-dir"
 
 _PACKAGE_ADVICE = {
     "a Debian package": "let dh_strip make its -dbgsym package, or split its files before packing",
@@ -64,8 +65,9 @@ EXPECTED = (Refusal, SkippedFile, BuildauditError, OSError)
 def unless_bundled(error: Exception, path: str) -> Exception:
     """Other people's files are skipped where ours are refused. `path` starts at the input.
 
-    They are those in a vendored or bundled directory, and any plain library that came stripped:
-    what a project links against is shipped with it far more often than a program is.
+    They are those in a vendored or bundled directory, those whose debug file is kept elsewhere as
+    a distribution's is, and any plain library that came stripped: what a project links against is
+    shipped with it far more often than a program is.
     """
     *directories, name = re.split("[/!]", path)
     is_vendored = roles.is_bundled_library(path) or any(map(roles.is_vendored_name, directories))
@@ -74,6 +76,8 @@ def unless_bundled(error: Exception, path: str) -> Exception:
         is_library = _LIBRARY_NAME.fullmatch(name) and not is_python_module
         if is_vendored or (is_library and error.debug_link != f"{name}.debug"):
             return UnsupportedFile("is a bundled library that came stripped")
+        if error.debug_link not in ("", f"{name}.debug") and not is_python_module:
+            return UnsupportedFile(f"{SPLIT_ELSEWHERE}; its debug file is {error.debug_link}")
     elif is_vendored and type(error) is Refusal:
         return UnsupportedFile(f"{BUNDLED}, and {error}")
     return error

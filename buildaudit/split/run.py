@@ -45,6 +45,9 @@ def split(
         *failures,
         *(result for rows in done.values() for result in rows),
     }
+    if not any(result.is_split for result in results):  # then such files are the user's own
+        theirs = {r for r in results if r.reason.startswith(refusal.SPLIT_ELSEWHERE)}
+        results = results - theirs | {result._replace(status="refused") for result in theirs}
     if session.stored_files or options.store:
         removed = {result.path: result for result in leftovers.remove(plan, results, session)}
         results = {result for result in results if result.path not in removed} | {*removed.values()}

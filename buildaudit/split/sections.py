@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 from buildaudit.binary.elf import constants as c
 from buildaudit.binary.elf.file import ElfFile, Section
-from buildaudit.binary.mapping import c_string
 from buildaudit.split.header import header_of
 
 DEBUG_LINK = ".gnu_debuglink"
 MINI_DEBUGINFO = ".gnu_debugdata"
-NAMES_ONLY = ".buildaudit.names_only"  # marks the debug file of a build without -g
 
 _DWARF_PREFIXES = (".debug_", ".zdebug_")
 _DEBUG_PREFIXES = (*_DWARF_PREFIXES, ".gdb_index", ".stab", ".gnu_debugaltlink")
@@ -51,7 +49,7 @@ def has_symbols(elf: ElfFile) -> bool:
 
 
 def is_whole_debug_data(debug: ElfFile) -> bool:
-    return has_dwarf(debug) or (has_symbols(debug) and bool(debug.section(NAMES_ONLY)))
+    return has_dwarf(debug) or (has_symbols(debug) and bool(debug.section(c.NAMES_ONLY_SECTION)))
 
 
 def debug_link_to(name: str) -> bytes:
@@ -71,12 +69,6 @@ def is_shared_dwarf(elf: ElfFile) -> bool:
     """A dwz file has DWARF, and nothing that is loaded. A .dwo file's sections have other names."""
     has_own_dwarf = any(map(elf.debug_section, ("info", "str")))
     return has_own_dwarf and not any(is_loaded(s) and s.type != c.SHT_NOTE for s in elf.sections)
-
-
-def soname(elf: ElfFile) -> str:
-    table = elf.section_of_type(c.SHT_DYNAMIC)
-    at = next((value for tag, value in elf.dynamic() if tag == "DT_SONAME"), None)
-    return c_string(elf.linked(table), at) if table and at else ""
 
 
 def staying(elf: ElfFile, stripping: Stripping) -> list[Section]:

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 
 from buildaudit.binary.debug_files import build_id_path
 from buildaudit.binary.elf.file import ElfFile
+from buildaudit.binary.elf.linkage import Linkage
 from buildaudit.binary.source import file_source
 from buildaudit.errors import InputError
 from buildaudit.model.split import SplitResult
-from buildaudit.split import pair, placing, preflight, proof, sections, workspace
+from buildaudit.split import pair, placing, preflight, proof, workspace
 from buildaudit.split.attributes import FileAttributes
 from buildaudit.split.manifest import Manifest
 from buildaudit.split.pair import DebugData
@@ -36,13 +37,13 @@ class StoreWriter:
         self._root = session.options.debug_dir or ""
         self._stored = [placing.tree_file(self._root, build_id)]
         self._notes: list[str] = []
-        self._dwp_names: set[str] = set()
+        self._new_place = ""  # of the debug file, if its .dwp file needs it to move
         self._copies: list[tuple[str, str]] = []  # a file beside the binary, and its place here
 
     def finish(self, result: SplitResult) -> SplitResult:
         """Call it once the binary is split: only then may its files be removed from beside it."""
-        if self._dwp_names and not self._session.options.dry_run:
-            self._link_dwp_by_name()
+        if self._new_place:
+            self._move_debug_file()
         for path, target in self._copies:
             self._mark_if_stored(path, target)
         notes = result.notes
@@ -117,32 +118,33 @@ class StoreWriter:
             self._stored.append(target)
         if source:
             self._copies.append((source, target))
-            self._dwp_names = {*names, os.path.basename(sections.soname(binary)) or names[0]}
+        if source and not self._session.options.dry_run:
+            soname = os.path.basename(Linkage(binary).soname)
+            self._link_dwp_by_name(target, [f"{name}.dwp" for name in {*names, soname} if name])
 
-    def _link_dwp_by_name(self) -> None:
+    def _link_dwp_by_name(self, dwp: str, names: list[str]) -> None:
         """gdb looks for it beside the debug file, under the binary's name and by no build-id.
 
         If another build has that name, the two files go in a directory of their own.
         """
-        dwp, debug = (build_id_path(self._root, self._build_id, end) for end in (".dwp", ".debug"))
-        moved = placing.in_own_directory(self._root, self._build_id)
+        home = os.path.dirname(dwp)
         with self._workspace(f"{self._build_id[:2]}.names") as space:
-            aliases = [f"{os.path.dirname(dwp)}/{name}.dwp" for name in self._dwp_names]
-            is_taken = any(os.path.lexists(a) and not placing.holds(a, dwp) for a in aliases)
-            links = dict.fromkeys(aliases, dwp)
-            if is_taken:
-                links = {f"{os.path.dirname(moved)}/{name}.dwp": dwp for name in self._dwp_names}
-                links[moved] = debug
-            for link, file in links.items():
-                if not os.path.lexists(link):
-                    workspace.make_directories(os.path.dirname(link))
-                    space.publish(space.link_or_copy(file), link, replace=False)
-                    workspace.sync_with_name(link)
-            if is_taken and placing.holds(debug, moved) and placing.is_plain_file(moved):
+            taken = filter(os.path.lexists, (os.path.join(home, name) for name in names))
+            if not all(placing.holds(alias, dwp) for alias in taken):
+                self._new_place = placing.in_own_directory(self._root, self._build_id)
+                home = os.path.dirname(self._new_place)
+            for name in names:
+                _link(dwp, os.path.join(home, name), space)
+
+    def _move_debug_file(self) -> None:
+        """gdb follows the symlink that is left, and looks for the .dwp file where it leads."""
+        usual = build_id_path(self._root, self._build_id)
+        with self._workspace(f"{self._build_id[:2]}.names") as space:
+            _link(usual, self._new_place, space)
+            if placing.holds(usual, self._new_place) and placing.is_plain_file(self._new_place):
                 symlink = space.new_path()
-                os.symlink(os.path.relpath(moved, os.path.dirname(debug)), symlink)
-                os.replace(symlink, debug)
-                workspace.sync(os.path.dirname(debug))
+                os.symlink(os.path.relpath(self._new_place, os.path.dirname(usual)), symlink)
+                os.replace(symlink, usual)
 
     def _copy(self, source: str, target: str, lock: str) -> bool:
         """Returns whether `target` has the bytes of `source`. A file that is there is kept."""
@@ -169,6 +171,13 @@ class StoreWriter:
 
     def _workspace(self, lock: str) -> AbstractContextManager[workspace.Workspace]:
         return self._session.workspace_for(placing.build_id_lock(self._root, lock))
+
+
+def _link(file: str, name: str, space: workspace.Workspace) -> None:
+    if not os.path.lexists(name):
+        workspace.make_directories(os.path.dirname(name))
+        space.publish(space.link_or_copy(file), name, replace=False)
+        workspace.sync_with_name(name)
 
 
 def _dwp_problem(path: str, debug: ElfFile) -> str:

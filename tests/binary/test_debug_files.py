@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from buildaudit.binary.elf.separate import NAMES_ONLY_SECTION
+from buildaudit.binary.elf.constants import NAMES_ONLY_SECTION
 from tests.binary import writers
 from tests.binary.builds import KEEP, PROGRAM, artifact, built, host, read, sh
 from tests.support import run, write_tree

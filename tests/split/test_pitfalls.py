@@ -17,7 +17,7 @@ from tests.split.support import (
     snapshot,
     split,
 )
-from tests.support import check, need, rules_in, run
+from tests.support import buildaudit, check, need, rules_in, run
 
 NOBODY = 65534
 root_only = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -342,3 +342,15 @@ def test_a_cut_off_file_is_an_error_that_stops_no_other(app, program, tmp_path):
     (tmp_path / "cut").write_bytes(program.read_bytes()[:5000])
     results = split(".", cwd=tmp_path, status=2)
     assert "cut off" in results["cut"]["reason"] and results["app"]["status"] == "split"
+
+
+def test_a_file_that_cannot_load_is_left_alone(app, tmp_path):
+    data = app.read_bytes()
+    app.write_bytes(damaged := data[:56] + bytes(2) + data[58:])  # no program headers
+    assert buildaudit("split", app).returncode == 2 and app.read_bytes() == damaged
+
+
+def test_check_accepts_the_debug_file_of_dwarf_that_has_no_lines(app, tmp_path):
+    run("objcopy", "-R", ".debug_line", app)
+    split("app", cwd=tmp_path)
+    assert "bad-debug-file" not in rules_in(check("app", cwd=tmp_path))

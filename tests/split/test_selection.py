@@ -70,6 +70,13 @@ def test_a_stripped_file_fails_the_run_only_if_it_is_ours(build, program, tmp_pa
     assert split(f"dist/{name}", cwd=tmp_path, status=1)
 
 
+def test_a_program_that_was_split_elsewhere_does_not_fail_ours(program, other_program, tmp_path):
+    split(put(other_program, tmp_path / "dist/tool"), "--debug-dir", "theirs", cwd=tmp_path)
+    assert statuses(split("dist", cwd=tmp_path, status=1)) == {"tool": "refused"}
+    put(program, tmp_path / "dist/app")
+    assert statuses(split("dist", cwd=tmp_path)) == {"app": "split", "tool": "skipped"}
+
+
 def test_a_bundled_library_that_cannot_be_stored_is_skipped(build, program, tmp_path):
     members = {"demo/app": program, "demo.libs/libblas.so": build("-Wl,--build-id=none")}
     write_wheel(tmp_path / WHEEL, members)

@@ -264,3 +264,20 @@ def test_options_that_do_not_go_together(app, tmp_path, arguments, message):
     result = buildaudit("split", "app", *arguments, cwd=tmp_path)
     assert result.returncode == 2 and message in result.stderr
     assert os.listdir(tmp_path) == ["app"]
+
+
+def test_a_dwp_file_follows_its_binary_to_an_output_directory(program, tmp_path):
+    for flag in ("-O1", "-O2"):
+        shutil.rmtree(tmp_path / "dist", ignore_errors=True)
+        with_split_dwarf(program, tmp_path / "dist", flag)
+        split("dist", "--output-dir", "out", cwd=tmp_path)
+        assert "rounds is" in gdb(tmp_path / "out/app", "info scope hidden")
+        assert not rules_in(check("out", cwd=tmp_path)) & LOST
+
+
+def test_a_tar_file_that_holds_its_debug_files_is_already_split(app, tmp_path):
+    split("app", cwd=tmp_path)
+    run("tar", "-cf", "x.tar", "app", "app.debug", cwd=tmp_path)
+    app.with_suffix(".debug").unlink()
+    assert split("x.tar", *STORE, cwd=tmp_path)["x.tar"]["status"] == "already-split"
+    assert in_tree(tmp_path / "symbols", app).exists()

@@ -40,3 +40,6 @@ DF_1_PIE = 0x8000000
 
 NT_GNU_BUILD_ID = 3
 ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD = 1, 2
+
+# `split` marks the debug file of a build that had no DWARF, to tell it from one that lost it.
+NAMES_ONLY_SECTION = ".buildaudit.names_only"

@@ -61,4 +61,4 @@ def _dynamic_problem(elf: ElfFile, loads: Sequence[Segment]) -> str:
         is_reversed = elf.type == c.ET_DYN and loads[0].address > loads[-1].address
         return "its segments are out of order" if is_reversed else ""
     path = elf.slice(interpreter.offset, interpreter.file_size, "its interpreter's name")
-    return "" if path[-1:] == b"\0" else "its interpreter's name is cut off"
+    return "" if bytes(path[-1:]) == b"\0" else "its interpreter's name is cut off"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from buildaudit.binary import streams
 from buildaudit.binary.debug_files import DebugFinder
+from buildaudit.binary.elf.constants import NAMES_ONLY_SECTION
 from buildaudit.binary.elf.dwarf import DebugInfo, has_dwarf, read_debug_info
 from buildaudit.binary.elf.file import AltLink, ElfFile
 from buildaudit.binary.elf.memory import Memory
@@ -15,8 +16,6 @@ from buildaudit.binary.source import Source, existing_file
 from buildaudit.errors import InputError
 from buildaudit.model.artifact import DebugFault, DebugFile
 
-# `split` marks the debug file of a build that had no DWARF, to tell it from one that lost it.
-NAMES_ONLY_SECTION = ".buildaudit.names_only"
 MAX_MINI_DEBUGINFO_BYTES = 1 << 29
 
 
