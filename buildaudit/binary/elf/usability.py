@@ -82,6 +82,9 @@ def mangled_paths(binary: Source, units: Sequence[Unit]) -> Iterator[DebugFault]
         above.append(os.path.dirname(above[-1]))
     names_in = cache(_names_in)
     for unit in _sample(units):
+        recorded = os.path.join(unit.directory, unit.name)
+        if os.path.isabs(recorded) and os.path.exists(recorded):
+            continue
         roots = {root: names_in(root) for root in (unit.directory, *above) if os.path.isabs(root)}
         if real := _path_before_mapping(unit, roots):
             detail = f"its DWARF names the source {real} as {unit.name}, so tools cannot find it"
@@ -92,8 +95,6 @@ def mangled_paths(binary: Source, units: Sequence[Unit]) -> Iterator[DebugFault]
 def _path_before_mapping(unit: Unit, roots: Mapping[str, Collection[str]]) -> str:
     """The longest end of its name that is a file under a root, if that starts within a name."""
     name = unit.name
-    if os.path.isabs(name) and os.path.exists(name):
-        return ""
     for at in range(min(len(name), _LONGEST_PREFIX)):
         prefix, tail = name[:at], name[at:]
         first, in_directory, _ = tail.partition("/")
