@@ -199,7 +199,8 @@ class Disassembly:
             at, chain = pending.pop()
             if self.operations[at].opcode in GLOBAL_LOADS:
                 chain += (self.instructions[at].place,)
-                if chain.count(chain[-1]) == 3:
+                # With no lines, only its length tells a chain from such a gather.
+                if chain.count(chain[-1]) == (3 if chain[-1] else 4):
                     return True
             steps = {(producer, chain) for producer in self._producers(at)} - seen
             seen |= steps

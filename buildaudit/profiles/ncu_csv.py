@@ -123,7 +123,8 @@ def _details_page(path: str, names: Sequence[str], rows: _Rows) -> Iterator[_Cel
             extra, total = (int(re.sub(r"\D", "", "0" + excess[group])[:30]) for group in (1, 3))
             actual, ideal = map(_long_name, _EXCESS_METRICS[excess[2]])
             values |= {actual: ("", str(total)), ideal: ("", str(total - extra))}
-        elif label == "Branch Efficiency":  # the section ran, so a rule's silence means no excess
+        elif label == "Branch Efficiency" and "Rule Description" in names:
+            # The section and its rules ran, so their silence means no excess.
             for name in map(_long_name, itertools.chain(*_EXCESS_METRICS.values())):
                 values.setdefault(name, ("", "0"))
     yield from launches.values()

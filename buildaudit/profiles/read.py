@@ -18,6 +18,7 @@ from buildaudit.profiles import kineto, ncu, ncu_csv, nsys_sqlite, recording
 _HEAD_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
+_OTHER_NCU_OUTPUT = re.compile(r'^==PROF==|^ +Section: |"Kernel Name"', re.MULTILINE)
 _KINDS = (
     "a `buildaudit profile` directory, an Nsight Compute report or its CSV, an Nsight Systems "
     "report or its SQLite export, or a PyTorch trace"
@@ -89,6 +90,9 @@ def _reader(path: str, certain: bool = False) -> Callable[[], Profile]:
         return lambda: ncu.read_report(path)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(path, "UTF-16 text; save it as UTF-8")
+    if b"\0" not in head and _OTHER_NCU_OUTPUT.search(text):
+        cause = "output of Nsight Compute with no table of launches"
+        raise InputError(path, f"{cause}; pass its report, or its `--page raw --csv`")
     raise InputError(path, f"not a profile; expected {_KINDS}")
 
 

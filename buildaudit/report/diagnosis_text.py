@@ -51,7 +51,7 @@ def answer(diagnosis: Diagnosis) -> str:
     """What to do first, in one sentence."""
     first = next((k for k in diagnosis.kernels if k.name == diagnosis.first_kernel), None)
     worst = next((each for each in diagnosis.findings if each.severity != "note"), None)
-    then = f" Then look at `{function_name(first.name)}`." if first else ""
+    then = f" Then look at {_quoted(first)}." if first else ""
     if worst and worst.cost_ns > (first.gain_ns if first else 0):
         where = f" at {place_text(worst.place)}" if worst.place else ""
         return f"Start with {worst.rule}{where}, which costs {duration(worst.cost_ns)}.{then}"
@@ -70,6 +70,10 @@ def answer(diagnosis: Diagnosis) -> str:
     has_bound = first.max_speedup and not first.bound_is_for_same_work
     gain = f", up to {speedup(first.max_speedup or 1)} faster" if has_bound else ""
     return f"Start with {name}: {first.limiter}{where}{gain}."
+
+
+def _quoted(kernel: KernelDiagnosis) -> str:
+    return f"`{short_kernel_name(function_name(kernel.name))}`"
 
 
 def time_text(time: TimeSplit) -> str:
@@ -154,7 +158,7 @@ def _how_to_tell(
     """Said once, of the longest kernel with no limiter, unless its own block says it."""
     kernel = next((each for each in shown if not each.limiter), None)
     if kernel and kernel not in detailed:
-        yield printable(f"What limits `{function_name(kernel.name)}`: {kernel.help}")
+        yield printable(f"What limits {_quoted(kernel)}: {kernel.help}")
 
 
 def _left_out(rest: Sequence[KernelDiagnosis], total: int) -> Iterator[str]:

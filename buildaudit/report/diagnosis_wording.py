@@ -7,6 +7,8 @@ from buildaudit.model.profile import SourceLine
 from buildaudit.wording import listed, shortened
 
 _LONGEST_NAME = 72
+# The return type, namespaces, and Numba's tag of compiler options.
+_NOISE = re.compile(r"^void |(?:\b\w{1,64}|\(anonymous namespace\)|<unnamed>)::|\[v\d+,[^]]*\]")
 
 
 def duration(nanoseconds: float) -> str:
@@ -37,7 +39,7 @@ def short_kernel_name(name: str) -> str:
     """A long name without its parameters and namespaces, cut in its template arguments."""
     if len(name) <= _LONGEST_NAME:
         return name
-    plain = re.sub(r"^void |(?:\b\w{1,64}|\(anonymous namespace\)|<unnamed>)::", "", name[:2000])
+    plain = _NOISE.sub("", name[:2000])
     head, parenthesis, _ = plain.partition("(")
     return shortened(head if parenthesis and "<" not in head else plain, _LONGEST_NAME)
 

@@ -182,11 +182,12 @@ def test_any_values_of_the_counters_give_a_diagnosis(chosen, others):
     render_all(diagnose_profiles([Profile("report", "Nsight Compute", kernels=(kernel,))]))
 
 
-def test_a_chain_of_loads_is_told_from_a_gather_through_two_tables():
+@pytest.mark.parametrize("has_lines", [True, False])
+def test_a_chain_of_loads_is_told_from_a_gather_through_two_tables(has_lines):
     def listing(*lines):
         return Disassembly(
             [
-                Instruction(SourceLine("k.cu", line), {}, 16 * at, text)
+                Instruction(SourceLine("k.cu", line) if has_lines else None, {}, 16 * at, text)
                 for at, (line, text) in enumerate(lines)
             ]
         )

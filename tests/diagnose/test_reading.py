@@ -149,6 +149,7 @@ def empty_database(path):
         (b"", "empty"),
         (b"\x7fELF" + bytes(99), "not a profile"),
         (b"name,age\nAda,36\n", "not a profile"),
+        (b"[7] app@host\n    Section: Occupancy\n", "--page raw --csv"),
         (b'{"name": "package"}', "no `traceEvents`"),
         (b'{"traceEvents": []}', "no GPU work"),
         (b'{"traceEvents": [{"ph": "X", "cat": "kernel", "ts": 1}]}', "malformed"),
@@ -226,3 +227,9 @@ def test_a_launch_is_found_behind_a_function_that_was_not_inlined():
 def test_a_database_with_a_damaged_size_is_refused(recording):
     with pytest.raises(InputError, match="damaged"):
         diagnose([str(recording("damaged-size.sqlite"))])
+
+
+def test_a_details_page_without_rules_does_not_show_accesses_as_ideal(recording):
+    page = run("ncu", "-i", recording("bare.ncu-rep"), "--csv")  # recorded with no rules applied
+    [kernel] = ncu.read_csv("page", page).kernels
+    assert "lanes" in kernel.counters and "shared_wavefronts" not in kernel.counters
