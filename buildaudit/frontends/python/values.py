@@ -288,16 +288,20 @@ def merge_lists(fork: Fork, first: list[Value], second: list[Value]) -> list[Val
         uncertainty = traced_string.uncertainty(item)
         return str(item), None if uncertainty == side else uncertainty
 
+    untouched = set(map(id, first)) & set(map(id, second))  # as when a loop meets the fork again
     in_first = {key(item, fork.if_true) for item in first}
     in_second = {key(item, fork.if_false) for item in second}
-    merged = [
-        _certain(item, fork.if_true)
-        if key(item, fork.if_true) in in_second
-        else conditional(item, fork.if_true)
-        for item in first
-    ]
-    only_second = (item for item in second if key(item, fork.if_false) not in in_first)
-    merged += [conditional(item, fork.if_false) for item in only_second]
+    merged = []
+    for item in first:
+        if id(item) in untouched:
+            merged.append(item)
+        elif key(item, fork.if_true) in in_second:
+            merged.append(_certain(item, fork.if_true))
+        else:
+            merged.append(conditional(item, fork.if_true))
+    for item in second:
+        if id(item) not in untouched and key(item, fork.if_false) not in in_first:
+            merged.append(conditional(item, fork.if_false))
     check_count(len(merged))
     return merged
 

@@ -1,11 +1,14 @@
 """`check --fix` on setup scripts. test_real_tools.py builds the results."""
 
+import ast
+import re
+
 import pytest
 
 from buildaudit.config import Config
 from buildaudit.fix.planning import fix_in_memory
 from tests.frontends.python.scripts import HEAD
-from tests.support import write_tree
+from tests.support import need, run, write_tree
 
 
 def fixed(root, name, text, unsafe=False, files=None):
@@ -64,6 +67,15 @@ def test_a_list_in_another_file_is_edited_there(tmp_path):
     script = HEAD + "import flags\n" + CALL.format(", extra_compile_args={'nvcc': flags.NVCC}")
     edited = fixed(tmp_path, "flags.py", "NVCC = ['-O3']\r\n", files={"setup.py": script})
     assert edited == "NVCC = ['-O3', '-lineinfo']\r\n"
+
+
+def test_nvcc_takes_the_flags_that_only_the_cxx_list_had(tmp_path):
+    lists = "CXX = ['-g1', '-fno-omit-frame-pointer']\nflags = ['-O3']\n"
+    call = CALL.format(", extra_compile_args={'cxx': CXX, 'nvcc': flags}")
+    edited = fixed(tmp_path, "setup.py", HEAD + lists + call, unsafe=True)
+    flags = ast.literal_eval(re.search("flags = (.*)", edited)[1])
+    assert "-Xcompiler=-fno-omit-frame-pointer" in flags
+    run(need("nvcc"), "--dryrun", "-c", "k.cu", *flags)
 
 
 def test_strip_is_never_removed(tmp_path):

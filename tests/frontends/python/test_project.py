@@ -114,6 +114,11 @@ def test_a_call_into_another_accelerator_fails(tmp_path):
     assert nvcc_flags(tmp_path, script) == ["-G"]
 
 
+def test_an_undecided_condition_in_a_loop_adds_each_flag_once(tmp_path):
+    script = "flags = []\nfor n in range(40):\n    if probe.has(n):\n        flags.append(f'-D{n}')"
+    assert nvcc_flags(tmp_path, script) == [f"-D{n}?" for n in range(40)]
+
+
 def test_the_pyproject_beside_a_script_is_not_said_to_compile_nothing(tmp_path):
     files = {"pyproject.toml": '[build-system]\nrequires = ["torch"]\n'}
     assert not audit(tmp_path, "flags = []" + BUILD, files).skipped
