@@ -79,9 +79,10 @@ def project_of_run(run: ScriptRun, request: Request) -> Project:
         forced=not request.env and not request.defines,
     )
     unknowns = [*script.library.unknowns, *(u for project in cmake for u in project.unknowns)]
-    if not cmake and not run.compiles_cuda:
-        unknowns += list(tools.unread_tools(script.library.processes))[:1]
     files = {each.path for each in script.modules.values() if each.was_run}
+    if not cmake and not run.compiles_cuda:
+        unread = (*tools.unread_tools(script.library.processes), *_unfollowed_cuda(run, files))
+        unknowns += unread[:1]
     return Project(
         path,
         "setuptools",
@@ -91,6 +92,17 @@ def project_of_run(run: ScriptRun, request: Request) -> Project:
         files=frozenset(files.union(*(project.files for project in cmake))),
         secondary=tuple(_secondary_cmake(run, cmake)),
     )
+
+
+def _unfollowed_cuda(run: ScriptRun, files: set[str]) -> Iterator[Unknown]:
+    """Sources that are not known are taken for C or C++, which is wrong if some are CUDA."""
+    if any(word.text.startswith("<sources>") for each in run.commands for word in each.words):
+        for path in sorted(files):
+            text = filesystem.read_text(path)
+            if named := re.search(r"""\.cu["']""", text):
+                place = Location(path, text.count("\n", 0, named.start()) + 1)
+                reason = "how the `.cu` files are compiled could not be followed"
+                yield Unknown(place, f"{reason}; `buildaudit build --observe` audits what runs")
 
 
 def _extension_calls(run: ScriptRun) -> Iterator[tuple[Location, str]]:

@@ -23,7 +23,7 @@ _FOR_SYMBOLS = re.compile(r"(?i)symbol|line_?info|profil|strip|deb(ug)?_?info")
 _FOR_PROFILING = re.compile(r"(?i)debug|dbg|symbol|line|prof|strip|deb_?info|trace|dev|release")
 _FOR_GPU_CODE = re.compile(r"(?i)cuda|gpu|nvcc|ext|ops\b|kernel|build|compile")
 _NOT_A_SWITCH = re.compile(
-    r"(?i)home|path|dir|root|jobs|threads|version|arch|flags|args|target|^CC$|^CXX$|type$|level$"
+    r"(?i)home|path|dir|root|jobs|threads|version|arch|flags|args|target|^(CC|CXX|NVCC)$|type$|level$"
 )
 _TURNS_OFF = re.compile(r"(?i)disable|skip|(^|[_-])no[_-]|cpu|rocm|hip|debug|clean|help")
 _PROFILING_FLAG = re.compile(

@@ -133,6 +133,7 @@ def test_an_extension_for_another_platform_is_listed_as_skipped(tmp_path):
     "script",
     [
         "setup(ext_modules=probe.extensions())",
+        "setup(ext_modules=[Extension('ops', probe.find(['*.cpp', '*.cu']))])",
         "def never_called():\n    return CUDAExtension('ops', ['k.cu'])",
         "subprocess.check_call(['make', '-C', 'native'])\nsetup()",
         "setup(ext_modules=[Extension('ops', ['k.cu'])], cmdclass=probe.commands())",
