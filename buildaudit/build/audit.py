@@ -1,7 +1,9 @@
 """Audits a build that has ended: its commands, and what they do not account for."""
 
 import os
+import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 
 from buildaudit.audit.run import audit_projects
@@ -82,10 +84,8 @@ def _why_idle(build: FinishedBuild) -> str:
 def _made_specific(report: Report, build: FinishedBuild, is_complete: bool) -> Report:
     """Put the real command and program into the advice, and promise nothing of unseen code."""
     command = shlex.join(build.argv)
-    programs = [p for p in report.outputs if os.access(p, os.X_OK) and ".so" not in p]
-    program = shlex.quote(os.path.join(os.curdir, programs[0])) if len(programs) == 1 else "PROGRAM"
     overview = report.overview
-    next_command = overview.next_command.replace("PROGRAM", program)
+    next_command = overview.next_command.replace("PROGRAM", _program_among(report.outputs))
     answers = dict(overview.answers)
     if not is_complete:
         answers = {key: "no" if answer == "no" else "unknown" for key, answer in answers.items()}
@@ -104,6 +104,14 @@ def _made_specific(report: Report, build: FinishedBuild, is_complete: bool) -> R
         overview=replace(overview, answers=answers, next_command=next_command),
         notices=(*report.notices, *notices),
     )
+
+
+def _program_among(outputs: Sequence[str]) -> str:
+    programs = [path for path in outputs if os.access(path, os.X_OK) and ".so" not in path]
+    if len(programs) == 1:
+        return shlex.quote(os.path.join(os.curdir, programs[0]))
+    is_python = any(re.search(r"\.(whl$|cpython-|abi3\.)", path) for path in outputs)
+    return "python SCRIPT.py" if is_python else "PROGRAM"
 
 
 def _notes(build: FinishedBuild) -> tuple[str, ...]:

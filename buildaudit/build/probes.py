@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from buildaudit.build.jobs import BuildJob, is_older, option_values
 
-_SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
+_LOADABLE = re.compile(r"\.(so(\.\d+)*|cubin|fatbin|ptx)$")
 # Where CMake, Meson, Autoconf, SCons, Waf and Cargo compile their tests and helpers.
 _PROBE_PATH = re.compile(
     r"/CMakeFiles/(CMakeTmp|CMakeScratch|Check\w+|Find\w+|_CMakeLTOTest[-\w]*|\d+\.\d+[^/]*)(/|$)"
@@ -54,8 +54,8 @@ def _is_known_probe(job: BuildJob) -> bool:
 def _is_hand_written_probe(job: BuildJob, sources: set[str], start_ns: int) -> bool:
     """One source that the build wrote, which is named for a test or whose result is not kept.
 
-    pip removes all that it builds from a source archive too, but that is a library or has more
-    sources.
+    pip removes all that it builds from a source archive too, and a JIT compiler moves its kernel
+    into a cache. But those can be loaded, or have more sources.
     """
     is_archive = bool(job.inputs) and not job.links
     if not job.outputs or len(sources) > 1 or len(job.inputs) > 1 or is_archive:
@@ -64,4 +64,4 @@ def _is_hand_written_probe(job: BuildJob, sources: set[str], start_ns: int) -> b
         return False
     if any(_PROBE_NAME.match(os.path.basename(path)) for path in sources):
         return True
-    return not any(os.path.exists(path) or _SHARED_LIBRARY.search(path) for path in job.outputs)
+    return not any(os.path.exists(path) or _LOADABLE.search(path) for path in job.outputs)

@@ -30,6 +30,8 @@ def run_build(argv: Sequence[str], *, observe: bool) -> FinishedBuild:
     program = next((word for word in argv if "=" not in word or os.path.isfile(word)), argv[0])
     if not shutil.which(program) and not argv[0].startswith("PATH="):
         cause = "it is not executable" if os.path.exists(program) else "it was not found"
+        if " " in program and not os.path.exists(program):
+            cause += "; for a line of shell, use `sh -c 'LINE'`"
         raise ToolError(f"cannot run {program}: {cause}")
     launcher = _OBSERVING_LAUNCHER if observe else render(LAUNCHER, {}, ["LINES_ONLY"])
     with open_session(launcher) as session:

@@ -64,15 +64,16 @@ def for_other_systems(
 ) -> list[tuple[str, ProfilingBuild]]:
     """Each with its directory. `added` are the builds that have a preset or a goal."""
     builds = [(top, build) for build in builds_in(top, projects, added)]
-    if builds or added:
-        return builds
-    directories = sorted({os.path.dirname(project.root) for project in projects})
-    for directory in directories:
-        is_covered = any(directory.startswith(other + os.sep) for other, _ in builds)
+    has_main_build = bool(builds or added)
+    for directory in sorted({os.path.dirname(project.root) for project in projects}):
         is_extra = any(map(is_extra_name, os.path.relpath(directory, top).split(os.sep)))
-        if directory.startswith(top + os.sep) and not is_covered and not is_extra:
-            builds += [(directory, build) for build in builds_in(directory, projects, ())]
-    if not builds and _runs_compilers(top):
+        if is_extra or not directory.startswith(top + os.sep):
+            continue
+        is_covered = has_main_build or any(directory.startswith(d + os.sep) for d, _ in builds)
+        # The build above it covers all but a Python package, which pip builds on its own.
+        inner = builds_in(directory, projects, added)
+        builds += [(directory, b) for b in inner if b.system == "python" or not is_covered]
+    if not builds and not added and _runs_compilers(top):
         run = "python SCRIPT.py"
         builds.append((top, ProfilingBuild("python", "profile", "", _PREFIX + run, run)))
     return builds

@@ -104,6 +104,13 @@ def test_a_result_that_is_renamed_is_still_listed(tmp_path):
     assert report["outputs"] == ["app"]
 
 
+def test_a_kernel_that_a_program_writes_and_moves_into_its_cache_is_no_probe(tmp_path):
+    need("nvcc")
+    write_tree(tmp_path, {"template": KERNEL})
+    script = "cp template k.cu && nvcc -cubin k.cu -o new.cubin && mv new.cubin k.cubin"
+    assert build(tmp_path, "sh", "-c", script)["profile"] == {"gpu-lines": "yes"}
+
+
 def test_a_variable_that_only_ptxas_reads(tmp_path):
     nvcc = [need("nvcc"), "-O2", "-arch=sm_90", "-c", "k.cu"]
     report = build(

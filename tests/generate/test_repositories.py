@@ -150,6 +150,13 @@ def test_a_torch_extension_beside_a_makefile_that_builds_nothing(tmp_path):
     assert not (tmp_path / ".buildaudit").exists()
 
 
+def test_a_python_package_below_the_main_build_gets_its_command_too(tmp_path):
+    setup = "from setuptools import *\nsetup(ext_modules=[Extension('a', ['a.c'])])\n"
+    write_tree(make_project(tmp_path), {"python/setup.py": setup, "examples/setup.py": setup})
+    commands = [build["command"] for build in generate(tmp_path)["builds"]]
+    assert commands == ["make profile", "(cd python && buildaudit build -- pip install .)"]
+
+
 def test_a_program_that_loads_an_extension_gets_its_command(tmp_path):
     write_tree(tmp_path, {"ops/k.py": "import cupy\ncupy.RawKernel(source, 'k')\n"})
     assert "compiles anything" in refusal(tmp_path)  # `build` cannot reach CuPy's compiler
