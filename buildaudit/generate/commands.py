@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from buildaudit import jit
@@ -23,6 +24,7 @@ _PYTHON_FILES = ("setup.py", "pyproject.toml")
 _NATIVE_BACKEND = re.compile(r"""build-backend\s*=\s*["'](mesonpy|maturin|scikit_build_core)""")
 _BUILDS_EXTENSION = re.compile(r"\b(ext_modules|rust_extensions|cffi_modules)\b")
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
+_PEP_517 = "--use-pep517"  # without it, an older pip ignores -C
 _MESON_SETUP = "meson setup --buildtype=release"
 
 # By the file that marks each: the system, the release command, the profiling command if it is not
@@ -83,11 +85,10 @@ def builds_in(
     directory: str, projects: Sequence[Project], added: Sequence[ProfilingBuild]
 ) -> list[ProfilingBuild]:
     builds = []
-    if not any(build.wheel_command for build in added) and _has_extension(directory, projects):
-        # torch's extensions must be built against the torch that will load them.
-        needs_torch = _IMPORTS_TORCH.search(_text_of(directory, "setup.py"))
-        install = "pip install --no-build-isolation ." if needs_torch else "pip install ."
-        builds.append(ProfilingBuild("python", "profile", "", _PREFIX + install, install))
+    roots = [os.path.join(directory, name) for name in _PYTHON_FILES]
+    packages = [project for project in projects if project.root in roots]
+    if not any(build.wheel_command for build in added) and _has_extension(directory, packages):
+        builds.append(_pip_install(directory, packages))
     marks = (name for name in _SYSTEMS if os.path.isfile(os.path.join(directory, name)))
     mark = next(marks, None)
     # Beside a preset, a goal or a package, other files are most often a lesser port or a helper.
@@ -119,13 +120,31 @@ def _runs_compilers(top: str) -> bool:
     return any(build.name in (jit.TORCH_LOAD.name, jit.NVCC.name) for build in builds)
 
 
-def _has_extension(directory: str, projects: Sequence[Project]) -> bool:
-    roots = [os.path.join(directory, name) for name in _PYTHON_FILES]
+def _has_extension(directory: str, packages: Sequence[Project]) -> bool:
+    is_partly_read = any(project.unknowns or project.skipped for project in packages)
     return (
-        any(project.root in roots and release.compiles(project) for project in projects)
+        any(map(release.compiles, packages))
         or bool(_NATIVE_BACKEND.search(_text_of(directory, "pyproject.toml")))
-        or bool(_BUILDS_EXTENSION.search(_text_of(directory, "setup.py")))
+        or (is_partly_read and bool(_BUILDS_EXTENSION.search(_text_of(directory, "setup.py"))))
     )
+
+
+def _pip_install(directory: str, packages: Sequence[Project]) -> ProfilingBuild:
+    """With the switches that turn GPU code on, as far as the first that is named for CUDA."""
+    # torch's extensions must be built against the torch that will load them.
+    needs_torch = _IMPORTS_TORCH.search(_text_of(directory, "setup.py"))
+    variables, install = "", "pip install --no-build-isolation" if needs_torch else "pip install"
+    scripts = (project for project in packages if project.system == "setuptools")
+    for setting in (each for script in scripts for b in script.builds for each in b.settings):
+        if setting.startswith("-"):
+            install = install if _PEP_517 in install else f"{install} {_PEP_517}"
+            install += " " + shlex.quote(f"-C--build-option={setting}")
+        else:
+            variables += f"{shlex.quote(setting)} "
+        if "cuda" in setting.lower():
+            break
+    profiling, shipping = f"{variables}{_PREFIX}{install} .", f"{variables}{install} ."
+    return ProfilingBuild("python", "profile", "", profiling, shipping)
 
 
 def _text_of(directory: str, name: str) -> str:

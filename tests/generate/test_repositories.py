@@ -157,6 +157,23 @@ def test_a_python_package_below_the_main_build_gets_its_command_too(tmp_path):
     assert commands == ["make profile", "(cd python && buildaudit build -- pip install .)"]
 
 
+@pytest.mark.parametrize("test", ["os.getenv('OPS')", "'--ops' in sys.argv"])
+def test_a_package_is_offered_with_the_switch_that_makes_it_compile(tmp_path, test):
+    head = "import os, sys\nfrom setuptools import Extension, setup\n"
+    assert "compiles anything" in refusal(
+        write_tree(tmp_path, {"setup.py": head + "setup(ext_modules=[])\n", "a.c": MAIN})
+    )
+    script = f"""wanted = {test}
+sys.argv = [word for word in sys.argv if word != "--ops"]
+setup(name="a", ext_modules=[Extension("a", ["a.c"])] if wanted else [])
+"""
+    (build,) = generate(write_tree(tmp_path, {"setup.py": head + script}))["builds"]
+    command = build["command"].replace("buildaudit build -- ", '"$0" -m ')
+    offline = "--no-build-isolation --no-index --target site"
+    run("sh", "-c", f"{command} {offline}", sys.executable, cwd=tmp_path)
+    assert list(tmp_path.glob("site/a*.so"))
+
+
 def test_a_program_that_loads_an_extension_gets_its_command(tmp_path):
     write_tree(tmp_path, {"ops/k.py": "import cupy\ncupy.RawKernel(source, 'k')\n"})
     assert "compiles anything" in refusal(tmp_path)  # `build` cannot reach CuPy's compiler
