@@ -16,7 +16,7 @@ Evaluate = Callable[[tuple[str, ...]], ScriptRun]
 
 _MAX_TRIALS = 12  # each is one more evaluation of the script
 _MAX_CMAKE_TRIALS = 2
-_MAX_STEPS_FOR_GUESSES = 10_000  # in a longer script, a switch must be named for what it does
+_MAX_STEPS_FOR_GUESSES = 20_000
 _MAX_GPU_TRIALS = 40
 _MAX_GPU_ROUNDS = 2
 _FOR_SYMBOLS = re.compile(r"(?i)symbol|line_?info|profil|strip|deb(ug)?_?info")
@@ -41,7 +41,7 @@ def profiling_switches(
     if not any(_PROFILING_FLAG.search(filesystem.read_text(path)) for path in built.files):
         return
     before = _flags(built)
-    candidates = sorted(_candidates(base), key=lambda pair: not _FOR_PROFILING.search(pair[0]))
+    candidates = _likeliest_first(base, _FOR_PROFILING)
     if base.cmake_commands:  # to configure it again takes long
         likely = [each for each in candidates if _FOR_SYMBOLS.search(each[0])][:_MAX_CMAKE_TRIALS]
     else:
@@ -49,10 +49,7 @@ def profiling_switches(
             c for c in candidates if _FOR_PROFILING.search(c[0]) or not _TURNS_OFF.search(c[0])
         ]
     trials = _Trials(evaluate)
-    is_slow = base.script.state.budget.steps > _MAX_STEPS_FOR_GUESSES
     for setting, place in likely[:_MAX_TRIALS]:
-        if is_slow and not _FOR_PROFILING.search(setting):
-            break
         trial = trials.run((*base.settings, setting))
         if not trial or len(trial.commands) < len(base.commands):
             continue
@@ -72,8 +69,8 @@ def run_with_gpu_code(base: ScriptRun, evaluate: Evaluate) -> ScriptRun | None:
     best, trials = base, _Trials(evaluate)
     for _ in range(_MAX_GPU_ROUNDS):
         start = best
-        settings = [setting for setting, _ in _candidates(start) if not _TURNS_OFF.search(setting)]
-        settings.sort(key=lambda setting: not _FOR_GPU_CODE.search(setting))
+        candidates = _likeliest_first(start, _FOR_GPU_CODE)
+        settings = [setting for setting, _ in candidates if not _TURNS_OFF.search(setting)]
         adding: dict[frozenset[str], ScriptRun] = {}  # an option often repeats a variable
         for setting in settings[:_MAX_GPU_TRIALS]:
             trial = trials.run((*start.settings, setting))
@@ -122,6 +119,13 @@ def _flags(project: Project) -> dict[tuple[str, str], None]:
         for word in (*command.words, *command.append_flags)
         if word.text.startswith("-") and not word.unresolved_condition
     }
+
+
+def _likeliest_first(run: ScriptRun, telling: re.Pattern[str]) -> list[tuple[str, Location]]:
+    """The candidates with a telling name, then the others if the script is quick to evaluate."""
+    is_quick = run.script.state.budget.steps <= _MAX_STEPS_FOR_GUESSES
+    kept = (pair for pair in _candidates(run) if is_quick or telling.search(pair[0]))
+    return sorted(kept, key=lambda pair: not telling.search(pair[0]))
 
 
 def _candidates(run: ScriptRun) -> Iterator[tuple[str, Location]]:
