@@ -53,15 +53,12 @@ def _examine(path: str, options: SplitOptions) -> tuple[FileAttributes, ElfFile,
     elf = ElfFile.open(path)
     preflight.require_linked_program(elf)
     _require_no_link_to(elf.path)
-    linked = pair.linked_debug_file(elf, _linked_places(elf), placing.in_tree(elf, options))
+    beside = pair.linked_places(elf, os.path.dirname(path))
+    linked = pair.linked_debug_file(elf, beside, placing.in_tree(elf, options))
     if not linked:
         preflight.require_splittable(elf, options)
     preflight.require_movable_debug_file(elf, options)
     return before, elf, linked
-
-
-def _linked_places(elf: ElfFile) -> list[str]:
-    return pair.linked_places(elf, os.path.dirname(elf.path))
 
 
 def _require_no_link_to(path: str) -> None:
@@ -123,7 +120,8 @@ def _add_to_tree(
     sources = [name.source for name in job.names]
     beside = partial(store.file_beside, sources[0])
     writer.add_companions(made.debug.path, made.stripped, sources, beside)
-    for path in _linked_places(elf):  # an unstripped copy that serves as a debug file may ship
+    earlier = {path for each in sources for path in pair.linked_places(elf, os.path.dirname(each))}
+    for path in earlier:  # an unstripped copy that serves as a debug file may ship
         if placing.holds(path, made.debug.path) and sections.is_debug_file(ElfFile.open(path)):
             writer.note_earlier_debug_file(path)
     return writer

@@ -27,6 +27,9 @@ def remove(
     )
     for path, (before, is_shared) in sorted(session.stored_files.items()):
         is_ours = path in paths and is_all_split if is_shared else _is_beside_input(path, inputs)
+        roots = (root for root in inputs.directories if path.startswith(root))
+        if any(session.exclusions.excludes(path, root, named=False) for root in roots):
+            continue
         if not (options.store and is_ours) or options.output_dir:
             if path in paths:
                 yield SplitResult(path, "skipped", _COPIED)

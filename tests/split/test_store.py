@@ -281,3 +281,18 @@ def test_a_tar_file_that_holds_its_debug_files_is_already_split(app, tmp_path):
     app.with_suffix(".debug").unlink()
     assert split("x.tar", *STORE, cwd=tmp_path)["x.tar"]["status"] == "already-split"
     assert in_tree(tmp_path / "symbols", app).exists()
+
+
+def test_excluded_debug_data_stays(dist, tmp_path):
+    split("dist", cwd=tmp_path)
+    before = snapshot(dist)
+    split("dist", *STORE, "--exclude", "*.debug", "--exclude", "*.zip", cwd=tmp_path)
+    assert snapshot(dist) == before
+
+
+def test_the_debug_file_beside_each_hard_link_is_moved(program, tmp_path):
+    app = put(program, tmp_path / "dist/bin/app")
+    os.link(app, tmp_path / "dist/twin")
+    split("dist", cwd=tmp_path)
+    split("dist", *STORE, cwd=tmp_path)
+    assert sorted(snapshot(tmp_path / "dist")) == ["bin/app", "twin"]
