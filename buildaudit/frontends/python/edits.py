@@ -84,6 +84,17 @@ class PythonSource:
             return Edit(self.path, line, column, column, f"{separator}{text},")
         return Edit(self.path, line, column, column, f",{separator}{text}")
 
+    def add_entry(self, container: ast.Call | ast.Dict, text: str) -> Edit:
+        """A keyword or a key, which must not be repeated.
+
+        The edit rewrites a character beside it, so that a second one overlaps it, and waits.
+        """
+        edit = self.append(container, text)
+        row = self._lines[edit.line - 1]
+        if edit.start:
+            return edit._replace(start=edit.start - 1, text=row[edit.start - 1] + edit.text)
+        return edit._replace(end=1, text=edit.text + row[0])
+
     def extend(self, node: ast.expr, text: str, brackets: str = "[]") -> tuple[Edit, ...]:
         """Add an item to what an expression gives, be it a list, a tuple or None."""
         if isinstance(node, ast.List | ast.Tuple):

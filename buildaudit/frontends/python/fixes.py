@@ -114,7 +114,7 @@ def add_to_argument(
     if value := argument(call, keyword, position):
         return source.extend(value, item, brackets)
     literal = f"[{item}]" if brackets == "[]" else f"({item},)"
-    return () if has_unpacking(call) else (source.append(call, f"{keyword}={literal}"),)
+    return () if has_unpacking(call) else (source.add_entry(call, f"{keyword}={literal}"),)
 
 
 def _add_under_key(
@@ -124,7 +124,7 @@ def _add_under_key(
     entry, other = f"{source.quoted(key)}: ", source.quoted("cxx" if key == "nvcc" else "nvcc")
     if value is None:
         keyword = f"extra_compile_args={{{entry}[{item}], {other}: []}}"
-        return () if has_unpacking(call) else (source.append(call, keyword),)
+        return () if has_unpacking(call) else (source.add_entry(call, keyword),)
     item_of_dict = f"{ast.unparse(value)}[{key!r}]"
     for node in reversed(source.nodes):
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == item_of_dict:
@@ -134,7 +134,7 @@ def _add_under_key(
         for name, flags in zip(definition.keys, definition.values, strict=True):
             if getattr(name, "value", None) == key:
                 return source.extend(flags, item)
-        return (source.append(definition, f"{entry}[{item}]"),)
+        return (source.add_entry(definition, f"{entry}[{item}]"),)
     if isinstance(definition, ast.List) and value.lineno == value.end_lineno:
         shared = source.text_of(value)
         return (source.replace(value, f"{{{other}: {shared}, {entry}{shared} + [{item}]}}"),)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from buildaudit.api import check
 from buildaudit.config import Config
 from buildaudit.fix.planning import fix_in_memory
 from tests.frontends.python.scripts import HEAD
@@ -76,6 +77,22 @@ def test_nvcc_takes_the_flags_that_only_the_cxx_list_had(tmp_path):
     flags = ast.literal_eval(re.search("flags = (.*)", edited)[1])
     assert "-Xcompiler=-fno-omit-frame-pointer" in flags
     run(need("nvcc"), "--dryrun", "-c", "k.cu", *flags)
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("setup.py", CALL.format("")),
+        ("setup.py", CALL.format(", extra_compile_args={'cxx': ['-O2']}")),
+        ("setup.py", CALL.format(", extra_compile_args={\n}")),
+        ("app.py", "torch.utils.cpp_extension.load('ops', ['a.cpp', 'k.cu'])"),
+    ],
+)
+def test_several_flags_share_the_one_argument_that_is_added(tmp_path, name, script):
+    edited = fixed(tmp_path, name, HEAD + script, unsafe=True)
+    compile(edited, name, "exec")
+    assert len(re.findall("nvcc|extra_cuda_cflags", edited)) == 1
+    assert not check(write_tree(tmp_path, {name: edited})).findings
 
 
 def test_strip_is_never_removed(tmp_path):
