@@ -107,6 +107,13 @@ def test_the_flags_that_a_build_script_gives_nvcc(tmp_path, body, verdict):
     assert found + ["unknown"] * bool(report.unknown) == ([verdict] if verdict else [])
 
 
+def test_a_host_flag_of_the_c_builder_is_advised_in_nvccs_form(tmp_path):
+    body = CC.format('cc::Build::new().flag("-fno-omit-frame-pointer").file("a.c").compile("a");')
+    report = audit(tmp_path, files={"build.rs": f"fn main() {{ {body} }}"})
+    [finding] = [finding for finding in report.findings if finding.rule == "lost-flag"]
+    assert '.flag("-Xcompiler=-fno-omit-frame-pointer")' in finding.help
+
+
 def test_debug_in_a_profile_is_device_debug_under_the_cc_crate(tmp_path):
     report = audit(tmp_path, PROFILING, {"build.rs": f"fn main() {{ {CC.format('')} }}"})
     [finding] = [finding for finding in report.findings if finding.rule == "device-debug"]
