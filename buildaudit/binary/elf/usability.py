@@ -101,8 +101,8 @@ def _path_before_mapping(unit: Unit, roots: Mapping[str, Collection[str]]) -> st
         homes = [root for root, names in roots.items() if first in names or first == ".."]
         if not any(os.path.isfile(os.path.join(home, tail)) for home in homes):
             continue
-        # A generated file that is gone, such as test_main.c, often ends like another.
-        is_joined = in_directory or prefix == "." or (name[0] == "/" and prefix[-1:].isalnum())
+        # A bare name may end another by chance, as main.c ends domain.c.
+        is_joined = in_directory or prefix == "." or os.path.dirname(name) == "/"
         return tail if prefix and not prefix.endswith("/") and is_joined else ""
     return ""
 

@@ -194,6 +194,12 @@ def test_a_prefix_map_in_a_build_directory(tmp_path, source, new, found):
     assert faults(tmp_path / "build/out") == found
 
 
+def test_a_source_that_is_gone_and_ends_like_another(tmp_path):
+    write_tree(tmp_path, {"domain.c": "int twice(int n) { return 2 * n; }"})
+    sh(tmp_path, f"{GCC} -shared {tmp_path}/domain.c -o out", "rm domain.c")
+    assert (tmp_path / "main.c").exists() and faults(tmp_path / "out") == []
+
+
 @pytest.mark.parametrize("options", ["", "--dwarf-5"])
 def test_a_shared_dwz_file(tmp_path, options):
     sh(tmp_path, f"{GCC} {PROGRAM} -o out", "cp out twin", f"dwz {options} -m common out twin")
