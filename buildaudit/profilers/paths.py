@@ -7,6 +7,7 @@ _INSTALLED = re.compile(
     r"|/opt/(?:nvidia|rocm|intel))"
     r"|/(?:site|dist)-packages/|/lib/python3[\d.t]*/|/lib-dynload/|/perf-\d+\.map$"
     r"|/cuda(?:-[\d.]+)?/(?:bin/\.\./)?(?:lib\w*|include)/|/targets/[\w-]+-linux/|/include/c\+\+/"
+    r"|/NVIDIA GPU Computing Toolkit/|/Microsoft Visual Studio/"
     r"|/(?:ld-linux[^/]*|(?:lib)?python[\d.t]*(?:\.so[\d.]*)?)$"
     r"|/lib(?:c|m|pthread|stdc\+\+|gcc_s|gomp|ffi|cuda|cudart|cupti|buildaudit)(?:-[^/]*)?\.so[^/]*$"
     r"|/lib(?:cublas|cudnn|cufft|curand|cusolver|cusparse|cutensor|nccl|npp|nvinfer)\w*\.so[^/]*$"

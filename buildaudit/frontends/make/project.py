@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from buildaudit.flags.words import split_word
+from buildaudit.frontends.common.platform import MAKEFILE_NAMES
 from buildaudit.frontends.make.commands import FOR_ANOTHER_SYSTEM, gpu_compilers
 from buildaudit.frontends.make.dialects import kind_of_fragment
 from buildaudit.frontends.make.goal_selection import GoalSelection
