@@ -13,7 +13,6 @@ from buildaudit.frontends.make.dialects import kind_of_fragment
 from buildaudit.frontends.make.goal_selection import GoalSelection
 from buildaudit.frontends.make.goals import is_port
 from buildaudit.frontends.make.invocation import (
-    MAKEFILE_NAMES,
     MakeArgument,
     MakeRun,
     with_make_flags,
