@@ -19,32 +19,45 @@ def advise(lead: Violation, peers: Sequence[Violation], named: Sequence[str]) ->
     if project is None:
         return lead.fault.help or rule.fix.get("artifact") or rule.fix["other"]
     command = remedy_command(project, named)
-    profiling_build = f"run `{command}` for a profiling build beside the release one"
+    beside = f"run `{command}` for a profiling build beside the release one"
+    profiling_build = [beside] if command else []
     edits = _edits(lead, peers)
     if lead.role == "release" and "release" in rule.fix:  # what it asks for is no mistake there
         if command.startswith(_GENERATE):
             usual = [rule.fix["release"].replace(f"`{_GENERATE}`", f"`{command}`")]
         else:
-            usual = [profiling_build, rule.fix["other"]]
+            usual = [*profiling_build, rule.fix["other"]]
         is_opt_out = not any(fix.edits for fix in lead.fault.fixes)
         return "; or ".join([*lead.fault.switches, *usual, *(edits if is_opt_out else ())])
     choices = [*lead.fault.switches, *(edits or [rule.fix.get(project.system, rule.fix["other"])])]
     if rule.met_by_profile and lead.role == "release":
-        choices.append(profiling_build)
+        choices += profiling_build
     return "; or ".join(choices)
 
 
 def remedy_command(project: Project | None, named: Sequence[str]) -> str:
-    """The command that gives a project, or a built file, a profiling build."""
-    if project is None:
-        return f"buildaudit build -- {ANY_BUILD_COMMAND}"
-    reader = reader_of(project)
-    if not reader.can_generate:
-        return f"buildaudit build -- {reader.build_command}"
+    """The command that gives a project, or a built file, a profiling build; "" if none does."""
+    if project is None or not reader_of(project).can_generate:
+        return under_build(project)
     directory = project_directory(project)
     holding = [top for top in named if (directory + "/").startswith(top + "/")]
     top = max(holding, key=len, default=directory)
     return _GENERATE if top == absolute_path(".") else f"{_GENERATE} {shlex.quote(shown_path(top))}"
+
+
+def under_build(project: Project | None, options: str = "") -> str:
+    """The project's build under `buildaudit build`, typed in the working directory."""
+    prefix = f"buildaudit build {options}".strip() + " -- "
+    if project is None:
+        return prefix + ANY_BUILD_COMMAND
+    if project.build_command == "":
+        return ""
+    reader = reader_of(project)
+    command = project.build_command or reader.build_command
+    directory = project_directory(project)
+    if command == ANY_BUILD_COMMAND or reader.file_suffix or directory == absolute_path("."):
+        return prefix + command
+    return f"cd {shlex.quote(shown_path(directory))} && {prefix}{command}"
 
 
 def _edits(lead: Violation, peers: Sequence[Violation]) -> list[str]:

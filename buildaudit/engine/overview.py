@@ -3,10 +3,9 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
-from buildaudit.engine.advice import remedy_command
+from buildaudit.engine.advice import remedy_command, under_build
 from buildaudit.engine.outcomes import BuildOutcome, Violation
 from buildaudit.files import absolute_path, shown_path
-from buildaudit.frontends.registry import ANY_BUILD_COMMAND, reader_of
 from buildaudit.model.artifact import Artifact
 from buildaudit.model.build import Project
 from buildaudit.model.report import Answer, Overview
@@ -73,18 +72,20 @@ class OverviewBuilder:
         )
 
     def _next_command(self, named: Sequence[str], is_unknown: bool) -> str:
+        paths = [] if list(named) == [absolute_path(".")] else map(shown_path, named)
+        fix = shlex.join(["buildaudit", "check", "--fix", *paths])
         if self._must_mend:
-            paths = [] if list(named) == [absolute_path(".")] else map(shown_path, named)
-            return shlex.join(["buildaudit", "check", "--fix", *paths])
+            return fix
         if self._lacking:
             violations = [self._lacking[aspect] for aspect in ASPECTS if aspect in self._lacking]
-            return remedy_command(next((v.project for v in violations if v.project), None), named)
+            lead = next((each for each in violations if each.project), violations[0])
+            other = fix if lead.fix_safety == "safe" else f"buildaudit explain {lead.rule.name}"
+            return remedy_command(lead.project, named) or other
         if self._distorted_by:
             return f"buildaudit explain {next(iter(self._distorted_by))}"
         if is_unknown:
             project = next(filter(None, self._unknown.values()), None)
-            command = reader_of(project).build_command if project else ANY_BUILD_COMMAND
-            return f"buildaudit build --observe -- {command}"
+            return under_build(project, "--observe") or "buildaudit profile -- PROGRAM"
         return (
             "buildaudit profile -- PROGRAM" if "device" in self._parts else "perf record -g PROGRAM"
         )

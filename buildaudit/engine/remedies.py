@@ -15,6 +15,7 @@ from buildaudit.wording import listed
 
 _MOST_SWITCHES = 2
 _OPTIMISES = re.compile(r"-O(?!0)\w*")
+_NOT_NVCCS_OWN = re.compile(r"-(?:f|g\w)")  # of the host compiler's flags, nvcc takes only -g
 _SLOWS = {"-G", "--device-debug", "-O0", "-Og"}
 
 
@@ -89,7 +90,8 @@ class Remedies:
 
 def _wanted_flag(rule: Rule, result: CheckResult, family: str | None) -> str:
     if result.beside:  # a lost flag is wanted back
-        return result.flag
+        needs_carrier = family == "nvcc" and _NOT_NVCCS_OWN.match(result.flag)
+        return f"-Xcompiler={result.flag}" if needs_carrier else result.flag
     flags = (rule.replace_with if result.culprit else None) or rule.add or {}
     return flags.get(family or "linker") or flags.get("gcc", "")
 

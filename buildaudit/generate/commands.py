@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from buildaudit import jit
 from buildaudit.files import read_text
 from buildaudit.frontends.jit.project import read_jit
 from buildaudit.generate import release
@@ -23,7 +22,6 @@ _PREFIX = "buildaudit build -- "
 _PYTHON_FILES = ("setup.py", "pyproject.toml")
 _NATIVE_BACKEND = re.compile(r"""build-backend\s*=\s*["'](mesonpy|maturin|scikit_build_core)""")
 _BUILDS_EXTENSION = re.compile(r"\b(ext_modules|rust_extensions|cffi_modules)\b")
-_IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
 _PEP_517 = "--use-pep517"  # without it, an older pip ignores -C
 _MESON_SETUP = "meson setup --buildtype=release"
 
@@ -88,7 +86,7 @@ def builds_in(
     roots = [os.path.join(directory, name) for name in _PYTHON_FILES]
     packages = [project for project in projects if project.root in roots]
     if not any(build.wheel_command for build in added) and _has_extension(directory, packages):
-        builds.append(_pip_install(directory, packages))
+        builds.append(_pip_install(packages))
     marks = (name for name in _SYSTEMS if os.path.isfile(os.path.join(directory, name)))
     mark = next(marks, None)
     # Beside a preset, a goal or a package, other files are most often a lesser port or a helper.
@@ -116,8 +114,8 @@ def project_files(top: str) -> Iterator[str]:
 def _runs_compilers(top: str) -> bool:
     """Whether its Python starts one. CuPy, Triton and their like compile inside the program."""
     scripts = [path for path in project_files(top) if path.endswith(".py")]
-    builds = (build for project in read_jit(top, scripts, Request()) for build in project.builds)
-    return any(build.name in (jit.TORCH_LOAD.name, jit.NVCC.name) for build in builds)
+    projects = read_jit(top, scripts, Request())
+    return any(each.builds and each.build_command != "" for each in projects)
 
 
 def _has_extension(directory: str, packages: Sequence[Project]) -> bool:
@@ -129,11 +127,10 @@ def _has_extension(directory: str, packages: Sequence[Project]) -> bool:
     )
 
 
-def _pip_install(directory: str, packages: Sequence[Project]) -> ProfilingBuild:
+def _pip_install(packages: Sequence[Project]) -> ProfilingBuild:
     """With the switches that turn GPU code on, as far as the first that is named for CUDA."""
-    # torch's extensions must be built against the torch that will load them.
-    needs_torch = _IMPORTS_TORCH.search(_text_of(directory, "setup.py"))
-    variables, install = "", "pip install --no-build-isolation" if needs_torch else "pip install"
+    usual = next((each.build_command for each in packages if each.build_command), "pip install .")
+    variables, install = "", usual.removesuffix(" .")
     scripts = (project for project in packages if project.system == "setuptools")
     for setting in (each for script in scripts for b in script.builds for each in b.settings):
         if setting.startswith("-"):

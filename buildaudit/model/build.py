@@ -114,6 +114,8 @@ class Project(NamedTuple):
     covered: frozenset[str] = frozenset()  # Make targets that were walked; "" is the default goal
     skipped: tuple[Skipped, ...] = ()  # the builds and goals that were not evaluated
     reader: str = ""  # its entry in frontends/registry.py, which fills this in
+    # For `buildaudit build`, where the reader's usual command will not do; "" if none reaches it.
+    build_command: str | None = None
     secondary: tuple[Skipped, ...] = ()  # other roots that this one shows not to be what ships
 
 

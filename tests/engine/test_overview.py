@@ -57,3 +57,16 @@ def test_a_switch_is_offered_only_if_it_keeps_the_optimisation(audit, flags, is_
     head = f"ifdef SYMBOLS\nX = {flags}\nelse\nX = -O2\nendif\n"
     (finding,) = audit(head + app(flags="$(X)"), select=["no-debug-info"]).findings
     assert ("SYMBOLS=1" in finding.help) == is_offered
+
+
+def test_the_next_command_runs_where_it_is_typed_and_reaches_the_code(audit):
+    script = (
+        "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+        'setup(ext_modules=[CUDAExtension("k", ["k.cu"])])'
+    )
+    assert audit({"my lib/setup.py": script}).overview.next_command == (
+        "cd 'my lib' && buildaudit build -- pip install --no-build-isolation ."
+    )
+    report = audit({"jit/k.py": 'import cupy\ncupy.RawKernel("", "k")'}, paths="jit")
+    assert report.overview.next_command == "buildaudit check --fix jit"
+    assert "buildaudit build" not in report.findings[0].help

@@ -44,8 +44,7 @@ def _for_cuda(request: FixRequest) -> Iterator[Fix]:
         yield Fix(f"call `{calls}` on the `cc::Build` in {script}", edits)
     elif request.flag and (not culprit or culprit.via or request.rule == "lost-flag"):
         method = "flag" if _is_cc(request.command) else "arg"
-        carrier = "-Xcompiler=" if re.match(r"-(?:f|g\w)", request.flag) else ""  # not nvcc's own
-        call = f'.{method}("{carrier}{request.flag}")'
+        call = f'.{method}("{request.flag}")'
         yield Fix(f"call `{call}` on this builder", _calls_on_compiler(request.command, call))
 
 

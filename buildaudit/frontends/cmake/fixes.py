@@ -46,8 +46,6 @@ def suggest_fix(request: FixRequest) -> Iterator[Fix]:
 def _additions(request: FixRequest, flag: str) -> Iterator[Fix]:
     """The project's own flags variable comes first; directory options cannot be overwritten."""
     command, build_type = request.command, request.build.build_type
-    if request.family == "nvcc" and re.match(r"-(?:f|g\w)", flag):
-        flag = f"-Xcompiler={flag}"
     if not command.language:
         yield from _to_custom_command(request, flag)
         return

@@ -62,7 +62,9 @@ class JitProjects:
             lost, unknowns = (self._lost, self._unknowns) if system is jit.TORCH_LOAD else ([], [])
             build = Build(system.name, first, tuple(commands), default=True, lost=tuple(lost))
             files = frozenset(self._files[system])
-            yield Project(first.path, "jit", (build,), tuple(unknowns), files=files)
+            project = Project(first.path, "jit", (build,), tuple(unknowns), files=files)
+            runs_compilers = system in (jit.TORCH_LOAD, jit.NVCC)  # the others are libraries
+            yield project if runs_compilers else project._replace(build_command="")
 
     def _read(self, scan: FileScan) -> None:
         # Where one switch serves all kernels, one use stands for the rest.

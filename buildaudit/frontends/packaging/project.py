@@ -13,6 +13,7 @@ MAX_FILE_BYTES = 1 << 22
 # A pyproject.toml that holds none of these builds no native code, and is not parsed.
 _NATIVE_PYPROJECT = r"scikit_build_core|scikit-build|maturin|repair-wheel-command|ext-modules"
 _NATIVE_SETUP = r"(?i)extension|ext_modules|build_ext|cmake|nvcc|cuda|cython|cffi|skbuild"
+_IMPORTS_TORCH = r"(?m)^\s*(import|from) torch\b"
 
 
 def read_packaging(path: str, request: Request) -> Project:
@@ -27,6 +28,8 @@ def read_packaging(path: str, request: Request) -> Project:
             # A Python 2 script that builds nothing native is no reason to fail a run.
             unknown = Unknown(Location(error.path, error.line), error.cause, False)
             project = project._replace(unknowns=(unknown,))
+        if re.search(_IMPORTS_TORCH, text):  # it must be built against the torch that will load it
+            project = project._replace(build_command="pip install --no-build-isolation .")
     elif re.search(_NATIVE_PYPROJECT, text):
         from buildaudit.frontends.packaging.pyproject import read_pyproject
 

@@ -58,8 +58,6 @@ def replacement(request: FixRequest, culprit: Word) -> Iterator[Fix]:
 def additions(request: FixRequest, flag: str) -> Iterator[Fix]:
     """Best is a list that only this compiler gets. Failing that, the extension's call is edited."""
     command = request.command
-    if is_nvcc(command) and re.match(r"-(?:f|g\w)", flag):  # nvcc rejects the host compiler's own
-        flag = f"-Xcompiler={flag}"
     anchors = sorted(own_flags(command, request.build.commands), key=lambda w: bool(w.condition))
     for word in anchors[:3]:
         if word.origin and word.origin.path.endswith(".py"):

@@ -114,3 +114,13 @@ def test_a_packagers_flags_are_kept_by_appending(tmp_path):
     fixed(tmp_path, "CFLAGS := -O2\n" + HOST, "lost-flag", "--env", "CFLAGS=-g")
     assert "-g" in run("make", "-n", cwd=tmp_path, env={"CFLAGS": "-g"}).split()
     assert commands(tmp_path, "") == ["cc", "-O2", "a.c", "-o", "app"]
+
+
+def test_a_host_flag_that_is_revived_for_nvcc_is_one_that_it_takes(tmp_path):
+    makefile = (
+        "CXXFLAGS = -O2 -g1 -fno-omit-frame-pointer\nNVCCFLAGS = -O2\napp: a.o k.o\n"
+        "a.o: ; g++ $(CXXFLAGS) -x c++ -c a.c\nk.o: ; nvcc $(NVCCFLAGS) -c k.cu\n"
+    )
+    need("nvcc")
+    fixed(tmp_path, makefile, "lost-flag")
+    assert "-Xcompiler=-g1" in run("make", cwd=tmp_path)
