@@ -237,13 +237,13 @@ def _replacements(request: FixRequest, culprit: Word) -> Iterator[Fix]:
     is_handed_on = before.startswith("-X") and "=" not in before
     is_specific = re.search("BUILD_TYPE|CONFIG", culprit.condition)
     statement = statement_at(culprit.origin)
-    if not statement or not culprit.origin or is_specific or is_handed_on or not build_type:
+    if not statement or not culprit.origin or is_specific or not build_type:
         return
-    span = statement.find(culprit.text, culprit.origin.line or 0)
+    old, new = f"{before} {culprit.text}" if is_handed_on else culprit.text, request.flag
+    span = statement.find(old, culprit.origin.line or 0)
     if span is None or role_of_name(build_type) == "debug":
         return
-    old, new = culprit.text, request.flag
-    if _holds_options(statement) and "," not in old + new:
+    if _holds_options(statement) and "," not in old + new and not is_handed_on:
         choice = f"$<IF:$<CONFIG:Debug>,{old},{new}>"
         yield Fix(f"write `{choice}` in place of `{old}`", (span._replace(text=choice),))
     elif variable := _assigned_flags(statement):

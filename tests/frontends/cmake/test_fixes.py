@@ -113,8 +113,9 @@ def test_a_given_flag_is_revived_by_keeping_what_is_given(tmp_path):
     assert generated(source, "-DCMAKE_BUILD_TYPE=Debug") == {"app": ["-Wall", "-g"]}
 
 
-def test_cuda_that_is_enabled_late_keeps_cmakes_own_flags_and_debug_keeps_g(tmp_path):
-    text = 'set(CMAKE_CUDA_FLAGS "-G")\nenable_language(CUDA)\nadd_library(k k.cu)\n'
+@pytest.mark.parametrize("flag", ["-G", "-Xptxas -O0"])
+def test_cuda_that_is_enabled_late_keeps_cmakes_own_flags_and_debug_keeps_g(tmp_path, flag):
+    text = f'set(CMAKE_CUDA_FLAGS "{flag}")\nenable_language(CUDA)\nadd_library(k k.cu)\n'
     source = project(tmp_path, START + text)
     fix(source, "device-debug")
     options = (f"-DCMAKE_CUDA_COMPILER={need('nvcc', 'g++')}", "-DCMAKE_CUDA_COMPILER_FORCED=ON")
@@ -123,7 +124,7 @@ def test_cuda_that_is_enabled_late_keeps_cmakes_own_flags_and_debug_keeps_g(tmp_
         for name in ("Release", "Debug")
     )
     assert release - debug == {"-O3", "-DNDEBUG", "-lineinfo"}
-    assert debug - release == {"-g", "-G"}
+    assert debug - release == {"-g", *flag.split()}
 
 
 def test_findcuda_gets_the_flag_before_its_target_is_made(tmp_path):
