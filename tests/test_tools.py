@@ -8,6 +8,7 @@ import pytest
 
 from buildaudit import tools
 from buildaudit.errors import ToolError
+from tests.support import need
 
 
 def python(code, **options):
@@ -60,6 +61,7 @@ def test_output_can_go_to_a_file(tmp_path):
 
 @pytest.mark.parametrize("script", ["exec yes", "exec sleep 1000 >&- 2>&-"])
 def test_a_time_limit_holds_whatever_the_program_does_with_its_output(script):
+    need(script.split()[1])
     assert tools.run(["sh", "-c", script], timeout=0.3, keep=10).timed_out
 
 
