@@ -52,12 +52,14 @@ def check(path):
     return [BUILDAUDIT, "check", str(path)]
 
 
-def against_click(projects, runs):
+def against_click(projects, cached, runs):
     commands = {
         "click": [sys.executable, "-c", "import click"],
         "--version": [BUILDAUDIT, "--version"],
     }
-    timings = time_together(commands | {path.name: check(path) for path in projects}, runs)
+    commands |= {path.name: check(path) for path in projects}
+    commands |= {f"{path.name} --cache": [*check(path), "--cache"] for path in cached}
+    timings = time_together(commands, runs)
     unit = timings.pop("click").seconds
     print(f"import click: {unit * 1000:.0f} ms")
     for name, timing in timings.items():
@@ -91,7 +93,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--configure", type=pathlib.Path, help="also time cmake on this project")
     arguments = parser.parse_args()
-    against_click([*SMALL_PROJECTS, *arguments.projects], arguments.runs)
+    against_click([*SMALL_PROJECTS, *arguments.projects], arguments.projects, arguments.runs)
     scaling(min(arguments.runs, 3))
     if arguments.configure:
         against_configure(arguments.configure, min(arguments.runs, 3))
