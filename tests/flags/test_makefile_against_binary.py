@@ -43,7 +43,7 @@ WITH_VALUES = {
     "ptxas": "-O0 -O1 --opt-level=0 -Ofc=max",
 }
 # These write something other than a finished ELF file, or one that is not for this machine.
-OTHER_OUTPUT = r"lto|emit|embed-bitcode|^-(S|E|M+|r|i|Ur|m16|m32|mx32|miamcu)$|relocatable|codeview"
+OTHER_OUTPUT = r"lto|emit|bitcode|optix|^-(S|E|M+|r|i|Ur|m16|m32|mx32|miamcu)$|relocatable|codeview"
 
 
 @functools.cache

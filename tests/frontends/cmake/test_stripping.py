@@ -109,6 +109,7 @@ def test_binding_libraries_strip_as_the_real_ones_do(tmp_path, package, build_ty
     build = read(source, text, {"m.cpp": ""}, head, defines=defines).builds[0]
     folder = module.get_cmake_dir() if package == "pybind11" else module.cmake_dir()
     options = [f"-D{package}_DIR={folder}", f"-DPython_EXECUTABLE={sys.executable}"]
+    options.append("-DCMAKE_STRIP=/usr/bin/strip")  # where we assume it, wherever PATH has it
     run(
         "cmake",
         "-GNinja",
