@@ -17,7 +17,7 @@ from buildaudit.wording import listed
 _PLAIN = re.compile(r"[\w./+@,-]+", re.ASCII)  # needs no quoting in make or in the shell
 _UPWARD = re.compile(r"(?:\.\./)+(?!\.\.)[\w.+-]+")
 _OPTION = re.compile(r"^(-I|-L|-isystem|-iquote|-include|--include-path=|-o|@)")
-_ABSOLUTE = re.compile(r"""(?:[\s="']|-[IL])(/[\w.+-]+/[\w.+-]+)""")
+_ABSOLUTE = re.compile(r"""(?:^|[\s="']|-[IL])(/[\w.+-]+/[\w.+-]+)""")
 _QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"/\n][^"\n]*)"', re.MULTILINE)
 _MAX_SOURCE_BYTES = 16 << 20
 _COMPILED = re.compile(r"\.(a|o|so[\d.]*|cubin|fatbin|ptx)$")

@@ -120,9 +120,10 @@ def note_faults(draft: Draft, build: Build | None, project: Project, switch_pref
 
 
 def build_file_texts(project: Project) -> dict[str, str]:
-    """The text of each of the project's own build files."""
+    """The text of each of the project's own build files, and of the scripts that they run."""
+    scripts = {command.location.path for build in project.builds for command in build.commands}
     texts = {}
-    for path in sorted({project.root, *project.files, *project.referenced_files}):
+    for path in sorted({project.root, *project.files, *project.referenced_files, *scripts}):
         if os.path.basename(os.path.dirname(path)) != DIRECTORY:
             with contextlib.suppress(InputError):  # one that only another configuration reads
                 texts[path] = read_text(path)

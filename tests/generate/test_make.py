@@ -334,6 +334,14 @@ def test_a_strip_that_is_out_of_reach_fails_the_build(tmp_path, flag):
         assert "does not reach: app" in failing_profile(tmp_path)
 
 
+def test_a_toolchain_beside_the_project_that_a_script_names_is_not_copied(tmp_path):
+    write_tree(tmp_path, {"toolchain/bin/strip": ""})
+    script = f"{tmp_path}/toolchain/bin/strip app\n"
+    project = make_project(tmp_path / "project", MAKEFILE + "\tsh finish\n", finish=script)
+    generate(project)
+    assert "BUILDAUDIT_SOURCES ?= .\n" in (project / ".buildaudit/profile.mk").read_text()
+
+
 def test_a_goal_that_compiles_nothing_fails(tmp_path):
     generate(make_project(tmp_path, MAKEFILE + "idle:\n\t@true\n"))
     assert "compiled nothing" in failing_profile(tmp_path, "BUILDAUDIT_GOALS=idle")
