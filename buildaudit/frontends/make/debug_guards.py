@@ -1,5 +1,6 @@
 """Finds how a makefile chooses its debug builds, so that an edit can leave them alone."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -48,11 +49,15 @@ def text_of(path: str) -> str:
         return ""
 
 
+@functools.lru_cache(maxsize=16)  # every fix asks about the top makefile
+def _conditionals(text: str) -> list[tuple[str, str, str]]:
+    return _CONDITIONAL.findall(text)
+
+
 def _variable_tests(text: str) -> Iterator[str]:
     """Expressions that are not empty where a variable asks for a debug build."""
-    for match in _CONDITIONAL.finditer(text):
-        name, left, right = match.groups()
-        if name is None:
+    for name, left, right in _conditionals(text):
+        if not name:
             subject, value = sorted((left, right), key=lambda side: "$" not in side)
             reference = re.fullmatch(r"\$[({](\w+)[)}]", subject)
             if not reference or not re.fullmatch(r"\w*", value):

@@ -21,8 +21,14 @@ _BEFORE_ARGUMENTS = re.compile(r"(?<=\s)(?:-[co]|-dc|-ptx|-cubin|\$\(OUTPUT_OPTI
 _TAKEN_BY_ALL = ("-O2", "-g")
 _NEXT_COMMAND = re.compile(r"[;&|]")
 
-# Each of a project's goals asks about the same few lines.
-_last_project: list[tuple[Project, list[tuple[Command, bool]]]] = []
+
+class _Use(NamedTuple):
+    command: Command
+    profiles: bool  # a profiling build runs it
+
+
+# Every fix of a project asks which commands a line reaches.
+_last_project: list[tuple[Project, dict[Location | None, list[_Use]]]] = []
 
 
 class _LogicalLine(NamedTuple):
@@ -74,8 +80,7 @@ def _add(request: FixRequest) -> Iterator[Fix]:
             text = request.flag if place == release_arm else flag_for(place)
             yield from _append(place, text, request)
     flag = flag_for(command.location)
-    uses = _distinct_commands(request.project)
-    is_shared = any(each.location == command.location and not profiles for each, profiles in uses)
+    is_shared = any(not use.profiles for use in _recipe_uses(request.project, command.location))
     if for_one_goal and is_shared:
         yield from _set_for_goal(request)
         goal = request.build.name.rpartition("/")[2]
@@ -88,16 +93,24 @@ def _is_profiling(build: Build) -> bool:
     return not build.default and (runs_profiler or role_of_name(build.name) == "profile")
 
 
-def _distinct_commands(project: Project) -> list[tuple[Command, bool]]:
-    """One for each recipe line and flags variable, with whether a profiling build runs it."""
+def _uses(project: Project, line: Location) -> list[_Use]:
+    """The commands that `line` has a part in: one for each recipe line and flags variable."""
     if not _last_project or _last_project[0][0] is not project:
         found = {}
         for build in project.builds:
             profiles = _is_profiling(build)
             for each in build.commands:
                 found[each.location, each.fix_location, each.words[0].text, profiles] = each
-        _last_project[:] = [(project, [(each, key[-1]) for key, each in found.items()])]
-    return _last_project[0][1]
+        by_line: dict[Location | None, list[_Use]] = {}
+        for (*_, profiles), each in found.items():
+            for place in {each.location, each.fix_location, *(word.origin for word in each.words)}:
+                by_line.setdefault(place, []).append(_Use(each, profiles))
+        _last_project[:] = [(project, by_line)]
+    return _last_project[0][1].get(line, [])
+
+
+def _recipe_uses(project: Project, line: Location) -> list[_Use]:
+    return [use for use in _uses(project, line) if use.command.location == line]
 
 
 def _line_in_release_arm(command: Command) -> Location | None:
@@ -113,7 +126,7 @@ def _stays_within_bounds(request: FixRequest, place: Location, for_one_goal: boo
     """Whether all that gets flags from this line takes the new flag, and should have it."""
     line = _logical_line(place)
     lines = {Location(place.path, line.first + index) for index in range(len(line.parts))}
-    for command, profiles in _distinct_commands(request.project):
+    for command, profiles in (use for each in lines for use in _uses(request.project, each)):
         words = [word for word in command.words[1:] if word.origin in lines]
         if words or command.fix_location == place:
             is_another_goals = for_one_goal and not profiles
@@ -127,14 +140,14 @@ def _may_reach_other_compiler(name: str, request: FixRequest) -> bool:
     """Goals that were skipped, such as tests, show only in the text."""
     if request.flag in _TAKEN_BY_ALL or language_of(name) == request.language:
         return False
-    known = {command.location for command, _ in _distinct_commands(request.project)}
     path = request.command.location.path
     ours = _logical_line(request.command.location).text.replace("@", " ").split()[:1]
     for number, text in enumerate(text_of(path).split("\n"), 1):
         uses_it = text.startswith("\t") and (f"$({name})" in text or f"${{{name}}}" in text)
         program = text.replace("@", " ").split()[:1]
         is_compiler = re.search(r"(?i)cc|cxx|\+\+|clang", "".join(program))
-        if uses_it and is_compiler and program != ours and Location(path, number) not in known:
+        is_other_compiler = uses_it and is_compiler and program != ours
+        if is_other_compiler and not _recipe_uses(request.project, Location(path, number)):
             return True
     return False
 

@@ -64,6 +64,7 @@ class Walk:
         self.drops_debug_variants = drops_debug_variants
         self.commands: list[Command] = []
         self.makefiles: list[LoadedMakefile] = []  # the top one first
+        self._makefile_ids: set[int] = set()
         self.notes: list[Unknown] = []
         self.unknown_flag_sources: list[Unknown] = []  # of the CMake projects that it builds
         self.missing_object: Unknown | None = None  # the first
@@ -80,7 +81,8 @@ class Walk:
     def run(self, invocation: MakeRun, context: _TargetContext | None = None) -> None:
         loaded = self.loader.load(invocation)
         self.loader.workspace.tree.made = self.made
-        if not any(loaded is other for other in self.makefiles):
+        if id(loaded) not in self._makefile_ids:
+            self._makefile_ids.add(id(loaded))
             self.makefiles.append(loaded)
         if "B" in loaded.makefile.options:
             self.made.clear()
