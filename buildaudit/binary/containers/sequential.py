@@ -36,7 +36,7 @@ class ForwardStream:
             pass
 
     def read(self, size: int) -> bytes:
-        if size > MAX_HEADER_BYTES:
+        if size >= MAX_HEADER_BYTES:  # newer Pythons read a longer header in pieces of this size
             cause = f"a header is past the limit of {MAX_HEADER_BYTES:,} bytes"
             raise SizeLimitError(self._path, cause)
         self.last_read = b"".join(self.pieces(size))
