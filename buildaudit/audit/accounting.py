@@ -8,6 +8,7 @@ from buildaudit.engine.outcomes import ProjectOutcome
 from buildaudit.engine.scopes import Scopes
 from buildaudit.errors import InputError
 from buildaudit.files import shown_path
+from buildaudit.frontends.registry import reader_of
 from buildaudit.model.place import Location, Skipped
 
 
@@ -44,7 +45,8 @@ def main_build_is_unread(
     inputs: Discovery, outcomes: Sequence[ProjectOutcome], scopes: Scopes
 ) -> bool:
     """Whether what ships may come from a build that no audited one stands beside or above."""
-    audited = tuple(project_directory(o.project) + "/" for o in outcomes if o.does_work)
+    general = (o.project for o in outcomes if o.does_work and reader_of(o.project).is_general)
+    audited = tuple(project_directory(project) + "/" for project in general)
     unread = [each.location.path for each in inputs.unread]
     unread += [
         outcome.project.root

@@ -35,6 +35,7 @@ class BuildReader(NamedTuple):
     name_pattern: str = ""  # these two recognise a file that the user names
     content_pattern: str = ""
     is_source_tree: bool = True  # False for what a configure step or a build left behind
+    is_general: bool = True  # False if it cannot be another way to build a C or C++ project
     is_slow: bool = False  # a root is worth a worker process
     can_generate: bool = False
     build_command: str = ANY_BUILD_COMMAND  # for advice to run it under `buildaudit build`
@@ -117,6 +118,7 @@ READERS = (
         "cargo",
         "cargo.project:read_manifest",
         file_names=("Cargo.toml",),
+        is_general=False,
         build_command="cargo build --release",
         suggest_fix="cargo.fixes:suggest_fix",
     ),
@@ -124,6 +126,7 @@ READERS = (
         "jit",
         "jit.project:read_jit",
         file_suffix=".py",
+        is_general=False,
         build_command="python YOUR-PROGRAM",
         suggest_fix="jit.fixes:suggest_fix",
     ),

@@ -59,6 +59,12 @@ def test_a_main_build_that_is_not_read_still_is_the_main_build(audit):
     assert set(report.overview.answers.values()) == {"unknown"}
 
 
+def test_a_crate_does_not_stand_for_the_unread_build_beside_it(audit):
+    crate = {"Cargo.toml": '[package]\nname = "bindings"\nversion = "1.0.0"', "src/main.rs": ""}
+    assert audit(crate).overview.answers["host-symbols"] == "yes"
+    assert audit({"meson.build": ""}).overview.answers["host-symbols"] == "unknown"
+
+
 def test_a_header_only_library_is_a_main_build(audit):
     files = cmake("C", "option(DEMOS demos OFF)\nif(DEMOS)\nadd_subdirectory(demos)\nendif()")
     report = audit({**files, "demos/CMakeLists.txt": "", "examples/Makefile": STRIPS})
