@@ -64,9 +64,11 @@ class OverviewBuilder:
             elif part in self._parts or (part == "link" and "host" in self._parts):
                 answers[aspect] = "yes"
         command = self._next_command(named, "unknown" in answers.values()) if answers else ""
+        # What a release build lacks may be another project's, and no fault of these builds.
+        is_of_profiling_builds = all(each.role == "profile" for each in self._lacking.values())
         return Overview(
             answers=answers,
-            builds=tuple(self._profiling_builds),
+            builds=tuple(self._profiling_builds) if is_of_profiling_builds else (),
             distorted_by=tuple(self._distorted_by),
             next_command=command,
         )

@@ -70,3 +70,8 @@ def test_the_next_command_runs_where_it_is_typed_and_reaches_the_code(audit):
     report = audit({"jit/k.py": 'import cupy\ncupy.RawKernel("", "k")'}, paths="jit")
     assert report.overview.next_command == "buildaudit check --fix jit"
     assert "buildaudit build" not in report.findings[0].help
+
+
+def test_a_profiling_build_is_named_only_if_the_answers_are_its_own(audit):
+    assert audit(kernel("-O2") + kernel(SOUND_NVCC, "profile")).overview.builds == ("profile",)
+    assert audit({"other/Makefile": kernel("-O2")}).overview.builds == ()
