@@ -293,7 +293,7 @@ class Expander:
         if unknown := uncertainty([*sides[0], *sides[1]]):
             others = (Alternatives(unknown, equal, greater),)
             return self._alternatives(unknown, less, others) if parts else flagless(unknown)
-        if not all(re.fullmatch(r"\s*[+-]?[0-9]{1,100}\s*", plain(side)) for side in sides):
+        if not all(re.fullmatch(r"(?a)\s*[+-]?\d{1,100}\s*", plain(side)) for side in sides):
             raise make_error(self.budget.location, "`intcmp` needs two integers")
         one, other = (int(plain(side)) for side in sides)
         if not parts:

@@ -12,7 +12,8 @@ MAX_FILE_BYTES = 1 << 22
 
 def read_source(path: str) -> str:
     """Each byte that is not UTF-8 becomes `?`, since the parser takes no others."""
-    return filesystem.read_text(path, MAX_FILE_BYTES).encode(errors="replace").decode()
+    text = filesystem.read_text(path, MAX_FILE_BYTES).encode(errors="replace").decode()
+    return text.replace("\r\n", "\n").replace("\r", "\n")  # to Python, a stray one ends a line too
 
 
 def parse_source(text: str, path: str) -> ast.Module:

@@ -166,3 +166,9 @@ def test_harmful_settings_names_each_variable_that_is_on():
     assert [(system.name, each.name) for system, each in jit.harmful_settings(env)] == [
         ("Numba", "NUMBA_CUDA_DEBUGINFO")
     ]
+
+
+def test_a_stray_carriage_return_ends_a_line_as_it_does_for_python(tmp_path):
+    (tmp_path / "k.py").write_bytes(b"import cupy\nx = 1\ry = 2\ncupy.RawKernel('', 'k')")
+    (finding,) = check(tmp_path, isolated=True).findings
+    assert (finding.rule, finding.line) == ("no-lineinfo", 4)

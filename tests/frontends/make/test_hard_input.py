@@ -122,3 +122,8 @@ def test_work_grows_in_step_with_the_tree(tmp_path):
         return workspace.budget.steps
 
     assert steps(2000) < 12 * steps(200)
+
+
+def test_intcmp_takes_no_control_character_for_a_space(tmp_path):
+    with pytest.raises(InputError, match="needs two integers"):
+        project_of(tmp_path, "a: $(intcmp 1,\x1f2,b)\n")
