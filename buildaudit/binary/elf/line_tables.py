@@ -128,7 +128,7 @@ class LineTables:
 def _check_entry_formats(cursor: Cursor, structs: DWARFStructs) -> None:
     """pyelftools would loop for ever on entries of no size, and take a new field for damage."""
     cursor.skip(5)  # to the number of the first special opcode
-    cursor.skip(cursor.fixed(1) - 1)
+    cursor.skip(max(cursor.fixed(1) - 1, 0))
     for is_directories in (True, False):
         fields = [(cursor.leb(), cursor.leb()) for _ in range(cursor.fixed(1))]
         count = cursor.leb()
