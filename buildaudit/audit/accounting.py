@@ -48,9 +48,5 @@ def main_build_is_unread(
     general = (o.project for o in outcomes if o.does_work and reader_of(o.project).is_general)
     audited = tuple(project_directory(project) + "/" for project in general)
     unread = [each.location.path for each in inputs.unread]
-    unread += [
-        outcome.project.root
-        for outcome in outcomes
-        if not outcome.does_work and any(each.could_supply_flags for each in outcome.unknowns)
-    ]
+    unread += [outcome.project.root for outcome in outcomes if outcome.is_unread]
     return any(scopes.of_file(path) == "own" and not path.startswith(audited) for path in unread)

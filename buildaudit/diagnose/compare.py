@@ -73,7 +73,7 @@ def _differences(
     if before.time or after.time:  # the durations are then the timelines'
         if (_SERIALISED in before.settings) != (_SERIALISED in after.settings):
             yield "only one was recorded with its kernels serialised"
-        if _ran_at_own_clocks(before) and _ran_at_own_clocks(after):
+        if _ran_at_own_clocks(before, after):
             yield from _clock_differences(changes, _UNLOCKED_CLOCK_TOLERANCE)
         return
     old_settings, new_settings = dict(before.settings), dict(after.settings)
@@ -87,9 +87,9 @@ def _differences(
         yield from _clock_differences(changes, _CLOCK_TOLERANCE)
 
 
-def _ran_at_own_clocks(side: Diagnosis) -> bool:
-    """Only then do its counters show the clocks that a timeline of it ran at."""
-    return ("clock control", "none") in side.settings
+def _ran_at_own_clocks(*sides: Diagnosis) -> bool:
+    """Only then do their counters show the clocks that their timelines ran at."""
+    return all(("clock control", "none") in side.settings for side in sides)
 
 
 def _clock_differences(changes: Sequence[KernelChange], tolerance: float) -> Iterator[str]:
@@ -110,6 +110,6 @@ def _unchecked(
 ) -> Iterator[str]:
     if not (before.gpus and after.gpus):
         yield "the GPU"
-    counters_apply = not before.time or (_ran_at_own_clocks(before) and _ran_at_own_clocks(after))
+    counters_apply = not before.time or _ran_at_own_clocks(before, after)
     if not (counters_apply and any(old.clocks and new.clocks for old, new in changes)):
         yield "the clocks"

@@ -61,10 +61,14 @@ class ProjectOutcome(NamedTuple):
         return [*self.project.unknowns, *in_builds]
 
     @property
+    def is_unread(self) -> bool:
+        """Whether it shows no work, and what could not be read may hide some."""
+        return not self.does_work and any(each.could_supply_flags for each in self.unknowns)
+
+    @property
     def may_do_work(self) -> bool:
         """Under other options, as a header-only library does, or in what could not be read."""
-        is_unread = any(each.could_supply_flags for each in self.unknowns)
-        return self.does_work or is_unread or bool(self.project.referenced_files)
+        return self.does_work or self.is_unread or bool(self.project.referenced_files)
 
 
 class Violation(NamedTuple):

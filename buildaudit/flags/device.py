@@ -50,7 +50,7 @@ def nvhpc_settings(options: list[Option], host: HostSettings, command: Command) 
     for option in options:
         if option.meaning in ("debug-info", "maybe-lineinfo"):
             reason = f"what `{option.spelling}` does to GPU code is not known; check the built file"
-            maybe = Fact(None, unknown=Unknown(option.place or command.location, reason, False))
+            maybe = _not_known(option, command, reason)
             lineinfo = maybe
             if option.meaning == "debug-info" and option.spelling != "-gopt":
                 not_debug = maybe
@@ -66,9 +66,13 @@ def offload_settings(options: list[Option], command: Command) -> GpuSettings | N
     for option, text in zip(options, texts, strict=True):
         if _OFFLOADS.match(text) or (has_openmp and option.meaning == "offload-arch"):
             reason = f"the GPU code that `{text}` makes is not judged from flags"
-            maybe = Fact(None, unknown=Unknown(option.place or command.location, reason, False))
+            maybe = _not_known(option, command, reason)
             return GpuSettings(maybe, maybe)
     return None
+
+
+def _not_known(option: Option, command: Command, reason: str) -> Fact:
+    return Fact(None, unknown=Unknown(option.place or command.location, reason, False))
 
 
 def _not_fast_compiled(options: list[Option]) -> Fact:
